@@ -1,0 +1,46 @@
+name: outlierbench
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.13
+  - pip
+  - hatchling
+  - editables
+  - numpy
+  - scipy
+  - numba
+  - pandas
+  - jinja2
+  - matplotlib-base
+  - typer
+  - rich
+  - threadpoolctl
+  - psutil
+  - joblib
+  - distributed
+  - scikit-learn
+  - openpyxl
+  - pyarrow
+  - pyreadstat
+  - rpy2
+  - r-base=4.5
+  - r-robustbase
+  - r-rrcov
+  - r-mass
+  - r-norm
+  - r-hexbin
+  - r-mnormt
+  - r-numderiv
+  - r-quantreg
+  - r-outliers
+  - r-proc
+  - r-mlmetrics
+  - pytest
+  - pytest-benchmark
+  - hypothesis
+  - ruff
+  - mypy
+  - pandas-stubs
+  - scipy-stubs
+  - types-psutil

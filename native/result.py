@@ -1,0 +1,27 @@
+"""What every detector returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from native.arrays import Booleans, Floats
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Detection:
+    """A fit and its flags. Per-row fields have one entry per input row, in input order."""
+
+    location: Floats  # (p,)
+    scatter: Floats  # (p, p)
+    squared_distances: Floats  # (n,), NaN where a row was not scored
+    cutoff: float  # on the scale of squared_distances
+    outliers: Booleans  # (n,), False where a row was not scored
+    scored: Booleans  # (n,)
+    settings: Mapping[str, object]  # the arguments used, defaults filled in
+    notes: tuple[str, ...] = ()  # what a reader of the flags must know, such as an exact fit
+
+    def __post_init__(self) -> None:
+        for value in self.__dict__.values():
+            if type(value) is np.ndarray:
+                value.setflags(write=False)

@@ -1,0 +1,73 @@
+"""Spreads independent blocks of work over Python threads."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+
+from native.errors import SettingError
+
+_limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def thread_count() -> int:
+    """How many threads the caller may use."""
+    return _limit.get() or available_cores()
+
+
+@contextmanager
+def thread_limit(count: int) -> Iterator[None]:
+    """Let the detectors called in this block use at most `count` threads. Results do not change."""
+    if count < 1:
+        raise SettingError(f"The thread limit must be at least 1, not {count}.")
+    token = _limit.set(count)
+    try:
+        yield
+    finally:
+        _limit.reset(token)
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(available_cores(), thread_name_prefix="outlierbench")
+
+
+if hasattr(os, "register_at_fork"):
+    # A forked child inherits the pool but none of its threads, and would wait on them for ever.
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def map_blocks[Block, Result](work: Callable[[Block], Result], blocks: Sequence[Block]) -> list[Result]:
+    """`work(block)` for every block, in order, shared between the caller and the pool.
+
+    Sums must be formed from blocks whose bounds do not depend on the thread count.
+    """
+    helpers = min(thread_count(), len(blocks)) - 1
+    if helpers < 1:
+        return [work(block) for block in blocks]
+    waiting = iter(list(enumerate(blocks)))
+    results: dict[int, Result] = {}
+
+    def drain() -> None:
+        try:
+            for place, block in waiting:
+                results[place] = work(block)
+        finally:
+            # After an error or Ctrl-C the other threads must find nothing left to start.
+            list(waiting)
+
+    futures = [_pool().submit(drain) for _ in range(helpers)]
+    try:
+        drain()
+    finally:
+        started = [future for future in futures if not future.cancel()]
+        wait(started)
+    for future in started:
+        future.result()
+    return [results[place] for place in range(len(blocks))]
