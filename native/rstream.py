@@ -44,7 +44,7 @@ def fill_uniforms(stream: Stream, values: Floats) -> None:
     while filled < len(values):
         if stream[_WORDS] == _WORDS:
             _twist(stream)
-        position = np.int64(stream[_WORDS])
+        position = int(np.int64(stream[_WORDS]))
         count = min(_WORDS - position, len(values) - filled)
         words, target = stream[position : position + count], values[filled : filled + count]
         for i in range(len(words)):

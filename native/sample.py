@@ -93,7 +93,7 @@ def read_sample(X: ArrayLike, *, keep_gaps: bool = False) -> Sample:
         raise TooFewRowsError(
             f"There are no values in {sample.column_names(np.flatnonzero(empty))}. Leave such columns out."
         )
-    used = ~(gaps.all(axis=0) if keep_gaps else gaps.any(axis=0))
+    used = np.logical_not(gaps.all(axis=0) if keep_gaps else gaps.any(axis=0))
     return Sample(np.ascontiguousarray(columns[:, used]), used, bool(gaps[:, used].any()), X)
 
 
