@@ -1,0 +1,29 @@
+"""Principal axes whose signs do not depend on LAPACK."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from native.arrays import Floats
+from native.errors import SettingError
+
+
+def leading_signs(vectors: Floats) -> Floats:
+    """The sign of each column's largest absolute component, the first on ties."""
+    leading = vectors[np.abs(vectors).argmax(axis=0), np.arange(vectors.shape[1])]
+    return np.where(leading < 0, -1.0, 1.0)
+
+
+def principal_axes(scatter: Floats, signs: ArrayLike | None = None) -> tuple[Floats, Floats]:
+    """Eigenvalues in decreasing order, and unit eigenvectors as columns.
+
+    Each vector's largest absolute component is made positive; `signs` (p,) then multiplies the vectors.
+    """
+    values, vectors = np.linalg.eigh(scatter)
+    values, vectors = values[::-1].copy(), vectors[:, ::-1]
+    flips = leading_signs(vectors)
+    if signs is not None:
+        given = np.asarray(signs)
+        if given.shape != flips.shape or not ((given == 1) | (given == -1)).all():
+            raise SettingError(f"signs must be {len(flips)} values, each 1 or -1, not {signs!r}.")
+        flips = flips * given
+    return values, np.ascontiguousarray(vectors * flips)
