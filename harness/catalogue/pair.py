@@ -1,0 +1,99 @@
+"""A pair is data: a port, its reference, what to compare, and on which inputs."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from harness.catalogue.quantities import Quantity
+from harness.data.dataset import Dataset, DataSource
+from harness.ports import Port
+from rbridge import Outcome
+
+type Settings = Mapping[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reference:
+    name: str  # as an R user knows it; part of every recording's key
+    adapter: str  # "FILE:NAME" in rbridge/r/adapters
+    note: str = ""  # what the reader must know, such as which code it stands in for
+    inputs: Settings = field(default_factory=dict)  # for the adapter, with no effect on the answer
+    absent: str = ""  # why it cannot run live, if that is known beforehand
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    source: DataSource
+    settings: Settings = field(default_factory=dict)  # under the port's names; the adapter maps them to R's
+    full_only: bool = False
+    slow: bool = False  # R needs minutes: its recording is used unless a rerun is asked for
+
+
+@dataclass(frozen=True)
+class Timed:
+    case: Case
+    target: float | None = None  # the least speed-up over the reference
+    memory_target_mb: float | None = None
+    series: str = ""  # "n" or "p": the curve that this case is a point of
+
+
+@dataclass(frozen=True)
+class Evidence:
+    data: Dataset
+    settings: Settings
+    ours: Outcome
+    theirs: Outcome
+
+
+@dataclass(frozen=True, kw_only=True)
+class KnownDifference:
+    """A fault of R that the port does not copy. It explains a case only when both tests pass."""
+
+    name: str
+    description: str
+    applies: Callable[[Evidence], bool]  # R shows this fault on this input
+    confirm: Callable[[Evidence], bool]  # our answer is right, by a check that does not use the port
+
+
+@dataclass(frozen=True, kw_only=True)
+class Departure:
+    """A fault of R that the variant copies. Its cost is the change between two runs of the port."""
+
+    name: str
+    description: str
+    faulty: Port | None = None  # None is the pair's own port, given R's signs
+    sound: Port
+    applies: Callable[[Dataset, Settings], bool] = lambda data, settings: True
+
+
+@dataclass(frozen=True)
+class Peer:
+    """Another implementation to time against. It is not expected to give the same answer."""
+
+    name: str
+    port: Port
+    note: str
+    most_rows: int = 45_000
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Pair:
+    name: str  # "METHOD/REFERENCE", as --methods takes it
+    title: str
+    port: Port
+    reference: Reference
+    quantities: tuple[Quantity, ...]  # in the order in which the algorithm produces them
+    cases: tuple[Case, ...]
+    default: Port | None = None  # our default, where the port is a variant of it
+    seeded: bool = False
+    takes_signs: bool = False
+    takes_weights: bool = False
+    takes_tables: bool = True  # whether it can run on a user's table
+    timed: tuple[Timed, ...] = ()
+    peers: tuple[Peer, ...] = ()
+    known: tuple[KnownDifference, ...] = ()
+    departures: tuple[Departure, ...] = ()
+
+    @property
+    def method(self) -> str:
+        return self.name.partition("/")[0]

@@ -1,0 +1,79 @@
+"""What is compared, and the scale that each entry's error is measured on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from native.arrays import Floats
+from rbridge.outcome import Answer
+
+TOLERANCE = 1e-9
+
+
+@dataclass(frozen=True)
+class Quantity:
+    name: str
+    scale: Callable[[Answer], Floats | float]  # from R's answer; errors are divided by it, entry by entry
+    tolerance: float = TOLERANCE
+    reason: str = ""  # required for a tolerance above the usual one
+    per_row: bool = False  # NaN on both sides agrees in a row that has a missing value
+    optional: bool = False  # R does not return it in every regime
+    may_be_undefined: bool = False  # NaN on both sides agrees anywhere
+
+    def __post_init__(self) -> None:
+        if self.tolerance > TOLERANCE and not self.reason:
+            raise ValueError(f"The tolerance of {self.name} is above {TOLERANCE:g} and needs a reason.")
+
+    def errors(self, ours: Answer, theirs: Answer, x: Floats) -> Floats:
+        """One scaled error per entry; infinite for an entry that is missing, misshapen or NaN."""
+        if (
+            self.name not in ours
+            or self.name not in theirs
+            or ours[self.name].shape != theirs[self.name].shape
+        ):
+            return np.array([np.inf])
+        our, their = ours[self.name], theirs[self.name]
+        with np.errstate(all="ignore"):
+            errors = np.where(our == their, 0.0, np.abs(our - their) / self.scale({**ours, **theirs}))
+        undefined = np.isnan(our) & np.isnan(their)
+        if self.may_be_undefined:
+            errors[undefined] = 0.0
+        elif self.per_row and len(our) == len(x):
+            errors[undefined & np.isnan(x.reshape(len(x), -1)).any(axis=1)] = 0.0
+        return np.where(errors >= 0, errors, np.inf)
+
+
+def exact(name: str, *, per_row: bool = False, optional: bool = False) -> Quantity:
+    return Quantity(name, lambda _: 1.0, 0.0, per_row=per_row, optional=optional)
+
+
+def absolute(name: str, *, per_row: bool = False, optional: bool = False) -> Quantity:
+    """For weights, probabilities and logarithms."""
+    return Quantity(name, lambda _: 1.0, per_row=per_row, optional=optional)
+
+
+def relative(name: str, *, optional: bool = False) -> Quantity:
+    return Quantity(name, lambda answer: np.abs(answer[name]), optional=optional)
+
+
+def moments(prefix: str = "") -> tuple[Quantity, Quantity]:
+    """A location, relative to √S_ii, and its scatter, relative to √(S_ii S_jj)."""
+
+    def spreads(answer: Answer) -> Floats:
+        found: Floats = np.sqrt(np.diag(answer[f"{prefix}scatter"]))
+        return found
+
+    return (
+        Quantity(f"{prefix}location", spreads),
+        Quantity(f"{prefix}scatter", lambda answer: np.outer(spreads(answer), spreads(answer))),
+    )
+
+
+def distances(name: str = "squared_distances", *, optional: bool = False) -> Quantity:
+    return Quantity(
+        name, lambda answer: np.maximum(answer[name], answer["cutoff"]), per_row=True, optional=optional
+    )
+
+
+FLAGS = exact("outliers", per_row=True)

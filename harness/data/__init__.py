@@ -1,0 +1,1 @@
+"""The data that pairs are run on."""

@@ -1,0 +1,59 @@
+"""One input, and a recipe that produces it when needed."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import Literal
+
+import numpy as np
+
+from native.arrays import Floats
+from rbridge import RSession
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """The arrays that port and reference both receive, by argument name. The data proper are `x`."""
+
+    arrays: Mapping[str, Floats]
+    column_names: Sequence[str] | None = None
+    row_labels: Sequence[str] | None = None  # rows are otherwise numbered from 1
+
+    @property
+    def x(self) -> Floats:
+        return self.arrays["x"]
+
+    def label(self, row: int) -> str:
+        return str(row + 1 if self.row_labels is None else self.row_labels[row])
+
+    def with_own_names(self, message: str) -> str:
+        """Reword a detector's message about a bare array with this data set's column and row names."""
+
+        def rename(found: re.Match[str]) -> str:
+            place = int(found[2])
+            if found[1] == "row":
+                return f"row {self.label(place)}"
+            return f"column {place + 1 if self.column_names is None else repr(self.column_names[place])}"
+
+        return re.sub(r"(column|row) index (\d+)", rename, message)
+
+    def digest(self) -> str:
+        digest = sha256()
+        for name, values in sorted(self.arrays.items()):
+            digest.update(f"{name}{values.shape}".encode())
+            # One bit pattern for every NaN, and one for both zeros.
+            digest.update(np.where(np.isnan(values), np.nan, values + 0.0).astype("<f8").tobytes())
+        return digest.hexdigest()
+
+
+class DataUnavailableError(Exception):
+    """A data set lives in an R package that is not here."""
+
+
+@dataclass(frozen=True, eq=False)
+class DataSource:
+    name: str
+    kind: Literal["published", "synthetic", "user"]
+    description: str  # for published data, where they come from
+    load: Callable[[RSession], Dataset]

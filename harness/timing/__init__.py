@@ -1,0 +1,1 @@
+"""Times ports, references and peers side by side."""

@@ -1,0 +1,1 @@
+"""Runs both sides of a pair, and judges whether they agree."""

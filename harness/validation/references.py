@@ -1,0 +1,49 @@
+"""Where R's answers come from: a live R where there is one, else a recording."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from harness.catalogue.pair import Reference, Settings
+from harness.data.dataset import Dataset
+from harness.recordings import SHIPPED, load_recording, recording_path, save_recording
+from rbridge import Outcome, RSession, Status
+
+type Origin = Literal["live", "recorded", "none"]
+
+
+def run_live(
+    session: RSession,
+    reference: Reference,
+    data: Dataset,
+    settings: Settings,
+    repeats: int = 1,
+    measure_memory: bool = False,
+) -> Outcome:
+    if reference.absent:
+        return Outcome(status=Status.UNAVAILABLE, message=reference.absent)
+    inputs = {**data.arrays, **settings, **reference.inputs, "threads": session.limits.threads}
+    return session.run(reference.adapter, inputs, repeats=repeats, measure_memory=measure_memory)
+
+
+@dataclass(frozen=True)
+class References:
+    session: RSession
+    recordings: Path = SHIPPED
+    record_to: Path | None = None
+    rerun_slow: bool = False
+
+    def ask(
+        self, reference: Reference, data: Dataset, settings: Settings, *, slow: bool = False
+    ) -> tuple[Outcome, Origin]:
+        if slow and not self.rerun_slow:
+            live = Outcome(status=Status.UNAVAILABLE, message="R needs many minutes; --rerun-slow runs it.")
+        else:
+            live = run_live(self.session, reference, data, settings)
+        if live.status is not Status.UNAVAILABLE:
+            if self.record_to is not None:
+                save_recording(recording_path(self.record_to, reference.name, data, settings), live)
+            return live, "live"
+        if recorded := load_recording(recording_path(self.recordings, reference.name, data, settings)):
+            return recorded, "recorded"
+        return replace(live, message=f"No recording of these data and settings. {live.message}"), "none"

@@ -1,0 +1,96 @@
+"""From two outcomes to a verdict, and from verdicts to an exit status."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from harness.catalogue.pair import Evidence, Pair
+from harness.errors import ExitStatus
+from rbridge import Status
+
+
+class Verdict(StrEnum):
+    IDENTICAL = "identical"
+    EQUIVALENT = "equivalent"
+    KNOWN_DIFFERENCE = "known difference"
+    BOTH_REFUSE = "both refuse"
+    REFERENCE_FAILS = "reference fails"
+    DIFFERS = "differs"
+    NOT_COMPARED = "not compared"
+
+
+AGREEMENT = (Verdict.IDENTICAL, Verdict.EQUIVALENT)
+
+
+@dataclass(frozen=True)
+class Measured:
+    name: str
+    error: float
+    tolerance: float
+
+    @property
+    def agrees(self) -> bool:
+        return self.error <= self.tolerance
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict
+    explanation: str = ""
+    quantities: tuple[Measured, ...] = ()
+    known_difference: str = ""
+
+
+def judge(pair: Pair, evidence: Evidence) -> Judgement:
+    ours, theirs = evidence.ours, evidence.theirs
+    if theirs.status in (Status.UNAVAILABLE, Status.UNREADABLE):
+        return Judgement(Verdict.NOT_COMPARED, theirs.message)
+    r_failure = f"R ({theirs.status}): {theirs.message}"
+    if ours.answered and not theirs.answered:
+        return Judgement(Verdict.REFERENCE_FAILS, r_failure)
+    if not theirs.answered:
+        both_refuse = ours.status is theirs.status is Status.ERROR
+        explanation = f"Python ({ours.status}): {ours.message} {r_failure}"
+        return Judgement(Verdict.BOTH_REFUSE if both_refuse else Verdict.DIFFERS, explanation)
+
+    measured = measure(pair, evidence) if ours.answered else ()
+    if not ours.answered:
+        explanation = f"R answered. Python ({ours.status}): {ours.message}"
+    elif parted := [quantity for quantity in measured if not quantity.agrees]:
+        explanation = _describe(parted[0])
+    elif not measured:
+        return Judgement(Verdict.NOT_COMPARED, "The two answers have no quantity in common.")
+    else:
+        return Judgement(Verdict.IDENTICAL, quantities=measured)
+    for known in pair.known:
+        if known.applies(evidence) and known.confirm(evidence):
+            return Judgement(Verdict.KNOWN_DIFFERENCE, f"{known.name}. {explanation}", measured, known.name)
+    return Judgement(Verdict.DIFFERS, explanation, measured)
+
+
+def measure(pair: Pair, evidence: Evidence) -> tuple[Measured, ...]:
+    ours, theirs = evidence.ours.answer, evidence.theirs.answer
+    return tuple(
+        Measured(q.name, float(q.errors(ours, theirs, evidence.data.x).max(initial=0.0)), q.tolerance)
+        for q in pair.quantities
+        if q.name in theirs or not q.optional
+    )
+
+
+def _describe(first: Measured) -> str:
+    if np.isinf(first.error):
+        return f"They first part at {first.name}, which is missing, misshapen or not finite on one side."
+    if first.tolerance == 0:
+        return f"They first part at {first.name}, which must be equal."
+    return f"They first part at {first.name}: error {first.error:.2g}, tolerance {first.tolerance:g}."
+
+
+def exit_status(verdicts: Iterable[tuple[str, str]]) -> ExitStatus:
+    """From (pair, verdict) of every case that was asked for."""
+    found = set(verdicts)
+    if any(verdict == Verdict.DIFFERS for _, verdict in found):
+        return ExitStatus.DIFFERS
+    proved = {pair for pair, verdict in found if verdict in AGREEMENT}
+    return ExitStatus.SUCCESS if proved and proved == {pair for pair, _ in found} else ExitStatus.NOT_PROVED

@@ -1,0 +1,19 @@
+# Installs the packages named on the command line from the user's repository, or R's first listed mirror.
+# Exit status: 0 done, 3 the repository cannot be reached.
+
+wanted <- commandArgs(trailingOnly = TRUE)
+repositories <- getOption("repos")
+repositories[repositories == "@CRAN@"] <- utils::getCRANmirrors(local.only = TRUE)$URL[1]
+
+offered <- suppressWarnings(utils::available.packages(repos = repositories))
+if (nrow(offered) == 0) quit(status = 3)
+
+library_folder <- .libPaths()[1]
+if (file.access(library_folder, 2) != 0) {
+  library_folder <- strsplit(Sys.getenv("R_LIBS_USER"), .Platform$path.sep)[[1]][1]
+  dir.create(library_folder, recursive = TRUE, showWarnings = FALSE)
+}
+utils::install.packages(
+  wanted, lib = library_folder, repos = repositories, available = offered,
+  Ncpus = max(1, parallel::detectCores(), na.rm = TRUE)
+)

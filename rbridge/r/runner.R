@@ -1,0 +1,145 @@
+# Runs an adapter: a list with
+#   packages  what must be attached
+#   call      the quoted call, in terms of the inputs' names. An argument whose input was not given
+#             is left out, so that R's own default applies
+#   defaults  inputs to assume when not given (optional)
+#   bind      function(inputs) giving more objects for the call to see (optional)
+#   answer    function(fit, inputs) giving a flat named list of numbers, with one entry per input row
+#             in each per-row field
+# A job goes through prepare, execute and conclude; after a failure the later steps do nothing.
+
+runner <- environment()
+watched <- new.env()
+remembered <- new.env()
+
+prepare <- function(file, name, inputs) {
+  job <- list2env(list(
+    status = "answered", message = "", text = "", warnings = character(), seconds = double(),
+    versions = c(R = as.character(getRversion()))
+  ))
+  watched$eigenvectors <- NULL
+  attempt(job, "unavailable", {
+    job$adapter <- get(name, envir = once(file, sourced(file, runner)), inherits = FALSE)
+    job$inputs <- utils::modifyList(as.list(job$adapter$defaults), inputs)
+    for (package in job$adapter$packages) {
+      if (!nzchar(system.file(package = package))) {
+        stop("the R package ", package, " is not installed; `outlierbench refs --install` installs it")
+      }
+      suppressPackageStartupMessages(library(package, character.only = TRUE))
+      job$versions[[package]] <- utils::packageDescription(package)$Version
+    }
+    bound <- if (!is.null(job$adapter$bind)) job$adapter$bind(job$inputs)
+    job$scope <- list2env(c(job$inputs, as.list(bound)), parent = globalenv())
+    job$call <- fill_in(job$adapter$call, job$inputs, job$scope)
+    job$text <- paste(c(
+      sprintf("library(%s)", job$adapter$packages),
+      sprintf("set.seed(%.0f)", job$inputs[["seed"]]),
+      deparse1(job$call, collapse = "\n")
+    ), collapse = "; ")
+  })
+  job
+}
+
+execute <- function(job, repeats) {
+  seed <- job$inputs[["seed"]]
+  attempt(job, "error", for (i in seq_len(repeats)) {
+    if (!is.null(seed)) set.seed(seed, "default", "default", "default")
+    began <- Sys.time()
+    fit <- eval(job$call, job$scope)
+    ended <- Sys.time()
+    job$fit <- fit
+    job$seconds[i] <- as.double(ended) - as.double(began)
+  })
+}
+
+conclude <- function(job) {
+  answer <- list()
+  attempt(job, "unreadable", {
+    found <- c(job$adapter$answer(job$fit, job$inputs), list(eigenvectors = watched$eigenvectors))
+    answer <- lapply(Filter(Negate(is.null), found), as_doubles)
+  })
+  list(
+    status = job$status, message = job$message, call = job$text, warnings = job$warnings,
+    versions = job$versions, seconds = job$seconds, answer = answer
+  )
+}
+
+collect_garbage <- function() invisible(gc())
+
+attempt <- function(job, failure, expr) {
+  if (job$status != "answered") return(NULL)
+  keep <- function(restart) function(condition) {
+    job$warnings <- utils::head(union(job$warnings, trimws(conditionMessage(condition))), 20)
+    tryInvokeRestart(restart)
+  }
+  tryCatch(
+    withCallingHandlers(expr, warning = keep("muffleWarning"), message = keep("muffleMessage")),
+    error = function(condition) {
+      job$message <- trimws(paste(conditionMessage(condition), collapse = " "))
+      exhausted <- grepl("cannot allocate|could not allocate|memory exhausted", job$message)
+      job$status <- if (exhausted) "out of memory" else if (inherits(condition, "method_failure")) "error" else failure
+    }
+  )
+  NULL
+}
+
+# Settings are written into the call, so that the audit trail shows them; data stay variables.
+fill_in <- function(call, inputs, scope) {
+  if (!is.null(names(call))) {
+    absent <- function(part) is.name(part) && !exists(as.character(part), scope, inherits = FALSE)
+    call <- call[!(nzchar(names(call)) & vapply(as.list(call), absent, NA))]
+  }
+  settings <- Filter(function(value) length(value) == 1 && is.null(dim(value)), inputs)
+  do.call(substitute, list(call, settings[names(settings) != "x"]))
+}
+
+as_doubles <- function(value) {
+  if (!is.numeric(value) && !is.logical(value)) stop("a result is of class ", class(value)[1], ", not numbers")
+  if (length(dim(value)) > 1) array(as.double(value), dim(value)) else as.double(value)
+}
+
+# Helpers for adapters.
+
+once <- function(key, value) {
+  if (is.null(remembered[[key]])) remembered[[key]] <- value
+  remembered[[key]]
+}
+
+sourced <- function(file, parent = globalenv()) {
+  scope <- new.env(parent = parent)
+  source(file, local = scope)
+  scope
+}
+
+# A copy of `method` that leaves behind the eigenvectors it used: LAPACK picks their signs, and
+# nothing outside R can predict them.
+watching_eigen <- function(method) {
+  eigen <- function(...) {
+    axes <- base::eigen(...)
+    watched$eigenvectors <- axes$vectors
+    axes
+  }
+  environment(method) <- list2env(list(eigen = eigen), parent = environment(method))
+  compiler::cmpfun(method)
+}
+
+# For a method that reports its failure in its result instead of raising it.
+method_failed <- function(...) stop(errorCondition(paste0(...), class = "method_failure"))
+
+# Puts back, as NA, the rows that a method dropped.
+realign <- function(values, kept) {
+  if (is.null(values) || length(values) == length(kept)) return(values)
+  stopifnot(length(values) == sum(kept))
+  replace(rep(NA_real_, length(kept)), kept, values)
+}
+
+# The F rule of the comparison study, for references that leave flagging to their caller.
+f_rule <- function(x, location, scatter, level) {
+  n <- nrow(x)
+  p <- ncol(x)
+  distances <- tryCatch(stats::mahalanobis(x, location, scatter), error = function(condition) {
+    method_failed("mahalanobis: ", conditionMessage(condition))
+  })
+  cutoff <- stats::qf(level, p, n - p) * (n^2 - 1) * p / (n * (n - p))
+  list(squared_distances = distances, cutoff = cutoff, outliers = distances > cutoff)
+}
