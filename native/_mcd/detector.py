@@ -1,0 +1,182 @@
+"""The public function: raw estimate, factors, reweighting and flags."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from native._mcd.factors import Stage, consistency_factor, small_sample_factor
+from native._mcd.raw import ExactFit, Hyperplane, RawFit, kept_moments, raw_estimate
+from native._mcd.search import GROUP_ROWS, MOST_STARTS, fast_mcd
+from native.arrays import Booleans, Floats, Integers
+from native.errors import FailedFitError, SingularError, TiedColumnError, TooMuchWorkError
+from native.mahalanobis import chi2_quantile, squared_distances
+from native.result import Detection
+from native.rstream import DEFAULT_SEED, seeded_stream
+from native.sample import Sample, read_sample
+from native.settings import require_between, require_choice, require_whole
+
+DEFAULT_STARTS = 500
+MOST_COLUMNS = 300
+_REWEIGHTING_LEVEL = 0.975
+_NO_FACTORS = (1.0, 1.0)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class McdResult(Detection):
+    """The reweighted MCD fit, with the raw fit beside it."""
+
+    h: int  # rows in the subset
+    best: Integers  # (h,), ascending input rows; empty for one column, h = n and exact fits
+    log_determinant: float  # of the raw scatter before its factors
+    raw_location: Floats  # (p,)
+    raw_scatter: Floats  # (p, p), factors included
+    raw_squared_distances: Floats  # (n,)
+    raw_weights: Booleans  # (n,), the rows behind `location` and `scatter`
+    raw_factors: tuple[float, float]  # consistency, small sample
+    factors: tuple[float, float]
+    hyperplane: Hyperplane | None  # of an exact fit
+
+
+class _Estimate(NamedTuple):
+    location: Floats
+    scatter: Floats
+    distances: Floats
+    factors: tuple[float, float]
+
+
+def mcd(
+    X: ArrayLike,
+    *,
+    seed: int = DEFAULT_SEED,
+    alpha: float = 0.5,
+    starts: int | Literal["exact", "best"] = DEFAULT_STARTS,
+    level: float = 0.975,
+    correction: bool = True,
+    variant: Literal["robustbase-0.95"] | None = None,
+) -> McdResult:
+    """Flag outliers by the reweighted minimum covariance determinant, as `robustbase::covMcd` does.
+
+    Args:
+        X: (n, p) table. Rows with a missing value are left unscored.
+        seed: as in R's `set.seed`.
+        alpha: from 0.5 to 1, about the share of rows in the subset.
+        starts: how many random starts; "exact" for every subset of p + 1 rows; "best" for up to 100,000.
+        level: the chi-square probability of the final cutoff. Reweighting always uses 0.975.
+        correction: whether to apply the small-sample factors.
+        variant: "robustbase-0.95" for the reweighted consistency factor of versions before 0.99.
+    """
+    stream = seeded_stream(seed)
+    alpha = require_between("alpha", alpha, 0.5, 1.0, closed=True)
+    level = require_between("level", level, 0.0, 1.0)
+    if isinstance(starts, str):
+        require_choice("starts", starts, ("exact", "best"))
+    else:
+        starts = require_whole("starts", starts, 1, MOST_STARTS)
+    require_choice("correction", correction, (True, False))
+    require_choice("variant", variant, (None, "robustbase-0.95"))
+
+    sample = read_sample(X)
+    p, n = sample.columns.shape
+    sample.require_rows(p + 2, "MCD")
+    if p > MOST_COLUMNS:
+        raise TooMuchWorkError(f"MCD takes at most {MOST_COLUMNS} columns, not {p}. Use fewer columns.")
+    h = subset_size(n, p, alpha)
+    notes = []
+    if n < 2 * p:
+        notes.append(f"There are only {n} rows for {p} columns; the fit is unreliable below {2 * p} rows.")
+    if isinstance(starts, str) and n >= 2 * GROUP_ROWS and p > 1 and h < n:
+        notes.append(
+            f"starts={starts!r} needs fewer than {2 * GROUP_ROWS} rows; {DEFAULT_STARTS} were drawn."
+        )
+        starts = DEFAULT_STARTS
+
+    def factors(stage: Stage, share: float) -> tuple[float, float]:
+        return consistency_factor(p, share), small_sample_factor(stage, n, p, alpha) if correction else 1.0
+
+    raw_factors = factors("raw", h / n) if h < n else _NO_FACTORS
+    found = raw_estimate(sample, h, lambda points, size: fast_mcd(points, size, starts, stream))
+    if isinstance(found, ExactFit):
+        weights = found.on_plane
+        location, scatter = kept_moments(sample.columns, weights)
+        distances = np.where(weights, 0.0, np.inf)
+        raw = final = _Estimate(location, scatter * math.prod(raw_factors), distances, raw_factors)
+        notes.append(_describe_exact_fit(sample, found))
+    else:
+        scatter = found.scatter * math.prod(raw_factors)
+        distances = squared_distances(sample, found.location, scatter, "MCD")
+        raw = _Estimate(found.location, scatter, distances, raw_factors)
+        weights = distances < chi2_quantile(_REWEIGHTING_LEVEL, p)
+        kept = int(np.count_nonzero(weights))
+        share = kept / n if h == n or variant == "robustbase-0.95" else _REWEIGHTING_LEVEL
+        final = _reweight(
+            sample, raw, weights, factors("reweighted", share) if kept < n else _NO_FACTORS, notes
+        )
+
+    cutoff = chi2_quantile(level, p)
+    return McdResult(
+        location=final.location,
+        scatter=final.scatter,
+        squared_distances=sample.per_input_row(final.distances),
+        cutoff=cutoff,
+        outliers=sample.per_input_row(final.distances >= cutoff, False),
+        scored=sample.used,
+        settings={
+            "seed": int(seed),
+            "alpha": alpha,
+            "starts": starts,
+            "level": level,
+            "correction": bool(correction),
+            "variant": variant,
+        },
+        notes=tuple(notes),
+        h=h,
+        best=np.flatnonzero(sample.used)[found.best if isinstance(found, RawFit) else slice(0)],
+        log_determinant=found.log_determinant if isinstance(found, RawFit) else -np.inf,
+        raw_location=raw.location,
+        raw_scatter=raw.scatter,
+        raw_squared_distances=sample.per_input_row(raw.distances),
+        raw_weights=sample.per_input_row(weights, False),
+        raw_factors=raw.factors,
+        factors=final.factors,
+        hyperplane=found.hyperplane if isinstance(found, ExactFit) else None,
+    )
+
+
+def subset_size(n: int, p: int, alpha: float) -> int:
+    half = (n + p + 1) // 2
+    return math.floor(2 * half - n + 2 * (n - half) * alpha)
+
+
+def _reweight(
+    sample: Sample, raw: _Estimate, weights: Booleans, factors: tuple[float, float], notes: list[str]
+) -> _Estimate:
+    if np.count_nonzero(weights) < 2:
+        raise FailedFitError("MCD's raw fit keeps fewer than two rows. Add rows or raise alpha.")
+    location, scatter = kept_moments(sample.columns, weights)
+    if not scatter.diagonal().all():
+        factors = _NO_FACTORS
+    scatter *= math.prod(factors)
+    try:
+        distances = squared_distances(sample, location, scatter, "MCD")
+    except (SingularError, TiedColumnError):
+        distances = raw.distances
+        notes.append(
+            f"The {np.count_nonzero(weights)} rows kept by the raw fit obey an exact linear relation, so the "
+            "reweighted scatter is singular. Distances and flags are those of the raw fit."
+        )
+    return _Estimate(location, scatter, distances, factors)
+
+
+def _describe_exact_fit(sample: Sample, found: ExactFit) -> str:
+    normal, count, n = found.hyperplane.normal, int(found.on_plane.sum()), len(found.on_plane)
+    terms = " ".join(f"{normal[j]:+.6g} × {sample.column_name(int(j))}" for j in np.flatnonzero(normal))
+    outcome = (
+        f"The other {n - count} are flagged, and none of these."
+        if count < n
+        else "No row can be flagged; leave out a column of this relation."
+    )
+    relation = f"{terms.removeprefix('+')} = {found.hyperplane.offset:.6g}"
+    return f"Exact fit: {count} of {n} rows satisfy {relation}. {outcome}"

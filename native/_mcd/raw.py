@@ -1,0 +1,185 @@
+"""The raw estimate, before any factor: the MCD's mean and covariance, or an exact fit."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from native._mcd.moments import fit_subset, lay_out
+from native._mcd.planes import NEAR_PLANE, ON_PLANE, plane_gaps, plane_normal
+from native._mcd.search import Optimum, Points
+from native._mcd.univariate import tightest_window
+from native.arrays import Booleans, Floats, Integers
+from native.eigen import leading_signs
+from native.errors import NonFiniteError
+from native.jit import fast_kernel
+from native.mahalanobis import singular_error, whiten
+from native.sample import LARGEST_VALUE, Sample
+
+type Search = Callable[[Points, int], Optimum]
+
+# Values this close, relative to their size, differ by rounding alone.
+_SAME_VALUE = 4 * np.finfo(np.float64).eps
+_NO_ROWS = np.empty(0, dtype=np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Hyperplane:
+    """The points x with `normal @ x == offset`."""
+
+    normal: Floats  # (p,), of unit length, its largest component positive
+    offset: float
+
+    def __post_init__(self) -> None:
+        self.normal.setflags(write=False)
+
+
+@dataclass(frozen=True, eq=False)
+class RawFit:
+    location: Floats
+    scatter: Floats
+    log_determinant: float
+    best: Integers  # positions among the usable rows
+
+
+@dataclass(frozen=True, eq=False)
+class ExactFit:
+    hyperplane: Hyperplane
+    on_plane: Booleans
+
+
+def raw_estimate(sample: Sample, h: int, search: Search) -> RawFit | ExactFit:
+    """Standardise the columns, let `search` find the best h rows, and return to the original units."""
+    p, n = sample.columns.shape
+    if p == 1 and h < n:
+        return _one_column(sample, h)
+    centres, scales, tied = _centres_and_scales(sample.columns, h)
+    points = _standardise(sample, centres, scales)
+    # A relation among all rows comes first, since it is the one that flags none.
+    fit, objective = fit_subset(points.rows, np.arange(n), p)
+    if points.count_on_plane(fit) == n and not tied.all():
+        return _exact_fit(points, h, fit, centres, scales)
+    if tied.any():
+        on_value = np.abs(sample.columns - centres[:, None]) <= _SAME_VALUE * np.abs(centres[:, None])
+        constant = on_value.all(axis=1)
+        column = int(np.argmax(constant if constant.any() else tied))
+        return _tied_column(sample, column, centres[column])
+    best = _NO_ROWS
+    if h < n:
+        objective, fit, best = search(points, h)
+    # The search's bound for singularity lies below rounding noise, so it can pass over a plane.
+    if objective == -np.inf or whiten(fit[:p], np.empty((p, p))) >= 0:
+        if points.count_on_plane(fit, NEAR_PLANE) < h:
+            raise singular_error(sample, fit[:p], "MCD")
+        return _exact_fit(points, h, fit, centres, scales)
+    scatter = fit[:p] * scales * scales[:, None]
+    log_determinant = objective + 2 * float(np.log(scales).sum())
+    return RawFit(fit[p] * scales + centres, (scatter + scatter.T) / 2, log_determinant, best)
+
+
+@fast_kernel
+def kept_moments(columns: Floats, kept: Booleans) -> tuple[Floats, Floats]:
+    """Mean and covariance of the `kept` rows. A column that is constant among them gets exact zeros."""
+    p, n = columns.shape
+    count = first = 0
+    for i in range(n):
+        count += kept[i]
+    while not kept[first]:
+        first += 1
+    location, scatter, centred = np.empty(p), np.empty((p, p)), np.empty((p, n))
+    for j in range(p):
+        origin, total = columns[j, first], 0.0
+        for i in range(n):
+            centred[j, i] = (columns[j, i] - origin) * kept[i]
+            total += centred[j, i]
+        shift = total / count
+        location[j] = origin + shift
+        for i in range(n):
+            centred[j, i] -= shift * kept[i]
+        for k in range(j + 1):
+            total = 0.0
+            for i in range(n):
+                total += centred[j, i] * centred[k, i]
+            scatter[j, k] = scatter[k, j] = total / (count - 1)
+    return location, scatter
+
+
+def _centres_and_scales(columns: Floats, h: int) -> tuple[Floats, Floats, Booleans]:
+    """robustbase's centres (two order statistics averaged, for odd n too) and h-th smallest deviations.
+
+    A column with h equal values is marked as tied, and scaled by its largest deviation instead.
+    """
+    half = columns.shape[1] // 2
+    work = np.partition(columns, half, axis=1)
+    centres = (work[:, :half].max(axis=1) + work[:, half]) / 2
+    work -= centres[:, None]
+    np.abs(work, out=work).partition(h - 1, axis=1)
+    scales, noise = work[:, h - 1].copy(), _SAME_VALUE * np.abs(centres)
+    tied = scales <= noise
+    if tied.any():
+        largest = work.max(axis=1)
+        scales[tied] = np.where(largest > noise, largest, np.maximum(np.abs(centres), 1.0))[tied]
+    return centres, scales, tied
+
+
+def _standardise(sample: Sample, centres: Floats, scales: Floats) -> Points:
+    _require_scale(sample, scales)
+    values = sample.columns - centres[:, None]
+    values /= scales[:, None]
+    if max(values.max(), -values.min()) > LARGEST_VALUE:
+        column, row = np.unravel_index(np.abs(values).argmax(), values.shape)
+        raise NonFiniteError(
+            f"The value in {sample.row_name(np.flatnonzero(sample.used)[row])}, "
+            f"{sample.column_name(int(column))} lies more than {LARGEST_VALUE:g} times the column's spread "
+            "from its centre. Correct it, or set it to missing (NaN)."
+        )
+    return Points(*lay_out(values))
+
+
+def _require_scale(sample: Sample, scales: Floats) -> None:
+    if scales.min() < 1 / LARGEST_VALUE:
+        raise NonFiniteError(
+            f"The spread of {sample.column_name(int(scales.argmin()))} is below {1 / LARGEST_VALUE:g}, "
+            "too small to square. Express the column in smaller units."
+        )
+
+
+def _one_column(sample: Sample, h: int) -> RawFit | ExactFit:
+    values = sample.columns[0]
+    window = tightest_window(values, h)
+    middle = window[h // 2]
+    reach = np.abs(window - middle).max(keepdims=True)
+    if reach[0] <= _SAME_VALUE * abs(middle):
+        return _tied_column(sample, 0, middle)
+    _require_scale(sample, reach)
+    location = middle + (window - middle).mean(keepdims=True)
+    nearest = np.partition((values - location) ** 2, h - 1)[:h]
+    variance = ((window - location) ** 2).mean()
+    return RawFit(location, np.full((1, 1), variance), float(np.log(nearest.sum() / (h - 1))), _NO_ROWS)
+
+
+def _tied_column(sample: Sample, column: int, value: float) -> ExactFit:
+    normal = np.zeros(len(sample.columns))
+    normal[column] = 1.0
+    on_plane = np.abs(sample.columns[column] - value) <= _SAME_VALUE * abs(value)
+    return ExactFit(Hyperplane(normal, float(value)), on_plane)
+
+
+def _exact_fit(points: Points, h: int, fit: Floats, centres: Floats, scales: Floats) -> ExactFit:
+    n, p = len(points.rows), len(points.columns)
+
+    def rows_on(plane: Floats) -> Booleans:
+        gaps = plane_gaps(points.columns, n, plane)
+        # A relation that holds to six or seven digits must not split its rows by their rounding errors.
+        return gaps < max(ON_PLANE, 10 * float(np.partition(gaps, h - 1)[h - 1]))
+
+    # The search may have met the plane in p + 1 rows; all its rows fix it more precisely.
+    on_plane = rows_on(fit)
+    refit, _ = fit_subset(points.rows, np.flatnonzero(on_plane), p)
+    if points.count_on_plane(refit) >= max(points.count_on_plane(fit), 1):
+        fit, on_plane = refit, rows_on(refit)
+    normal = plane_normal(fit)
+    normal = np.where(np.abs(normal) > 1e-12, normal, 0.0) / scales
+    normal /= np.abs(normal).max()
+    normal = normal * leading_signs(normal[:, None]) / np.sqrt((normal * normal).sum()) + 0.0
+    return ExactFit(Hyperplane(normal, float((normal * (fit[p] * scales + centres)).sum())), on_plane)

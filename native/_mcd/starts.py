@@ -1,0 +1,205 @@
+"""The starts of Fast-MCD: draw p + 1 rows, take two concentration steps, and keep the ten best.
+
+Eight starts run side by side. A *shortlist* is `objectives` (10,), ascending, with `fits` (10, p + 1, p).
+An objective of infinity marks a free place, and minus infinity a plane.
+"""
+
+import numpy as np
+
+from native._mcd.lanes import LANES, aligned_zeros
+from native._mcd.moments import (
+    Batch,
+    add_up,
+    finish_moments,
+    invert,
+    is_singular,
+    log_determinant,
+    new_batch,
+    take_fit,
+)
+from native._mcd.nearest import select_nearest
+from native._mcd.planes import NEAR_PLANE, ON_PLANE, count_on_plane
+from native.arrays import Floats, Integers
+from native.jit import kernel
+from native.rstream import Stream, next_uniform
+
+_RUNNING, _ON_A_PLANE, _DROPPED = 0, 1, 2
+
+
+@kernel
+def run_starts(
+    rows: Floats,
+    columns: Floats,
+    h: int,
+    starts: Integers,
+    draw: bool,
+    stream: Stream,
+    objectives: Floats,
+    fits: Floats,
+) -> None:
+    """Offer each of `starts` (count, p + 1) to the shortlist. With `draw`, their rows are drawn here."""
+    n, p = len(rows), len(columns)
+    batch = new_batch(p)
+    distances = aligned_zeros(-(-n // 4) * 4 * LANES)
+    subsets = np.empty((LANES, h + 1), dtype=np.int64)
+    states, planes = np.empty(LANES, dtype=np.int64), np.empty((LANES, p + 1, p))
+    for first in range(0, len(starts), LANES):
+        count = min(LANES, len(starts) - first)
+        for place in range(LANES):
+            states[place] = _RUNNING if place < count else _DROPPED
+        _fit_starts(rows, columns, h, starts[first : first + count], draw, stream, batch, states, planes)
+        for _ in range(2):
+            select_nearest(columns, n, batch.fits, batch.inverses, distances, subsets)
+            for place in range(count):
+                add_up(rows, subsets[place, :h], batch.sums, batch.totals, place)
+            finish_moments(batch.totals, batch.fits)
+            invert(batch.fits, batch.inverses, batch.pivots)
+            for place in range(count):
+                if states[place] == _RUNNING and is_singular(batch.pivots, place):
+                    _copy(take_fit(batch.fits, place), planes[place])
+                    is_plane = count_on_plane(columns, n, planes[place], NEAR_PLANE) >= h
+                    states[place] = _ON_A_PLANE if is_plane else _DROPPED
+        for place in range(count):
+            if states[place] == _ON_A_PLANE:
+                offer(objectives, fits, -np.inf, planes[place])
+            elif states[place] == _RUNNING:
+                objective = log_determinant(batch.pivots, place)
+                if objective <= objectives[-1]:
+                    offer(objectives, fits, objective, take_fit(batch.fits, place))
+
+
+@kernel
+def offer(objectives: Floats, fits: Floats, objective: float, fit: Floats) -> None:
+    """Put a fit ahead of the first entry that is no better, unless it is a repeat or a second plane."""
+    place = 0
+    while place < len(objectives) and objectives[place] < objective:
+        place += 1
+    if place == len(objectives):
+        return
+    if objectives[place] == objective:
+        differences = 0
+        for other in range(place, len(objectives)):
+            if objectives[other] == objective:
+                for j in range(fit.shape[0]):
+                    for k in range(fit.shape[1]):
+                        differences += fits[other, j, k] != fit[j, k]
+        if differences == 0 or objective == -np.inf:
+            return
+    for later in range(len(objectives) - 1, place, -1):
+        objectives[later] = objectives[later - 1]
+        _copy(fits[later - 1], fits[later])
+    objectives[place] = objective
+    _copy(fit, fits[place])
+
+
+@kernel
+def draw_rows(stream: Stream, n: int, count: int) -> Integers:
+    """`count` different rows, in the order drawn, at one uniform each."""
+    taken, drawn = np.empty(count, dtype=np.int64), np.empty(count, dtype=np.int64)
+    for size in range(count):
+        drawn[size] = _draw_unused(stream, n, taken, size)
+    return drawn
+
+
+@kernel
+def _fit_starts(
+    rows: Floats,
+    columns: Floats,
+    h: int,
+    starts: Integers,
+    draw: bool,
+    stream: Stream,
+    batch: Batch,
+    states: Integers,
+    planes: Floats,
+) -> None:
+    """Fit up to eight starts, one in each lane.
+
+    A singular start takes further rows from the stream, which shifts every later draw. So the starts are
+    drawn as if none were singular, and drawn again from the first one that is.
+    """
+    saved, spent = np.empty_like(stream), np.zeros(LANES, dtype=np.int64)
+    settled = 0
+    while settled < len(starts):
+        for i in range(len(stream)):
+            saved[i] = stream[i]
+        for place in range(settled, len(starts)):
+            if draw:
+                spent[place] = _draw_start(stream, len(rows), starts[place])
+            add_up(rows, starts[place], batch.sums, batch.totals, place)
+        finish_moments(batch.totals, batch.fits)
+        invert(batch.fits, batch.inverses, batch.pivots)
+        place = settled
+        while place < len(starts) and not is_singular(batch.pivots, place):
+            place += 1
+        if place < len(starts):
+            for i in range(len(stream)):
+                stream[i] = saved[i]
+            for earlier in range(settled, place + 1):
+                for _ in range(spent[earlier]):
+                    next_uniform(stream)
+            states[place] = _grow_start(rows, columns, h, starts[place], stream, batch, place)
+            _copy(take_fit(batch.fits, place), planes[place])
+        settled = place + 1
+
+
+@kernel
+def _grow_start(
+    rows: Floats, columns: Floats, h: int, start: Integers, stream: Stream, batch: Batch, place: int
+) -> int:
+    """Add rows to a singular start until it is regular or has found a plane. Returns its state."""
+    n, members = len(rows), np.empty(len(rows), dtype=np.int64)
+    for size in range(len(start)):
+        _insert(members, size, start[size])
+    size = len(start)
+    while is_singular(batch.pivots, place):
+        if count_on_plane(columns, n, take_fit(batch.fits, place), ON_PLANE) >= h:
+            return _ON_A_PLANE
+        if size == n:
+            return _DROPPED
+        _draw_unused(stream, n, members, size)
+        size += 1
+        add_up(rows, members[:size], batch.sums, batch.totals, place)
+        finish_moments(batch.totals, batch.fits)
+        invert(batch.fits, batch.inverses, batch.pivots)
+    return _RUNNING
+
+
+@kernel
+def _draw_start(stream: Stream, n: int, start: Integers) -> int:
+    """Fill `start` with different rows, throwing repeats away. Returns the number of uniforms used."""
+    size = spent = 0
+    while size < len(start):
+        row, repeats = int(next_uniform(stream) * n), 0
+        for i in range(size):
+            repeats += start[i] == row
+        start[size] = row
+        size += repeats == 0
+        spent += 1
+    return spent
+
+
+@kernel
+def _draw_unused(stream: Stream, n: int, taken: Integers, size: int) -> int:
+    """Draw a row that is not among the first `size` of `taken` (ascending), and insert it there."""
+    rank = int(next_uniform(stream) * (n - size))
+    row = rank
+    for i in range(size):
+        row += taken[i] - i <= rank
+    _insert(taken, size, row)
+    return row
+
+
+@kernel
+def _insert(ascending: Integers, size: int, row: int) -> None:
+    while size > 0 and ascending[np.uint64(size - 1)] > row:
+        ascending[np.uint64(size)] = ascending[np.uint64(size - 1)]
+        size -= 1
+    ascending[size] = row
+
+
+@kernel
+def _copy(source: Floats, target: Floats) -> None:
+    for j in range(source.shape[0]):
+        for k in range(source.shape[1]):
+            target[j, k] = source[j, k]
