@@ -1,0 +1,30 @@
+"""What the user can say about a file that the file does not say itself."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from harness.errors import UsageError
+
+SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None  # a workbook's sheet, or a data frame of an R workspace
+    missing: Sequence[str] = ()  # words or codes that mean missing, beside the usual ones
+
+    def __post_init__(self) -> None:
+        if self.separator is not None:
+            separator = SEPARATOR_NAMES.get(self.separator.lower(), self.separator)
+            if len(separator) != 1 or separator in '"\r\n':
+                raise UsageError(
+                    f"--separator must be one character, 'tab' or 'space', not {self.separator!r}."
+                )
+            object.__setattr__(self, "separator", separator)
+        if self.decimal not in (None, ".", ","):
+            raise UsageError(f"--decimal must be '.' or ',', not {self.decimal!r}.")
+        missing = [self.missing] if isinstance(self.missing, str) else self.missing or ()
+        object.__setattr__(self, "missing", tuple(word.strip() for word in missing))

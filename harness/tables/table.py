@@ -1,0 +1,116 @@
+"""A table as its file holds it, with its columns on demand as numbers or as text."""
+
+import difflib
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from harness.errors import UsageError
+from harness.tables.cells import as_text
+from harness.tables.numerals import Numerals, is_numeral, read_numerals, shown_decimal_mark
+from harness.tables.options import ReadOptions
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Table:
+    path: Path
+    cells: pd.DataFrame  # every record, in order, as typed or stored
+    row_numbers: NDArray[np.int64]  # the file's own line or row of each record
+    options: ReadOptions = field(default_factory=ReadOptions)
+    separator: str | None = None  # of a text file
+    value_labels: Mapping[str, Mapping[float, str]] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()  # what the reader chose or passed over
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.cells.columns)
+
+    @cached_property
+    def decimal(self) -> str | None:
+        """The decimal mark of typed numbers, or None where neither the user nor the file tells."""
+        return self.options.decimal or shown_decimal_mark(
+            column for _, column in self.cells.head(5000).items()
+        )
+
+    def find(self, name: str) -> str:
+        """The column that the user means, whatever its letter case or padding."""
+        return find_name(name, self.names, kind="column", path=self.path)
+
+    def text(self, name: str) -> list[str]:
+        """A column of identifiers or classes as typed, without padding. An empty cell is ''."""
+        texts: list[str] = pc.utf8_trim_whitespace(as_text(self.cells[self.find(name)])).to_pylist()
+        return texts
+
+    def numbers(self, name: str) -> NDArray[np.float64]:
+        """A column of numbers, with NaN for missing. Any other cell is an error."""
+        name = self.find(name)
+        return self.require_numbers(name, self.numerals(self.cells[name], self.options.missing))
+
+    def numerals(self, column: pd.Series, missing: Sequence[str] = ()) -> Numerals:
+        """Read cells by this table's way of typing numbers."""
+        likely = self.decimal
+        # Between commas, a point is a decimal point. A quoted "1,234" could still be either.
+        if likely is None and self.separator == ",":
+            likely = None if pc.any(pc.match_substring(as_text(column), ",")).as_py() else "."
+        return read_numerals(column, decimal=self.options.decimal, likely=likely, missing=missing)
+
+    def require_numbers(self, name: str, numerals: Numerals) -> NDArray[np.float64]:
+        if numerals.ambiguous.any():
+            place, _ = self._first(name, numerals.ambiguous)
+            raise UsageError(
+                f"{place}, where the mark could be for decimals or for thousands. "
+                "Give the decimal mark: --decimal . or --decimal ,"
+            )
+        if numerals.stray.any():
+            place, text = self._first(name, numerals.stray)
+            others = numerals.stray.sum() - 1
+            more = f" (nor are {others:,} more of its cells)" if others else ""
+            if is_numeral(text) and ("." in text or "," in text):
+                raise UsageError(
+                    f"{place}, which does not fit the column's decimal mark. "
+                    "Correct the cell, or give the right mark with --decimal."
+                )
+            raise UsageError(
+                f"{place}, which is not a finite number{more}. Correct it, pass it to --missing if it "
+                "means missing, or choose other columns with --columns."
+            )
+        return numerals.values
+
+    def _first(self, name: str, faulty: NDArray[np.bool_]) -> tuple[str, str]:
+        row = int(faulty.argmax())
+        text = as_text(self.cells[name].iloc[[row]])[0].as_py().strip()
+        return f"{self.path}, row {self.row_numbers[row]}: column {name!r} holds {text[:60]!r}", text
+
+
+def find_name(wanted: str, names: Sequence[str], *, kind: str, path: Path) -> str:
+    if wanted.strip() in names:
+        return wanted.strip()
+    same = [name for name in names if _folded(name) == _folded(wanted)]
+    if len(same) == 1:
+        return same[0]
+    if same:
+        raise UsageError(f"In {path}, the {kind} {wanted!r} could be {listed(same)}. Type it exactly.")
+    by_folded = {_folded(name): name for name in names}
+    near = [by_folded[match] for match in difflib.get_close_matches(_folded(wanted), by_folded)]
+    hint = f"The nearest: {listed(near)}." if near else f"It has: {listed(names)}."
+    raise UsageError(f"{path} has no {kind} {wanted!r}. {hint}")
+
+
+def listed(names: Iterable[str], most: int = 30) -> str:
+    shown = [repr(name) for name in islice(names, most + 1)]
+    return ", ".join(shown[:most]) + (" and more" if len(shown) > most else "")
+
+
+def _folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
