@@ -20,8 +20,8 @@ _NAMES = {
         r"|((unit|case|record|row|serial|business|enterprise|firm|org|vat|tax|reference|phone) )?num(ber)?"
     ),
     "named like a code": (
-        r".*code|(.* )?(nace|isic|sic|naics|nuts|zip|stratum|strata|psu) ?\d*( .*)?|(.* )?class"
-        r"|region|sector|industry|canton|municipality|province|district|sex|gender"
+        r".*code|(.* )?(nace|isic|sic|naics|nuts|zip|stratum|strata|psu) ?\d*( .*)?|(.* |size)?class"
+        r"|region|sector|activity|industry|canton|municipality|province|district|sex|gender"
     ),
     "named like a date": r"(.* )?(date|datum)|date .*|(survey |ref |reference )?(year|quarter|month|period)",
     "named like a sampling weight": r"((sampling|sample|survey|design|final) )?(weights?|wgt)",

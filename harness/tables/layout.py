@@ -94,20 +94,24 @@ def _header_position(rows: list[list[str]]) -> int:
     widest = max(spans)
     for position, (row, span) in enumerate(zip(rows[:-1], spans, strict=False)):
         below = rows[position + 1]
-        names_below = spans[position + 1] > span and not any(map(is_numeral, below))
+        names_below = spans[position + 1] > span and _only_years(below)
         comment = row[0].startswith("#") and span < widest
         if 2 * span > widest and not names_below and not comment:
             return position
     return spans.index(widest)
 
 
+def _only_years(row: list[str]) -> bool:
+    """Whether the row holds no numbers but years."""
+    return all(re.fullmatch(r"(19|20)\d\d", text) for text in row if is_numeral(text))
+
+
 def _require_names(path: Path, header: list[str], row_number: int) -> None:
     """Years and item codes can name columns. Other numbers show that the first row is a record."""
     numbers = [name for name in header if is_numeral(name)]
-    years = all(re.fullmatch(r"(19|20)\d\d", name) for name in numbers)
     counted = len(numbers) > 1 and numbers == [str(number) for number in range(len(numbers))]
-    item_codes = all(map(str.isdigit, numbers)) and any(map(reason_in_name, header))
-    if not (years or counted or item_codes):
+    item_codes = all(map(str.isdigit, numbers)) and reason_in_name(header[0])
+    if not (_only_years(header) or counted or item_codes):
         raise UsageError(
             f"{path}, row {row_number} should hold the column names, but holds the number {numbers[0]}. "
             "Put one row above the records that names every column in words."

@@ -101,9 +101,10 @@ def _values_or_reason(table: Table, name: str) -> NDArray[np.float64] | str:
         return reason
     if present[labelled].any():
         code = present[labelled & (present != 0)][0]
+        label = table.value_labels[name][code]
         raise UsageError(
             f"{table.path}, row {table.row_numbers[(values == code).argmax()]}: column {name!r} holds "
-            f"{code:.15g}, labelled {table.value_labels[name][code]!r}. If that means missing, add "
+            f"{code:.15g}, labelled {repr(label) if label else 'as a code'}. If that means missing, add "
             f"--missing={code:.15g}; if it is an amount, name the column in --columns."
         )
     return values

@@ -7,7 +7,8 @@ from harness.errors import UsageError
 from harness.tables.delimited import read_delimited
 from harness.tables.limits import require_within_limits
 from harness.tables.options import ReadOptions
-from harness.tables.stored import READSTAT_READERS, read_parquet, read_r, read_statistical
+from harness.tables.rfiles import read_r
+from harness.tables.stored import READSTAT_READERS, read_parquet, read_statistical
 from harness.tables.table import Table
 
 _DEFAULTS = ReadOptions()

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from harness.errors import UsageError
 from harness.tables.cells import TEXT, as_text, holds_numbers, matching, narrowed
 from harness.tables.identifiers import reason_in_name, reason_in_spelling
+from harness.tables.numerals import typed_part
 from harness.tables.table import Table
 
 _SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
@@ -92,6 +93,9 @@ def _with_numbers(name: str, column: pd.Series, like: Table | None) -> pd.Series
         return column
     if reason_in_name(name) not in (None, "named like a sampling weight") or reason_in_spelling(column):
         return column
+    texts = typed_part(column)
+    if matching(texts, r"\d+[eE]\d+|\+\d{7,}").any() or matching(texts, r"\d\d\.\d\d|NA|").all():
+        return column  # perhaps codes such as 12E3 or 47.10, or telephone numbers
     numerals = like.numerals(column)
     if numerals.stray.any() or numerals.ambiguous.any() or np.isnan(numerals.values).all():
         return column
