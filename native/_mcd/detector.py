@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from native._mcd.factors import Stage, consistency_factor, small_sample_factor
-from native._mcd.raw import ExactFit, Hyperplane, RawFit, kept_moments, raw_estimate
+from native._mcd.raw import ExactFit, Hyperplane, kept_moments, raw_estimate
 from native._mcd.search import GROUP_ROWS, MOST_STARTS, fast_mcd
 from native.arrays import Booleans, Floats, Integers
 from native.errors import FailedFitError, SingularError, TiedColumnError, TooMuchWorkError
@@ -99,12 +99,14 @@ def mcd(
     raw_factors = factors("raw", h / n) if h < n else _NO_FACTORS
     found = raw_estimate(sample, h, lambda points, size: fast_mcd(points, size, starts, stream))
     if isinstance(found, ExactFit):
-        weights = found.on_plane
+        weights, best, log_determinant = found.on_plane, np.empty(0, dtype=np.int64), -np.inf
         location, scatter = kept_moments(sample.columns, weights)
         distances = np.where(weights, 0.0, np.inf)
-        raw = final = _Estimate(location, scatter * math.prod(raw_factors), distances, raw_factors)
+        raw = _Estimate(location, scatter * math.prod(raw_factors), distances, raw_factors)
+        final = raw._replace(factors=_NO_FACTORS)
         notes.append(_describe_exact_fit(sample, found))
     else:
+        best, log_determinant = found.best, found.log_determinant
         scatter = found.scatter * math.prod(raw_factors)
         distances = squared_distances(sample, found.location, scatter, "MCD")
         raw = _Estimate(found.location, scatter, distances, raw_factors)
@@ -133,8 +135,8 @@ def mcd(
         },
         notes=tuple(notes),
         h=h,
-        best=np.flatnonzero(sample.used)[found.best if isinstance(found, RawFit) else slice(0)],
-        log_determinant=found.log_determinant if isinstance(found, RawFit) else -np.inf,
+        best=best if n == len(sample.used) else np.flatnonzero(sample.used)[best],
+        log_determinant=log_determinant,
         raw_location=raw.location,
         raw_scatter=raw.scatter,
         raw_squared_distances=sample.per_input_row(raw.distances),

@@ -29,8 +29,8 @@ class Batch(NamedTuple):
 
 
 @kernel
-def lay_out(values: Floats) -> tuple[Floats, Floats]:
-    """The points of `values` (p, n) in both layouts that the kernels read, padded with zeros.
+def lay_out(values: Floats, centres: Floats, scales: Floats) -> tuple[Floats, Floats]:
+    """The standardised points of `values` (p, n) in both layouts that the kernels read, padded with zeros.
 
     `rows` is (n, width) with ones in column p; `columns` is (p, n rounded up to ROW_STEP).
     """
@@ -38,9 +38,13 @@ def lay_out(values: Floats) -> tuple[Floats, Floats]:
     width, length = (p // LANES + 1) * LANES, -(-n // ROW_STEP) * ROW_STEP
     rows = aligned_zeros(n * width).reshape(n, width)
     columns = aligned_zeros(p * length).reshape(p, length)
+    for j in range(p):
+        centre, scale = centres[j], scales[j]
+        for i in range(n):
+            columns[j, i] = (values[j, i] - centre) / scale
     for i in range(n):
         for j in range(p):
-            rows[i, j] = columns[j, i] = values[j, i]
+            rows[i, j] = columns[j, i]
         rows[i, p] = 1.0
     return rows, columns
 

@@ -16,7 +16,7 @@ def plane_normal(fit: Floats) -> Floats:
     """The unit direction in which a singular fit has no spread, by elimination with diagonal pivots."""
     p = fit.shape[1]
     reduced, order = fit.copy(), np.arange(p)
-    rank, noise = 0, 0.0
+    rank = 0
     while rank < p - 1:
         for i in range(rank + 1, p):
             if reduced[order[i], order[i]] > reduced[order[rank], order[rank]]:

@@ -13,13 +13,15 @@ from native.arrays import Booleans, Floats, Integers
 from native.eigen import leading_signs
 from native.errors import NonFiniteError
 from native.jit import fast_kernel
-from native.mahalanobis import singular_error, whiten
+from native.mahalanobis import ROW_BLOCK, singular_error, whiten
 from native.sample import LARGEST_VALUE, Sample
 
 type Search = Callable[[Points, int], Optimum]
 
 # Values this close, relative to their size, differ by rounding alone.
 _SAME_VALUE = 4 * np.finfo(np.float64).eps
+# Distances of rows farther out than this could overflow.
+_FARTHEST_SCALES = 1e140
 _NO_ROWS = np.empty(0, dtype=np.int64)
 
 
@@ -53,8 +55,8 @@ def raw_estimate(sample: Sample, h: int, search: Search) -> RawFit | ExactFit:
     p, n = sample.columns.shape
     if p == 1 and h < n:
         return _one_column(sample, h)
-    centres, scales, tied = _centres_and_scales(sample.columns, h)
-    points = _standardise(sample, centres, scales)
+    centres, scales, tied = _centres_and_scales(sample, h)
+    points = Points(*lay_out(sample.columns, centres, scales))
     # A relation among all rows comes first, since it is the one that flags none.
     fit, objective = fit_subset(points.rows, np.arange(n), p)
     if points.count_on_plane(fit) == n and not tied.all():
@@ -86,54 +88,51 @@ def kept_moments(columns: Floats, kept: Booleans) -> tuple[Floats, Floats]:
         count += kept[i]
     while not kept[first]:
         first += 1
-    location, scatter, centred = np.empty(p), np.empty((p, p)), np.empty((p, n))
+    location, scatter, centred = np.empty(p), np.zeros((p, p)), np.empty((p, ROW_BLOCK))
     for j in range(p):
         origin, total = columns[j, first], 0.0
         for i in range(n):
-            centred[j, i] = (columns[j, i] - origin) * kept[i]
-            total += centred[j, i]
-        shift = total / count
-        location[j] = origin + shift
-        for i in range(n):
-            centred[j, i] -= shift * kept[i]
-        for k in range(j + 1):
-            total = 0.0
-            for i in range(n):
-                total += centred[j, i] * centred[k, i]
-            scatter[j, k] = scatter[k, j] = total / (count - 1)
+            total += (columns[j, i] - origin) * kept[i]
+        location[j] = origin + total / count
+    for start in range(0, n, ROW_BLOCK):
+        block = kept[start : start + ROW_BLOCK]
+        for j in range(p):
+            column, mean = columns[j, start : start + ROW_BLOCK], location[j]
+            for i in range(len(block)):
+                centred[j, i] = (column[i] - mean) * block[i]
+            for k in range(j + 1):
+                total = 0.0
+                for i in range(len(block)):
+                    total += centred[j, i] * centred[k, i]
+                scatter[j, k] = scatter[k, j] = scatter[j, k] + total / (count - 1)
     return location, scatter
 
 
-def _centres_and_scales(columns: Floats, h: int) -> tuple[Floats, Floats, Booleans]:
+def _centres_and_scales(sample: Sample, h: int) -> tuple[Floats, Floats, Booleans]:
     """robustbase's centres (two order statistics averaged, for odd n too) and h-th smallest deviations.
 
     A column with h equal values is marked as tied, and scaled by its largest deviation instead.
     """
-    half = columns.shape[1] // 2
-    work = np.partition(columns, half, axis=1)
+    half = sample.columns.shape[1] // 2
+    work = np.partition(sample.columns, half, axis=1)
     centres = (work[:, :half].max(axis=1) + work[:, half]) / 2
     work -= centres[:, None]
     np.abs(work, out=work).partition(h - 1, axis=1)
-    scales, noise = work[:, h - 1].copy(), _SAME_VALUE * np.abs(centres)
+    scales, largest = work[:, h - 1].copy(), work[:, h - 1 :].max(axis=1)
+    noise = _SAME_VALUE * np.abs(centres)
     tied = scales <= noise
     if tied.any():
-        largest = work.max(axis=1)
         scales[tied] = np.where(largest > noise, largest, np.maximum(np.abs(centres), 1.0))[tied]
-    return centres, scales, tied
-
-
-def _standardise(sample: Sample, centres: Floats, scales: Floats) -> Points:
     _require_scale(sample, scales)
-    values = sample.columns - centres[:, None]
-    values /= scales[:, None]
-    if max(values.max(), -values.min()) > LARGEST_VALUE:
-        column, row = np.unravel_index(np.abs(values).argmax(), values.shape)
+    if (too_far := largest / _FARTHEST_SCALES > scales).any():
+        column = int(too_far.argmax())
+        row = np.flatnonzero(sample.used)[np.abs(sample.columns[column] - centres[column]).argmax()]
         raise NonFiniteError(
-            f"The value in {sample.row_name(np.flatnonzero(sample.used)[row])}, "
-            f"{sample.column_name(int(column))} lies more than {LARGEST_VALUE:g} times the column's spread "
-            "from its centre. Correct it, or set it to missing (NaN)."
+            f"The value in {sample.row_name(row)}, {sample.column_name(column)} lies more than "
+            f"{_FARTHEST_SCALES:g} times the column's spread from its centre. "
+            "Correct it, or set it to missing (NaN)."
         )
-    return Points(*lay_out(values))
+    return centres, scales, tied
 
 
 def _require_scale(sample: Sample, scales: Floats) -> None:

@@ -34,7 +34,8 @@ class Points(NamedTuple):
     columns: Floats
 
     def take(self, members: Integers) -> "Points":
-        return Points(*lay_out(self.columns.take(members, axis=1)))
+        p = len(self.columns)
+        return Points(*lay_out(self.columns.take(members, axis=1), np.zeros(p), np.ones(p)))
 
     def count_on_plane(self, fit: Floats, tolerance: float = ON_PLANE) -> int:
         return count_on_plane(self.columns, len(self.rows), fit, tolerance)
@@ -154,7 +155,7 @@ def _require_room(groups: int, group_h: int, p: int, starts: int) -> None:
         )
     if group_h <= p:
         raise TooMuchWorkError(
-            f"From {2 * GROUP_ROWS} rows on, MCD searches subsets of {group_h} rows, too few for {p} columns. "
+            f"With this many rows MCD starts from subsets of {group_h}, too few for {p} columns. "
             "Use fewer columns or a larger alpha."
         )
 

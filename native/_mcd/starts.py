@@ -21,7 +21,7 @@ from native._mcd.nearest import select_nearest
 from native._mcd.planes import NEAR_PLANE, ON_PLANE, count_on_plane
 from native.arrays import Floats, Integers
 from native.jit import kernel
-from native.rstream import Stream, next_uniform
+from native.rstream import Stream, fill_uniforms, next_uniform
 
 _RUNNING, _ON_A_PLANE, _DROPPED = 0, 1, 2
 
@@ -123,9 +123,9 @@ def _fit_starts(
     while settled < len(starts):
         for i in range(len(stream)):
             saved[i] = stream[i]
+        if draw:
+            _draw_starts(stream, len(rows), starts[settled:], spent[settled:])
         for place in range(settled, len(starts)):
-            if draw:
-                spent[place] = _draw_start(stream, len(rows), starts[place])
             add_up(rows, starts[place], batch.sums, batch.totals, place)
         finish_moments(batch.totals, batch.fits)
         invert(batch.fits, batch.inverses, batch.pivots)
@@ -135,9 +135,7 @@ def _fit_starts(
         if place < len(starts):
             for i in range(len(stream)):
                 stream[i] = saved[i]
-            for earlier in range(settled, place + 1):
-                for _ in range(spent[earlier]):
-                    next_uniform(stream)
+            fill_uniforms(stream, np.empty(spent[place]))
             states[place] = _grow_start(rows, columns, h, starts[place], stream, batch, place)
             _copy(take_fit(batch.fits, place), planes[place])
         settled = place + 1
@@ -166,17 +164,24 @@ def _grow_start(
 
 
 @kernel
-def _draw_start(stream: Stream, n: int, start: Integers) -> int:
-    """Fill `start` with different rows, throwing repeats away. Returns the number of uniforms used."""
-    size = spent = 0
-    while size < len(start):
-        row, repeats = int(next_uniform(stream) * n), 0
-        for i in range(size):
-            repeats += start[i] == row
-        start[size] = row
-        size += repeats == 0
-        spent += 1
-    return spent
+def _draw_starts(stream: Stream, n: int, starts: Integers, spent: Integers) -> None:
+    """Fill each start with different rows, throwing repeats away. `spent` gets the uniforms used so far."""
+    count, size = starts.shape
+    owners, uniforms = np.zeros(n, dtype=np.uint8), np.empty(count * size)
+    used = at = ready = 0
+    for place in range(count):
+        filled = 0
+        while filled < size:
+            if at == ready:
+                # Only as many as are sure to be needed, so that the stream never runs ahead.
+                at, ready = 0, (count - place) * size - filled
+                fill_uniforms(stream, uniforms[:ready])
+            row = np.uint64(uniforms[at] * n)
+            starts[place, filled] = row
+            filled += owners[row] != place + 1
+            owners[row] = place + 1
+            at, used = at + 1, used + 1
+        spent[place] = used
 
 
 @kernel
