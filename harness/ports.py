@@ -45,7 +45,7 @@ def run_port(
     threads: int = 1,
 ) -> Outcome:
     """A typed input error is an outcome. Any other error is a fault of ours, and is not caught."""
-    arrays = {name: values for name, values in data.arrays.items() if name != "x"}
+    arrays = data.others
     x, arguments = data.x, {**arrays, **settings, **port.options}
     shown = ["x", *(f"{name}={name}" for name in arrays)]
     shown += [f"{name}={value!r}" for name, value in arguments.items() if name not in arrays]

@@ -80,15 +80,20 @@ class Peer:
 class Pair:
     name: str  # "METHOD/REFERENCE", as --methods takes it
     title: str
+    family: str = "Multivariate detectors"  # the heading that it stands under in a report
     port: Port
     reference: Reference
     quantities: tuple[Quantity, ...]  # in the order in which the algorithm produces them
     cases: tuple[Case, ...]
     default: Port | None = None  # our default, where the port is a variant of it
+    ports_by_version: Callable[[Mapping[str, str]], Port | None] = lambda versions: (
+        None
+    )  # for an old R package
     seeded: bool = False
     takes_signs: bool = False
     takes_weights: bool = False
     takes_tables: bool = True  # whether it can run on a user's table
+    by_request: bool = False  # on a user's table, runs only when named in full
     timed: tuple[Timed, ...] = ()
     peers: tuple[Peer, ...] = ()
     known: tuple[KnownDifference, ...] = ()
@@ -97,3 +102,6 @@ class Pair:
     @property
     def method(self) -> str:
         return self.name.partition("/")[0]
+
+    def port_for(self, theirs: Outcome) -> Port:
+        return self.ports_by_version(theirs.versions) or self.port

@@ -24,6 +24,10 @@ class Dataset:
     def x(self) -> Floats:
         return self.arrays["x"]
 
+    @property
+    def others(self) -> dict[str, Floats]:
+        return {name: values for name, values in self.arrays.items() if name != "x"}
+
     def label(self, row: int) -> str:
         return str(row + 1 if self.row_labels is None else self.row_labels[row])
 

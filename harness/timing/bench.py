@@ -1,10 +1,10 @@
 """Times one pair over its cases, and checks the answers of the very calls that were timed."""
 
-import time
-from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from functools import partial
+from typing import Self
 
-from harness.catalogue.pair import Evidence, Pair, Peer, Settings, Timed
+from harness.catalogue.pair import Case, Evidence, Pair, Settings, Timed
 from harness.data.dataset import Dataset
 from harness.ports import Port, run_port
 from harness.recordings import SHIPPED, load_recording, recording_path
@@ -19,65 +19,65 @@ from rbridge import Limits, Outcome, RSession, Status, Worker
 _COMPILE_SECONDS = 300.0
 
 
-def bench_pair(
-    pair: Pair, cases: Sequence[Timed], limits: Limits, effort: Effort, *, without_r: bool = False
-) -> Iterator[Record]:
+class PairBench:
     """Every side gets a fresh process, so the first case also shows each one's cold start."""
-    with RSession(limits, disabled=without_r) as session, Worker(limits) as ours, Worker(limits) as peers:
-        for timed in cases:
-            yield _bench_case(pair, timed, effort, session, ours, peers, cold=timed is cases[0])
 
+    def __init__(self, pair: Pair, limits: Limits, effort: Effort, *, without_r: bool = False) -> None:
+        self._pair, self._effort = pair, effort
+        self._r = RSession(limits, disabled=without_r)
+        self._ours, self._peers = Worker(limits), Worker(limits)
+        self._cold = True
 
-def _bench_case(
-    pair: Pair, timed: Timed, effort: Effort, session: RSession, ours: Worker, peers: Worker, *, cold: bool
-) -> Record:
-    case = timed.case
-    data = case.source.load(session)
+    def __enter__(self) -> Self:
+        return self
 
-    def run_reference(repeats: int, measure_memory: bool) -> Outcome:
+    def __exit__(self, *_: object) -> None:
+        for process in (self._r, self._ours, self._peers):
+            process.close()
+
+    def time(self, timed: Timed) -> Record:
+        pair, case = self._pair, timed.case
+        data = case.source.load(self._r)
+        reference = Contestant(pair.reference.name, partial(self._run_reference, case, data))
+        reference.warm_up(cold=self._cold)
+        recorded = None
+        if reference.first.status is Status.UNAVAILABLE:
+            recorded = load_recording(recording_path(SHIPPED, pair.reference.name, data, case.settings))
+        theirs = recorded or reference.first
+
+        settings = {**case.settings, **r_signs(pair, theirs)}
+        port = Contestant("outlierbench", partial(_run_in, self._ours, pair.port_for(theirs), data, settings))
+        rivals = {
+            peer.note: Contestant(peer.name, partial(_run_in, self._peers, peer.port, data, case.settings))
+            for peer in pair.peers
+            if len(data.x) <= peer.most_rows
+        }
+        for contestant in (port, *rivals.values()):
+            contestant.warm_up(cold=self._cold)
+        self._cold = False
+        race([reference, port, *rivals.values()], self._effort)
+
+        judgement = judge(pair, Evidence(data, case.settings, port.first, theirs))
+        ran_live = reference.first.status is not Status.UNAVAILABLE
+        record = case_record(pair, case, data) | asdict(judgement)
+        record |= {"series": timed.series, "target": timed.target, "memory_target_mb": timed.memory_target_mb}
+        record |= {
+            "origin": "live" if ran_live else "recorded" if recorded else "none",
+            "port": port.record(),
+            "reference": reference.record(),
+            "peers": [_peer_record(rival, port, data) | {"note": note} for note, rival in rivals.items()],
+        }
+        if recorded and case.slow and recorded.seconds:
+            record["recorded_run"] = {"seconds": recorded.seconds[0], "added_bytes": recorded.added_bytes}
+        # A wrong answer has no speed.
+        return record if judgement.verdict is Verdict.DIFFERS else record | _speed_up(reference, port)
+
+    def _run_reference(self, case: Case, data: Dataset, repeats: int, measure_memory: bool) -> Outcome:
         if case.slow:
-            return Outcome(status=Status.UNAVAILABLE, message="not run: R needs too much time or memory")
-        return run_live(session, pair.reference, data, case.settings, repeats, measure_memory)
-
-    reference = Contestant(pair.reference.name, run_reference)
-    cold_starts = {"reference": _seconds_to_answer(reference)} if cold else {}
-    reference.warm_up()
-    recorded = None
-    if reference.first.status is Status.UNAVAILABLE:
-        recorded = load_recording(recording_path(SHIPPED, pair.reference.name, data, case.settings))
-    theirs = recorded or reference.first
-
-    settings = {**case.settings, **r_signs(pair, theirs)}
-    port = Contestant("outlierbench", partial(_run_in, ours, pair.port, data, settings))
-    cold_starts |= {"port": _seconds_to_answer(port)} if cold else {}
-    rivals = [
-        (peer, Contestant(peer.name, partial(_run_in, peers, peer.port, data, case.settings)))
-        for peer in pair.peers
-        if len(data.x) <= peer.most_rows
-    ]
-    others = [port, *(rival for _, rival in rivals)]
-    for contestant in others:
-        contestant.warm_up()
-    race([reference, *others], effort)
-
-    judgement = judge(pair, Evidence(data, case.settings, port.first, theirs))
-    record = case_record(pair, case, data) | {
-        "series": timed.series,
-        "target": timed.target,
-        "memory_target_mb": timed.memory_target_mb,
-        "verdict": judgement.verdict,
-        "explanation": judgement.explanation,
-        "origin": "recorded" if recorded else "none" if judgement.verdict is Verdict.NOT_COMPARED else "live",
-        "port": port.record(),
-        "reference": reference.record(),
-        "peers": [_peer_record(peer, rival, port, data) for peer, rival in rivals],
-        "cold_start_seconds": cold_starts,
-    }
-    if recorded and case.slow and recorded.seconds:
-        record["recorded_run"] = {"seconds": recorded.seconds[0], "added_bytes": recorded.added_bytes}
-    if judgement.verdict is not Verdict.DIFFERS:
-        record |= _speed_up(reference, port)
-    return record
+            return Outcome(
+                status=Status.UNAVAILABLE, message="not run: it would pass the time or memory limit"
+            )
+        return run_live(self._r, self._pair.reference, data, case.settings, repeats, measure_memory)
 
 
 def _run_in(
@@ -85,13 +85,6 @@ def _run_in(
 ) -> Outcome:
     arguments = (port, data, settings, repeats, measure_memory, worker.limits.threads)
     return worker.call(run_port, *arguments, grace=0.0 if worker.running else _COMPILE_SECONDS)
-
-
-def _seconds_to_answer(contestant: Contestant) -> float | None:
-    """From no process at all to the first answer."""
-    began = time.perf_counter()
-    answered = contestant.run(1, False).answered
-    return time.perf_counter() - began if answered else None
 
 
 def _speed_up(slower: Contestant, port: Contestant) -> Record:
@@ -103,8 +96,8 @@ def _speed_up(slower: Contestant, port: Contestant) -> Record:
     }
 
 
-def _peer_record(peer: Peer, rival: Contestant, port: Contestant, data: Dataset) -> Record:
-    record = rival.record() | {"note": peer.note} | _speed_up(rival, port)
+def _peer_record(rival: Contestant, port: Contestant, data: Dataset) -> Record:
+    record = rival.record() | _speed_up(rival, port)
     if port.first.answered and rival.first.answered:
         flags = split_flags(data, port.first, rival.first)
         record["flags"] = {

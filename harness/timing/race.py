@@ -1,6 +1,7 @@
 """The timing protocol: interleaved rounds of contestants that each live in their own process."""
 
 import math
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from statistics import median
@@ -32,11 +33,15 @@ class Contestant:
     first: Outcome = field(init=False)
     failure: Outcome | None = None
     added_bytes: int | None = None
+    cold_start_seconds: float | None = None
     rounds: list[float] = field(default_factory=list)
     _repeats: int = 1
 
-    def warm_up(self) -> None:
+    def warm_up(self, *, cold: bool) -> None:
+        """`cold` says that the process has yet to start, so that this is the wait for a first answer."""
+        began = time.perf_counter()
         measured = self.first = self._attempt(1, True)
+        self.cold_start_seconds = time.perf_counter() - began if cold else None
         if self.failure is None and self.first.seconds[0] > LONG_CALL_SECONDS:
             self.rounds.append(self.first.seconds[0])
         elif self.failure is None:
@@ -68,6 +73,7 @@ class Contestant:
                 "rounds": self.rounds,
                 "calls_per_round": self._repeats,
                 "first_call_seconds": self.first.seconds[0],
+                "cold_start_seconds": self.cold_start_seconds,
                 "conversion_seconds": self.first.conversion_seconds,
                 "added_bytes": self.added_bytes,
             }

@@ -28,7 +28,7 @@ def compare(pair: Pair, case: Case, references: References) -> Record:
     threads = references.session.limits.threads
     theirs, origin = references.ask(pair.reference, data, case.settings, slow=case.slow)
     signs = r_signs(pair, theirs)
-    ours = run_port(pair.port, data, {**case.settings, **signs}, threads=threads)
+    ours = run_port(pair.port_for(theirs), data, {**case.settings, **signs}, threads=threads)
     evidence = Evidence(data, case.settings, ours, theirs)
     record = case_record(pair, case, data) | asdict(judge(pair, evidence))
     record |= {"origin": origin, "given_signs": bool(signs), "python": _side(ours), "r": _side(theirs)}

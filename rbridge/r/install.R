@@ -5,8 +5,8 @@ wanted <- commandArgs(trailingOnly = TRUE)
 repositories <- getOption("repos")
 repositories[repositories == "@CRAN@"] <- utils::getCRANmirrors(local.only = TRUE)$URL[1]
 
-offered <- suppressWarnings(utils::available.packages(repos = repositories))
-if (nrow(offered) == 0) quit(status = 3)
+offered <- tryCatch(suppressWarnings(utils::available.packages(repos = repositories)), error = function(e) NULL)
+if (NROW(offered) == 0) quit(status = 3)
 
 library_folder <- .libPaths()[1]
 if (file.access(library_folder, 2) != 0) {

@@ -7,7 +7,7 @@ mcd_answer <- function(fit, x) {
     log_determinant = fit$crit, hyperplane = if (exact_fit) fit$singularity$coeff,
     raw_factors = fit$raw.cnp2, raw_location = fit$raw.center, raw_scatter = as.matrix(fit$raw.cov),
     raw_squared_distances = if (length(fit$raw.mah)) realign(fit$raw.mah, kept),
-    factors = fit$cnp2, location = fit$center, scatter = as.matrix(fit$cov),
+    factors = if (!exact_fit) fit$cnp2, location = fit$center, scatter = as.matrix(fit$cov),
     squared_distances = if (length(fit$mah)) realign(fit$mah, kept),
     cutoff = stats::qchisq(0.975, ncol(x)), outliers = realign(fit$mcd.wt, kept) == 0
   )

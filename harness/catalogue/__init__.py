@@ -1,0 +1,38 @@
+"""Every built-in pair. `validate`, `bench`, the tests and the report all walk this list."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness.catalogue import bacon, mcd, msd, nnve
+from harness.catalogue.pair import Pair
+from harness.errors import UsageError
+
+
+def all_pairs(msd_source: Path | None = None) -> tuple[Pair, ...]:
+    return (
+        msd.RMSD,
+        msd.original(msd_source),
+        bacon.MODI,
+        bacon.WBACON,
+        mcd.RRCOV,
+        mcd.ROBUSTBASE,
+        nnve.COV_ROBUST,
+    )
+
+
+def select_pairs(
+    names: Sequence[str], msd_source: Path | None = None, *, for_table: bool = False
+) -> list[Pair]:
+    """The pairs named by method ("mcd") or in full ("mcd/rrcov"); all of them if none is named."""
+    pairs = [pair for pair in all_pairs(msd_source) if pair.takes_tables or not for_table]
+    wanted = {name.casefold() for name in names}
+    known = {label.casefold() for pair in pairs for label in (pair.name, pair.method)}
+    if unknown := sorted(wanted - known):
+        choices = ", ".join(dict.fromkeys(label for pair in pairs for label in (pair.method, pair.name)))
+        raise UsageError(f"No method {unknown[0]!r}{' for tables' * for_table}. Choose from: {choices}.")
+    return [
+        pair
+        for pair in pairs
+        if pair.name.casefold() in wanted
+        or ((not wanted or pair.method in wanted) and not (for_table and pair.by_request))
+    ]

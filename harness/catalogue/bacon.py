@@ -1,0 +1,144 @@
+"""BACON against modi and wbacon."""
+
+from dataclasses import replace
+
+import numpy as np
+
+import native
+from harness.catalogue import inputs, refusals
+from harness.catalogue.inputs import cases
+from harness.catalogue.pair import Departure, Evidence, KnownDifference, Pair, Reference, Settings
+from harness.catalogue.quantities import FLAGS, distances, exact, moments, relative
+from harness.catalogue.recheck import follows_from, mahalanobis
+from harness.data import published, synthetic
+from harness.ports import Port
+from native.arrays import Floats
+
+_DEFAULT = Port(native.bacon)
+_VERSIONS: tuple[Settings, ...] = ({}, {"version": 1})
+
+_COMPLETE_CASES = (
+    *cases((*published.COMPLETE_SETS, published.BUSHFIRE_WEIGHTED, published.NOX), *_VERSIONS),
+    *cases((inputs.SMALL, inputs.WIDE, synthetic.weighted(390, 6), *inputs.AWKWARD), *_VERSIONS),
+    *cases((published.BUSHFIRE, inputs.SMALL), {"alpha": 0.001}, {"start_factor": 5}),
+    *cases((published.IONOSPHERE, *inputs.DEGENERATE, inputs.MEDIUM, inputs.LARGE)),
+)
+_WITH_GAPS = (
+    published.BUSHFIREM,
+    published.BUSHFIREM_WEIGHTED,
+    synthetic.with_gaps(390, 6, 0.005),
+    synthetic.weighted(390, 6, missing=0.1),
+)
+
+
+def _at_or_below_the_pole(evidence: Evidence) -> bool:
+    x = evidence.data.x
+    used = ~np.isnan(x).all(axis=1)
+    population = evidence.data.arrays.get("weights", np.ones(len(x)))[used].sum()
+    return bool(min(population, used.sum()) <= 3 * x.shape[1] + 1)
+
+
+_TOO_FEW_ROWS = KnownDifference(
+    name="R applies the cutoff's correction outside its range",
+    description=(
+        "The correction has the term 2 / (N − 1 − 3p), infinite at N = 3p + 1 and negative below. R goes on "
+        "and, at the pole, flags nothing. We refuse. Checked by counting rows and weights."
+    ),
+    applies=refusals.refused_with(native.TooFewRowsError),
+    confirm=_at_or_below_the_pole,
+)
+
+
+def _start_is_open(evidence: Evidence) -> bool:
+    """Whether the first subset is singular, or ends among rows at equal distance."""
+    x, settings = evidence.data.x, evidence.settings
+    weights = evidence.data.arrays.get("weights", np.ones(len(x)))
+    if settings.get("version") == 1:
+        start = mahalanobis(x, *_weighted_moments(x, weights))
+    else:
+        # At a share of exactly one half, the median is the midpoint of these two.
+        halves = np.quantile(x, [0.5, 0.5 + 1e-12], axis=0, weights=weights, method="inverted_cdf")
+        start = ((x - halves.mean(axis=0)) ** 2).sum(axis=1)
+    size, order = int(min(settings.get("start_factor", 4) * x.shape[1], len(x) / 2)), np.argsort(start)
+    singular = np.linalg.matrix_rank(x[order[:size]] - x[order[0]]) < x.shape[1]
+    return bool(singular or np.isclose(start[order[size - 1]], start[order[size]], rtol=1e-12, atol=0))
+
+
+def _weighted_moments(x: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    location = weights @ x / weights.sum()
+    return location, (x - location).T * weights @ (x - location) / (weights.sum() - 1)
+
+
+def _is_a_fixed_point(evidence: Evidence) -> bool:
+    if not evidence.ours.answered:
+        return False
+    good = evidence.ours.answer["outliers"] == 0
+    weights = evidence.data.arrays.get("weights", np.ones(len(good)))
+    return follows_from(evidence, *_weighted_moments(evidence.data.x[good], weights[good]))
+
+
+_OPEN_START = KnownDifference(
+    name="wBACON's start is arbitrary on tied data",
+    description=(
+        "Its partial sort leaves open which of several equally close rows start the search, and in which order "
+        "rows join a singular start. Checked by recomputing one more round, which must give our answer back."
+    ),
+    applies=_start_is_open,
+    confirm=_is_a_fixed_point,
+)
+
+MODI = Pair(
+    name="bacon/modi",
+    title="BACON",
+    port=Port(native.bacon, {"variant": "modi"}),
+    default=_DEFAULT,
+    reference=Reference(
+        name="modi::BEM",
+        adapter="bacon:bem",
+        note="Stands in for the 2020 study's BEM port, which is not public.",
+    ),
+    quantities=(exact("rounds"), *moments(), distances(), FLAGS),
+    cases=(
+        *_COMPLETE_CASES,
+        *cases(_WITH_GAPS, *_VERSIONS, {"better_estimation": True}),
+        *cases([published.SEPE], {"start_factor": 5}, {"start_factor": 5, "alpha": 0.01 / 675}),
+        *cases([synthetic.weighted(45_000, 6, missing=0.02)], full_only=True),
+    ),
+    takes_weights=True,
+    timed=inputs.timed_sizes({}, {inputs.LARGE: 50}),
+    known=(_TOO_FEW_ROWS, refusals.INFINITE_VALUE),
+    departures=(
+        Departure(
+            name="The unit of the weights moves the cutoff",
+            description="BEM takes the sum of the weights as the sample size. Our default rescales them to mean 1.",
+            sound=_DEFAULT,
+            applies=lambda data, settings: "weights" in data.arrays and not np.isnan(data.x).any(),
+        ),
+        Departure(
+            name="An earlier covariance is carried into the EM steps",
+            description="BEM subtracts the covariance of the last round without gaps from later EM sums.",
+            sound=_DEFAULT,
+            applies=lambda data, settings: "weights" not in data.arrays and bool(np.isnan(data.x).any()),
+        ),
+    ),
+)
+
+WBACON = replace(
+    MODI,
+    name="bacon/wbacon",
+    port=Port(native.bacon, {"variant": "wbacon"}),
+    reference=Reference(
+        name="wbacon::wBACON",
+        adapter="bacon:wbacon",
+        note=(
+            "The compiled peer. It tests at 0.05 / n where our default, like the 2020 study, tests at 0.01, "
+            "so the default flags more rows."
+        ),
+    ),
+    quantities=(exact("rounds"), *moments(), distances(), relative("cutoff"), FLAGS),
+    cases=_COMPLETE_CASES,
+    by_request=True,
+    timed=inputs.timed_sizes({}, {inputs.LARGE: 3}),
+    known=(*MODI.known, _OPEN_START),
+    departures=(),
+)

@@ -1,0 +1,114 @@
+"""Fast-MCD against rrcov and robustbase."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+import native
+from harness.catalogue import inputs, mcd_faults, refusals
+from harness.catalogue.inputs import cases, seeded_cases
+from harness.catalogue.pair import Case, Departure, Pair, Peer, Reference
+from harness.catalogue.quantities import FLAGS, absolute, distances, exact, moments, relative
+from harness.data import published, synthetic
+from harness.peers import min_cov_det
+from harness.ports import Port, numeric_fields
+from native.arrays import Floats
+
+
+def read_mcd(fit: native.McdResult) -> dict[str, Floats]:
+    answer = numeric_fields(fit)
+    answer["best"] = np.isin(np.arange(len(fit.scored)), fit.best).astype(np.float64)
+    if fit.hyperplane is not None:
+        answer["hyperplane"] = fit.hyperplane.normal
+    return answer
+
+
+PORT = Port(native.mcd, read=read_mcd)
+_BEFORE_0_99 = replace(PORT, options={"variant": "robustbase-0.95"})
+
+
+def _port_for_old_robustbase(versions: Mapping[str, str]) -> Port | None:
+    version = [int(part) for part in re.findall(r"\d+", versions.get("robustbase", ""))]
+    return _BEFORE_0_99 if version and version < [0, 99] else None
+
+
+_OTHER_SETTINGS = (
+    {"seed": 2, "alpha": 0.75},
+    {"seed": 2, "alpha": 1.0},
+    {"seed": 2, "starts": 50},
+    {"seed": 2, "correction": False},
+)
+_REGIMES = (
+    published.STAR_TEMPERATURES,
+    synthetic.contaminated(120, 1),
+    synthetic.contaminated(20, 2),  # enumerated
+    synthetic.contaminated(1_000, 4),  # three groups
+    synthetic.on_a_plane(120, 3, 0.7),
+    synthetic.on_a_plane(1_000, 3, 0.7),
+    synthetic.contaminated(7, 4),
+    synthetic.rescaled(120, 3, 1e-7),
+)
+
+RRCOV = Pair(
+    name="mcd/rrcov",
+    title="Fast-MCD",
+    port=PORT,
+    default=PORT,
+    ports_by_version=_port_for_old_robustbase,
+    reference=Reference(
+        name="rrcov::CovMcd",
+        adapter="mcd:rrcov",
+        note="Stands in for the 2020 study's rrcov::covMcd, which moved to robustbase. CovMcd calls it there.",
+    ),
+    quantities=(
+        exact("h"),
+        exact("best", optional=True),
+        absolute("log_determinant"),
+        mcd_faults.HYPERPLANE,
+        relative("raw_factors", optional=True),
+        *moments("raw_"),
+        distances("raw_squared_distances", optional=True),
+        relative("factors", optional=True),
+        *moments(),
+        distances(optional=True),
+        relative("cutoff"),
+        FLAGS,
+    ),
+    cases=(
+        *seeded_cases((*published.COMPLETE_SETS, published.NOX, published.IONOSPHERE)),
+        *seeded_cases((inputs.SMALL, inputs.WIDE, *inputs.AWKWARD)),
+        *cases((published.HBK, published.MILK, inputs.LITTLE), *_OTHER_SETTINGS),
+        *cases([published.STARS], {"seed": 1, "starts": "exact"}, {"seed": 1, "starts": "best"}),
+        *cases((*_REGIMES, published.BUSHFIREM, *inputs.DEGENERATE, inputs.MEDIUM), {"seed": 1}),
+        Case(inputs.LARGE, {"seed": 1}),
+    ),
+    seeded=True,
+    timed=inputs.timed_sizes({"seed": 1}, dict.fromkeys((inputs.WIDE, inputs.SMALL, inputs.LARGE), 4)),
+    peers=(
+        Peer(
+            "scikit-learn MinCovDet",
+            Port(min_cov_det),
+            "Draws other random subsets, fewer of them, and applies no small-sample factor, so its flags differ.",
+        ),
+    ),
+    known=(*mcd_faults.KNOWN, refusals.INFINITE_VALUE),
+    departures=(
+        Departure(
+            name="robustbase before 0.99 scaled the reweighted scatter differently",
+            description="Results from such a version are reproduced by the variant robustbase-0.95.",
+            faulty=_BEFORE_0_99,
+            sound=PORT,
+        ),
+    ),
+)
+
+ROBUSTBASE = replace(
+    RRCOV,
+    name="mcd/robustbase",
+    reference=Reference(name="robustbase::covMcd", adapter="mcd:robustbase"),
+    by_request=True,
+    peers=(),
+    departures=(),
+)

@@ -1,0 +1,122 @@
+"""Faults of covMcd that the port does not copy, each with a test for it and a check of our own answer."""
+
+import numpy as np
+
+from harness.catalogue import refusals
+from harness.catalogue.pair import Evidence, KnownDifference
+from harness.catalogue.quantities import TOLERANCE, Quantity
+from harness.catalogue.recheck import follows_from
+from native import TooFewRowsError
+from native.arrays import Booleans, Floats
+from rbridge.outcome import Answer
+
+# In robust standard deviations; R's own bound, applied without regard to units.
+_ON_PLANE = 1e-7
+
+
+class _Direction(Quantity):
+    """A unit vector whose sign is arbitrary."""
+
+    def errors(self, ours: Answer, theirs: Answer, x: Floats) -> Floats:
+        flipped = {self.name: -theirs[self.name]}
+        return min(super().errors(ours, theirs, x), super().errors(ours, flipped, x), key=np.max)
+
+
+HYPERPLANE = _Direction("hyperplane", lambda _: 1.0, optional=True)
+
+
+def _rows_on(normal: Floats, x: Floats) -> Booleans:
+    """The rows on the plane with this normal that holds most of them, if one does."""
+    heights = x @ normal
+    spreads = np.quantile(np.abs(x - np.median(x, axis=0)), 0.9, axis=0)
+    on_plane: Booleans = np.abs(heights - np.median(heights)) <= _ON_PLANE * (np.abs(normal) @ spreads)
+    return on_plane
+
+
+def _regular(answer: Answer, evidence: Evidence) -> Booleans:
+    regular: Booleans = answer["outliers"][np.isfinite(evidence.data.x).all(axis=1)] == 0
+    return regular
+
+
+def _r_misreads_its_plane(evidence: Evidence) -> bool:
+    theirs = evidence.theirs.answer
+    if "hyperplane" not in theirs:
+        return False
+    on_plane = _rows_on(theirs["hyperplane"], refusals.complete_rows(evidence))
+    misread = (on_plane != _regular(theirs, evidence)).any() or np.isnan(theirs["location"]).any()
+    return bool(on_plane.sum() >= theirs["h"][0] and misread)
+
+
+def _our_exact_fit_is_right(evidence: Evidence) -> bool:
+    ours, x = evidence.ours.answer, refusals.complete_rows(evidence)
+    if "hyperplane" not in ours:
+        return False
+    on_plane = _rows_on(evidence.theirs.answer["hyperplane"], x)
+    scatter = np.prod(evidence.theirs.answer["raw_factors"]) * np.cov(x[on_plane], rowvar=False)
+    return bool((on_plane == _regular(ours, evidence)).all()) and _close(
+        ours, x[on_plane].mean(axis=0), scatter, x
+    )
+
+
+def _close(ours: Answer, location: Floats, scatter: Floats, x: Floats) -> bool:
+    spreads = np.sqrt(np.diag(np.atleast_2d(scatter))) + 1e-6 * np.abs(x).max(axis=0)
+    return bool(
+        (np.abs(ours["location"] - location) <= TOLERANCE * spreads).all()
+        and (np.abs(ours["scatter"] - scatter) <= TOLERANCE * np.outer(spreads, spreads)).all()
+    )
+
+
+def _r_sees_a_false_plane(evidence: Evidence) -> bool:
+    theirs, x = evidence.theirs.answer, refusals.complete_rows(evidence)
+    if "hyperplane" in theirs:
+        return bool(_rows_on(theirs["hyperplane"], x).sum() < theirs["h"][0])
+    # For one column, R reports "identical observations" by a variance of zero.
+    most_equal = np.unique(x, return_counts=True)[1].max()
+    return bool(x.shape[1] == 1 and theirs["scatter"][0, 0] == 0 and most_equal < theirs["h"][0])
+
+
+def _our_reweighting_is_right(evidence: Evidence) -> bool:
+    """Our estimates are the scaled moments of the rows that we kept, and our flags follow from them."""
+    ours, x = evidence.ours.answer, evidence.data.x
+    if not evidence.ours.answered or "hyperplane" in ours:
+        return False
+    kept = x[ours["raw_weights"] == 1]
+    scatter = np.prod(ours["factors"]) * np.atleast_2d(np.cov(kept, rowvar=False))
+    return follows_from(evidence, kept.mean(axis=0), scatter)
+
+
+def _r_factor_is_negative(evidence: Evidence) -> bool:
+    return any(
+        (evidence.theirs.answer.get(name, np.ones(1)) <= 0).any() for name in ("raw_factors", "factors")
+    )
+
+
+KNOWN = (
+    KnownDifference(
+        name="R marks the wrong rows in an exact fit",
+        description=(
+            "R finds the hyperplane, but the rows that it marks are not the rows on it. "
+            "Checked by putting every row into R's own equation, and taking the moments of those that satisfy it."
+        ),
+        applies=_r_misreads_its_plane,
+        confirm=_our_exact_fit_is_right,
+    ),
+    KnownDifference(
+        name="R's test for singularity depends on the units",
+        description=(
+            "Sound data in small units, or far from zero, are declared an exact fit although fewer than h rows "
+            "lie on the plane. Checked by recomputing our estimates and flags from the rows that we kept."
+        ),
+        applies=_r_sees_a_false_plane,
+        confirm=_our_reweighting_is_right,
+    ),
+    KnownDifference(
+        name="R's small-sample factor is negative",
+        description=(
+            "With very few rows the fitted factor changes sign, and R returns negative variances and distances. "
+            "We refuse. Checked on the factor that R itself reports."
+        ),
+        applies=refusals.refused_with(TooFewRowsError),
+        confirm=_r_factor_is_negative,
+    ),
+)

@@ -1,0 +1,75 @@
+"""NNVE against covRobust."""
+
+import native
+from harness.catalogue import inputs, refusals
+from harness.catalogue.inputs import cases
+from harness.catalogue.pair import Case, Departure, Pair, Reference
+from harness.catalogue.quantities import FLAGS, absolute, distances, exact, moments, relative
+from harness.data import published
+from harness.ports import Port
+
+_DEFAULT = Port(native.nnve)
+_OWN_SIGNS = Port(native.nnve, {"variant": "covRobust"})
+_SETTINGS = (
+    {"k": 5},
+    {"pnoise": 0.2},
+    {"bound": 0.05},
+    {"extension": False},
+    {"devsm": 1e-4},
+    {"emconv": 1e-8},
+)
+
+COV_ROBUST = Pair(
+    name="nnve/covRobust",
+    title="NNVE",
+    port=_OWN_SIGNS,
+    default=_DEFAULT,
+    reference=Reference(
+        name="covRobust::cov.nnve",
+        adapter="nnve:cov_nnve",
+        note="Distances and flags are computed in R from its estimates, by the F rule of the 2020 study.",
+    ),
+    quantities=(
+        absolute("initial_signal_probability", per_row=True),
+        *moments("initial_"),
+        absolute("signal_probability", per_row=True),
+        exact("classification", per_row=True),
+        *moments(),
+        distances(),
+        relative("cutoff"),
+        FLAGS,
+    ),
+    cases=(
+        *cases((*published.COMPLETE_SETS, published.IONOSPHERE, inputs.SMALL, inputs.WIDE, *inputs.AWKWARD)),
+        *cases((published.BUSHFIRE, inputs.LITTLE), *_SETTINGS),
+        *cases((published.BUSHFIREM, *inputs.DEGENERATE)),
+        *cases((inputs.MEDIUM, published.NOX), full_only=True),
+        Case(inputs.LARGE, slow=True),
+    ),
+    takes_signs=True,
+    timed=inputs.timed_sizes(
+        {}, {inputs.SMALL: 30, inputs.MEDIUM: 150}, slow=[inputs.LARGE], memory_target_mb=100
+    ),
+    known=(refusals.ZERO_SCALE, refusals.INFINITE_VALUE),
+    departures=(
+        Departure(
+            name="The last row counts one neighbour twice",
+            description="The distance from the last row to the one before it is listed twice, so row order matters.",
+            faulty=_OWN_SIGNS,
+            sound=_DEFAULT,
+            applies=lambda data, settings: "emconv" not in settings,
+        ),
+        Departure(
+            name="LAPACK's signs place the artificial points",
+            description="The signs of two eigenvectors pick one of four arcs. Our default fixes them by a rule.",
+            sound=_OWN_SIGNS,
+        ),
+        Departure(
+            name="emconv is ignored",
+            description="cov.nnve always stops its EM at 0.001. Our default honours the argument.",
+            faulty=_OWN_SIGNS,
+            sound=_DEFAULT,
+            applies=lambda data, settings: "emconv" in settings,
+        ),
+    ),
+)

@@ -1,0 +1,45 @@
+"""Known differences in which we refuse an input and R answers it with something meaningless."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from harness.catalogue.pair import Evidence, KnownDifference
+from native import NonFiniteError, SingularError, TiedColumnError
+from native.arrays import Floats
+
+
+def refused_with(*error_types: type[Exception]) -> Callable[[Evidence], bool]:
+    names = {error_type.__name__ for error_type in error_types}
+    return lambda evidence: evidence.ours.error_type in names
+
+
+def complete_rows(evidence: Evidence) -> Floats:
+    x = evidence.data.x
+    rows: Floats = x[np.isfinite(x).all(axis=1)]
+    return rows
+
+
+def has_zero_mad(x: Floats) -> bool:
+    return bool((np.median(np.abs(x - np.median(x, axis=0)), axis=0) == 0).any())
+
+
+ZERO_SCALE = KnownDifference(
+    name="R goes on with a robust scale of zero",
+    description=(
+        "When most values of a column are equal, its MAD is zero. R divides by it and returns a result "
+        "without a word. We refuse, and name the column. Checked by computing each column's MAD."
+    ),
+    applies=refused_with(TiedColumnError, SingularError),
+    confirm=lambda evidence: has_zero_mad(complete_rows(evidence)),
+)
+
+INFINITE_VALUE = KnownDifference(
+    name="R passes over an infinite value",
+    description=(
+        "R leaves a row with an infinite value out, or carries the value along, so the most extreme "
+        "record is not flagged. We refuse, and name the cell. Checked by finding the value."
+    ),
+    applies=refused_with(NonFiniteError),
+    confirm=lambda evidence: bool(np.isinf(evidence.data.x).any()),
+)

@@ -1,0 +1,41 @@
+"""The `outlierbench` command. Commands import their libraries late, so that --help starts at once."""
+
+import signal
+import sys
+import traceback
+
+import typer
+
+from harness.commands import bench, refs, report, validate
+from harness.errors import ExitStatus, UsageError
+
+app = typer.Typer(
+    help="Robust outlier detectors in Python, proved and timed against their R references.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (validate.validate, bench.bench, report.report, refs.refs):
+    app.command()(command)
+
+
+def main() -> None:
+    # Unwinding on `kill` ends child processes and removes unfinished files, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app()
+    except KeyboardInterrupt:
+        sys.exit(ExitStatus.INTERRUPTED)
+    except Exception as error:
+        if not _is_bad_input(error):
+            traceback.print_exc()
+            print("This is a fault in outlierbench, not in your data. Please report it.", file=sys.stderr)
+            sys.exit(ExitStatus.OWN_FAULT)
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(ExitStatus.BAD_INPUT)
+
+
+def _is_bad_input(error: Exception) -> bool:
+    native = sys.modules.get("native")  # if it was never loaded, the error is not one of its own
+    return isinstance(error, (UsageError, getattr(native, "InputError", UsageError)))

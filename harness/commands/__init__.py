@@ -1,0 +1,1 @@
+"""One module per command: its options, and the calls that carry it out."""

@@ -1,0 +1,60 @@
+"""Options that several commands share."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from harness.errors import UsageError
+
+OUT = Path("outlierbench-out")
+
+
+Out = Annotated[Path, Option(metavar="DIR", help="Where report.html and results.json go.")]
+Threads = Annotated[int | None, Option(min=1, help="Threads for every side alike. [default: all cores]")]
+
+OptionalFile = Annotated[
+    Path | None, Argument(exists=True, dir_okay=False, help="A table to use instead of the built-in suite.")
+]
+Columns = Annotated[
+    list[str] | None,
+    Option(metavar="A,B,...", help="Columns to analyse. [default: the numeric measurements]"),
+]
+Identifier = Annotated[
+    str | None, Option("--id", metavar="COLUMN", help="The column that identifies records.")
+]
+Weights = Annotated[str | None, Option(metavar="COLUMN", help="The column of sampling weights.")]
+Separator = Annotated[str | None, Option(help="The field separator of a text file. [default: detected]")]
+Decimal = Annotated[str | None, Option(help="The decimal mark, . or , [default: detected]")]
+Encoding = Annotated[str | None, Option(help="The encoding of a text file, such as cp1252. [default: UTF-8]")]
+Sheet = Annotated[str | None, Option(help="The sheet of a workbook, or the object in an R data file.")]
+Missing = Annotated[
+    list[str] | None, Option(metavar="CODE", help="A word or code that means missing. Repeatable.")
+]
+
+Methods = Annotated[
+    list[str] | None,
+    Option("--method", "--methods", metavar="NAME,...", help="Such as mcd or bacon/wbacon. [default: all]"),
+]
+Full = Annotated[bool, Option("--full", help="Every case and seed, and more timing rounds.")]
+Seeds = Annotated[
+    list[str] | None, Option("--seed", "--seeds", metavar="N,...", help="Seeds for runs on FILE.")
+]
+MsdSource = Annotated[
+    Path | None, Option(exists=True, dir_okay=False, help="Your copy of msd.r, to run the original msd live.")
+]
+TimeLimit = Annotated[float, Option(min=0.001, max=1e6, metavar="SECONDS", help="Limit on one call of R.")]
+MemoryLimit = Annotated[float, Option(min=0.5, max=1e6, metavar="GB", help="Limit on R's address space.")]
+
+
+def split_commas(values: Iterable[str] | None) -> list[str]:
+    """An option that may be repeated, or list several values at once."""
+    return [part.strip() for value in values or () for part in value.split(",") if part.strip()]
+
+
+def whole_numbers(option: str, values: Iterable[str] | None) -> list[int]:
+    try:
+        return [int(part) for part in split_commas(values)]
+    except ValueError:
+        raise UsageError(f"{option} takes whole numbers separated by commas, such as 1,2,3.") from None

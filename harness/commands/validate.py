@@ -1,0 +1,42 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness.commands import options as o
+
+
+def validate(
+    file: o.OptionalFile = None,
+    methods: o.Methods = None,
+    full: o.Full = False,
+    bench: Annotated[bool, typer.Option("--bench", help="Time the pairs too, in the same report.")] = False,
+    out: o.Out = o.OUT / "validate",
+    columns: o.Columns = None,
+    identifier: o.Identifier = None,
+    weights: o.Weights = None,
+    seeds: o.Seeds = None,
+    separator: o.Separator = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = None,
+    sheet: o.Sheet = None,
+    missing: o.Missing = None,
+    msd_source: o.MsdSource = None,
+    recorded: Annotated[bool, typer.Option("--recorded", help="Use recordings even if R is here.")] = False,
+    record: Annotated[Path | None, typer.Option(metavar="DIR", help="Save R's live answers there.")] = None,
+    rerun_slow: Annotated[
+        bool, typer.Option("--rerun-slow", help="Run R on the cases that take it many minutes.")
+    ] = False,
+    threads: o.Threads = None,
+    time_limit: o.TimeLimit = 300,
+    memory_limit: o.MemoryLimit = 16,
+) -> None:
+    """Check that the ports give R's answers, on the built-in suite or on FILE.
+
+    Exit status: 0 agreement, 1 something differs, 2 bad input, 3 a pair has no case of agreement,
+    4 a fault of outlierbench.
+    """
+    from harness.runs import Run
+
+    run = Run.from_options(locals())
+    raise typer.Exit(run.carry_out(agreement=True, timing=bench))

@@ -1,0 +1,71 @@
+"""Draws self-contained HTML reports from saved results.
+
+A kind of report is a module here with `context(saved)`, and a template of the same name.
+"""
+
+from collections.abc import Iterable
+from importlib import import_module
+from pathlib import Path
+
+from harness import wording
+from harness.errors import UsageError
+from harness.files import require_writable, write_files
+from harness.results import REPORT_FILE, RESULTS_FILE, Record, as_saved, load_results, results_bytes
+
+_TEMPLATES = Path(__file__).parent / "templates"
+_FILTERS = (
+    "counted",
+    "duration",
+    "error",
+    "percent",
+    "settings",
+    "significant",
+    "size",
+    "thousands",
+    "times",
+)
+
+
+def require_report_folder(folder: Path, inputs: Iterable[Path | None] = ()) -> None:
+    require_writable([folder / RESULTS_FILE, folder / REPORT_FILE], inputs)
+
+
+def write_report(
+    kind: str, results: Record, folder: Path, beside: dict[Path, bytes] | None = None
+) -> tuple[Record, Path]:
+    """Write results, report and the files `beside` them together. Returns the saved results and the report."""
+    saved = as_saved(kind, results)
+    try:
+        page = render(saved)
+    except Exception:
+        # The measurements may have taken long, and `outlierbench report` can draw them later.
+        write_files({folder / "undrawn" / RESULTS_FILE: results_bytes(saved)})
+        raise
+    files = {folder / RESULTS_FILE: results_bytes(saved), folder / REPORT_FILE: page.encode()}
+    write_files(files | (beside or {}))
+    return saved, folder / REPORT_FILE
+
+
+def redraw(folder: Path) -> Path:
+    write_files({folder / REPORT_FILE: render(load_results(folder)).encode()})
+    return folder / REPORT_FILE
+
+
+def render(saved: Record) -> str:
+    import jinja2
+
+    kind = saved.get("kind")
+    if kind not in {template.stem for template in _TEMPLATES.glob("[!_]*.html")}:
+        raise UsageError(
+            f"These results are of the unknown kind {kind!r}. Upgrade outlierbench to draw them."
+        )
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {name: getattr(wording, name) for name in _FILTERS}
+    context = import_module(f"{__name__}.{kind}").context(saved)
+    return environment.get_template(f"{kind}.html").render(saved | context)

@@ -1,0 +1,81 @@
+"""The look of every plot, and its way into a page."""
+
+import base64
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter, NullFormatter
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+BLUE, RED, GREEN, PURPLE, ORANGE, SKY = PALETTE = (
+    "#0072b2",
+    "#d55e00",
+    "#009e73",
+    "#cc79a7",
+    "#e69f00",
+    "#56b4e9",
+)
+GREY = "#7a8491"
+
+_STYLE: dict[Any, Any] = {
+    "font.size": 9,
+    "axes.titlesize": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e8ebef",
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    # A column named "$ sales $" is a name, not a formula.
+    "text.parse_math": False,
+}
+
+
+@dataclass
+class Plot:
+    figure: Figure
+    axes: list[Axes]
+    uri: str = ""  # set when the `with` block ends
+
+
+@contextmanager
+def plot(
+    panels: int = 1, *, across: int = 4, size: tuple[float, float] = (2.9, 2.5), **grid: Any
+) -> Iterator[Plot]:
+    """A figure of `panels` axes, each `size` inches, in rows of `across`."""
+    across = min(across, panels)
+    down = -(-panels // across)
+    with rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure = Figure(figsize=(size[0] * across, size[1] * down), layout="constrained")
+        axes = list(figure.subplots(down, across, squeeze=False, **grid).flat)
+        for spare in axes[panels:]:
+            spare.remove()
+        drawn = Plot(figure, axes[:panels])
+        yield drawn
+        for panel in figure.axes:
+            _label_log_axes_plainly(panel)
+        image = io.BytesIO()
+        figure.savefig(image, format="png", dpi=130, metadata={"Software": None})
+    drawn.uri = f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}"
+
+
+def _label_log_axes_plainly(panel: Axes) -> None:
+    """matplotlib writes log ticks as formulas, which this style would show as raw text."""
+    for axis in (panel.xaxis, panel.yaxis):
+        if isinstance(axis.get_major_formatter(), LogFormatter):
+            axis.set_major_formatter(
+                lambda value, _: f"{value:,.0f}" if 1 <= abs(value) < 1e6 else f"{value:g}"
+            )
+            low, high = sorted(axis.get_view_interval())
+            narrow = 0 < high < 10 * low
+            axis.set_minor_formatter(LogFormatter(minor_thresholds=(1, 0.4)) if narrow else NullFormatter())

@@ -1,0 +1,30 @@
+import subprocess
+import sys
+
+import pytest
+
+
+def loaded_by(code):
+    report = "import sys, atexit; atexit.register(lambda: print(*sys.modules, file=sys.stderr))"
+    done = subprocess.run(
+        [sys.executable, "-c", f"{report}\n{code}"], capture_output=True, text=True, check=True
+    )
+    return {name.partition(".")[0] for name in done.stderr.split()}
+
+
+@pytest.mark.parametrize(
+    ("code", "expected", "forbidden"),
+    [
+        ("import native", "numba", {"harness", "rbridge", "rpy2", "matplotlib", "sklearn", "pandas"}),
+        ("import rbridge, rbridge.packages", "rbridge", {"harness", "native", "rpy2"}),
+        (
+            "sys.argv[1:] = ['--help']; from harness.cli import main; main()",
+            "typer",
+            {"numpy", "scipy", "numba", "pandas", "matplotlib", "rpy2"},
+        ),
+    ],
+)
+def test_imports_run_one_way_and_stay_light(code, expected, forbidden):
+    loaded = loaded_by(code)
+    assert expected in loaded
+    assert not loaded & forbidden
