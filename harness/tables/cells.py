@@ -39,7 +39,7 @@ def as_text(column: pd.Series, decimal: str = ".") -> pa.Array:
 
 
 def _floats_as_text(column: pd.Series) -> pa.Array:
-    values = column.to_numpy(dtype=f"f{column.dtype.itemsize}", na_value=np.nan)
+    values = column.to_numpy(dtype=np.float32 if column.dtype == np.float32 else np.float64, na_value=np.nan)
     texts = pa.array(values, from_pandas=True).cast(pa.string())
     large = np.abs(values) >= 1e10  # from here on Arrow writes an exponent, which amounts do not have
     plain = [_cell_as_text(value, ".") for value in values[large].tolist()]

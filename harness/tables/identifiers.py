@@ -56,6 +56,9 @@ def reason_in_values(values: NDArray[np.float64], *, first_column: bool) -> str 
         month, day = np.divmod(values % 10_000, 100)
         if ((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all():
             return "dates"
+    # A spreadsheet counts days from 1900. Amounts do not keep to two years' worth of 2009 to 2036.
+    if len(values) >= 5 and low >= 40_000 and high <= 50_000 and high - low <= 731:
+        return "dates"
     if first_column and len(values) >= _LONG_RUN and (steps > 0).all():
         equally_long = low >= 10_000 and len(f"{low:.0f}") == len(f"{high:.0f}")
         if equally_long or np.array_equal(values, ordered):

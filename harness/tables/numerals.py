@@ -21,7 +21,9 @@ _DOTTED_CODE = r"\d\d\.\d\d?|0\d\.\d+"
 
 
 def _numeral(mark: str) -> str:
-    grouped = rf"[1-9]\d{{0,2}}(?:{_GROUPERS[mark]}\d{{3}})+|[1-9]\d?(?:{_GROUPERS[mark]}\d\d)+,\d{{3}}"
+    grouped = rf"[1-9]\d{{0,2}}(?:{_GROUPERS[mark]}\d{{3}})+"
+    if mark == ".":
+        grouped += r"|[1-9]\d?(?:,\d\d)+,\d{3}"  # lakhs and crores
     return rf"[-+−]?(?:(?:\d+|{grouped})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+−]?\d+)?"
 
 

@@ -28,7 +28,7 @@ class _Labelled:
 def read_r(path: Path, options: ReadOptions) -> Table:
     import rdata
 
-    classes = {
+    classes: dict[Any, Any] = {
         **rdata.conversion.DEFAULT_CLASS_MAP,
         "data.frame": partial(_data_frame, path, rdata.conversion.DEFAULT_CLASS_MAP["data.frame"]),
         "Date": partial(_times, "D"),

@@ -61,8 +61,10 @@ class Table:
         """Read cells by this table's way of typing numbers."""
         likely = self.decimal
         # Between commas, a point is a decimal point. A quoted "1,234" could still be either.
-        if likely is None and self.separator == ",":
-            likely = None if pc.any(pc.match_substring(as_text(column), ",")).as_py() else "."
+        if self.separator == "," and likely != ".":
+            has_commas = pc.any(pc.match_substring(as_text(column), ",")).as_py()
+            if not has_commas:
+                likely = None if likely else "."  # decimal commas elsewhere cast doubt on the point
         return read_numerals(column, decimal=self.options.decimal, likely=likely, missing=missing)
 
     def require_numbers(self, name: str, numerals: Numerals) -> NDArray[np.float64]:
@@ -89,7 +91,7 @@ class Table:
 
     def _first(self, name: str, faulty: NDArray[np.bool_]) -> tuple[str, str]:
         row = int(faulty.argmax())
-        text = as_text(self.cells[name].iloc[[row]])[0].as_py().strip()
+        text = as_text(self.cells[name].iloc[row : row + 1])[0].as_py().strip()
         return f"{self.path}, row {self.row_numbers[row]}: column {name!r} holds {text[:60]!r}", text
 
 
@@ -113,4 +115,4 @@ def listed(names: Iterable[str], most: int = 30) -> str:
 
 
 def _folded(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())

@@ -106,9 +106,7 @@ def workbook_bytes(frame: pd.DataFrame) -> bytes:
         raise UsageError(
             f"{len(frame):,} rows of {frame.shape[1]:,} columns do not fit a sheet. Write .csv or .parquet."
         )
-    columns = [
-        [str(name), *column.astype(object).where(column.notna(), None)] for name, column in frame.items()
-    ]
+    columns = [[str(name), *column.astype(object).to_numpy(na_value=None)] for name, column in frame.items()]
     for column in columns:
         for number, value in enumerate(column, 1):
             if isinstance(value, str) and (len(value) > _CELL_LENGTH or ILLEGAL_CHARACTERS_RE.search(value)):

@@ -96,8 +96,9 @@ def test_a_mark_is_not_guessed(read):
         read(content).numbers("sales")
     assert_array_equal(read(content, decimal=",").numbers("sales"), [1234, 987])
     assert_array_equal(read(content, decimal=".").numbers("sales"), [1.234, 987])
-    with pytest.raises(UsageError, match="--decimal"):
-        read('a,b\n"1,234",5\n').numbers("a")
+    for content in ('a,b\n"1,234",5\n', 'a,b\n1.234,"1,5"\n'):
+        with pytest.raises(UsageError, match="--decimal"):
+            read(content).numbers("a")
 
 
 def test_other_columns_settle_the_mark(read):
@@ -129,7 +130,7 @@ def test_options(read):
 
 def test_find(read):
     table = read("Net Sales ,x,X\n1,2,3\n")
-    assert [table.find(name) for name in (" net  sales", "X")] == ["Net Sales", "X"]
+    assert [table.find(name) for name in (" net_sales", "X")] == ["Net Sales", "X"]
     with pytest.raises(UsageError, match="nearest: 'Net Sales'"):
         table.find("net_sale")
 
@@ -157,6 +158,11 @@ def test_identifiers_are_left_out_unless_named(read):
     assert choose_measurements(table, ["SALES", "n"]).names == ["sales", "n"]
     with pytest.raises(UsageError, match="'w' is named twice"):
         choose_measurements(table, ["w"], reserved=["w"])
+
+
+def test_day_numbers_of_a_spreadsheet_are_dates(read):
+    table = read("filed,pay\n45322,41000\n45323,45000\n45335,43250\n45355,48000\n45366,44100\n")
+    assert choose_measurements(table, None).left_out == {"filed": "dates"}
 
 
 def test_files_that_cannot_be_opened(read, tmp_path):
