@@ -23,17 +23,16 @@ def fill_medians(columns: Floats, weights: Floats, midpoint: bool, slack: float,
     Where the weight splits evenly, to within `slack`, the two neighbours are averaged: by weight, or
     plainly with `midpoint`.
     """
-    work = np.empty((4, len(weights) + 1))
     fractions = 0
     for i in range(len(weights)):
         fractions += (weights[i] != np.floor(weights[i])) | (weights[i] > _LARGEST_EXACT_WEIGHT)
     for j in range(len(columns)):
-        lower, share, count = _quantile(columns[j], weights, 0.5 - _NEAR_HALF, work)
+        lower, share, near, near_weights = _quantile(columns[j], weights, 0.5 - _NEAR_HALF)
         medians[j] = lower
         if share < 0.5 + _NEAR_HALF:
             excess = (_accurate_share(columns[j], weights, lower) if fractions else share) - 0.5
             if excess <= slack:
-                upper, average = _neighbours(work[0, :count], work[1, :count], lower)
+                upper, average = _neighbours(near, near_weights, lower)
                 medians[j] = upper if excess < -slack else (lower + upper) / 2 if midpoint else average
 
 
@@ -64,7 +63,7 @@ def fill_euclidean(columns: Floats, centre: Floats, distances: Floats) -> None:
 def mark_closest(distances: Floats, size: int, good: Booleans) -> None:
     """Mark the `size` smallest distances, the earlier rows on ties."""
     n = len(distances)
-    limit, share, _ = _quantile(distances, np.ones(n), (size - 0.5) / n, np.empty((4, n + 1)))
+    limit, share, _, _ = _quantile(distances, np.ones(n), (size - 0.5) / n)
     for i in range(n):
         good[i] = distances[i] <= limit
     surplus, row = round(share * n) - size, n - 1
@@ -92,36 +91,41 @@ def _add(total: float, error: float, value: float) -> tuple[float, float]:
 
 
 @kernel
-def _quantile(values: Floats, weights: Floats, share: float, work: Floats) -> tuple[float, float, int]:
+def _quantile(values: Floats, weights: Floats, share: float) -> tuple[float, float, Floats, Floats]:
     """The least value with more than `share` of the weight at or below it, and the share it has there.
 
-    Also returns how many values around it stay in `work[0]`, in row order, with their weights in `work[1]`.
+    Also returns the values around it, in row order, and their weights.
     """
     low, high = -np.inf, np.inf
     if len(values) >= _PILOT_FROM:
-        low = _pilot_quantile(values, weights, share - _PILOT_MARGIN, work) if share > _PILOT_MARGIN else low
-        high = _pilot_quantile(values, weights, share + _PILOT_MARGIN, work)
+        low = _pilot_quantile(values, weights, share - _PILOT_MARGIN) if share > _PILOT_MARGIN else low
+        high = _pilot_quantile(values, weights, share + _PILOT_MARGIN)
     below, through, total = _weigh(values, weights, len(values), low, high)
     target = share * total
     if not below <= target < through - 2 * _NEAR_HALF * total:
         low, high, below = -np.inf, np.inf, 0.0
-    count = _keep(values, weights, len(values), low, high, work[0], work[1])
+    count = 0
+    for i in range(len(values)):
+        count += (values[i] >= low) & (values[i] <= high)
+    kept = np.empty((4, count + 1))
+    _keep(values, weights, len(values), low, high, kept[0], kept[1])
     for i in range(count):
-        work[2, i], work[3, i] = work[0, i], work[1, i]
-    value, reached = _select(work[2], work[3], count, target - below)
-    return value, (below + reached) / total, count
+        kept[2, i], kept[3, i] = kept[0, i], kept[1, i]
+    value, reached = _select(kept[2], kept[3], count, target - below)
+    return value, (below + reached) / total, kept[0][:count], kept[1][:count]
 
 
 @kernel
-def _pilot_quantile(values: Floats, weights: Floats, share: float, work: Floats) -> float:
+def _pilot_quantile(values: Floats, weights: Floats, share: float) -> float:
+    pilot = np.empty((2, _PILOT_SIZE))
     count, total = 0, 0.0
     for draw in range(_PILOT_SIZE):
         row = draw * len(values) // _PILOT_SIZE
         if not np.isnan(values[row]):
-            work[0, count], work[1, count] = values[row], weights[row]
+            pilot[0, count], pilot[1, count] = values[row], weights[row]
             total += weights[row]
             count += 1
-    return _select(work[0], work[1], count, share * total)[0]
+    return _select(pilot[0], pilot[1], count, share * total)[0]
 
 
 @kernel
