@@ -174,11 +174,14 @@ def _reweight(
 
 def _describe_exact_fit(sample: Sample, found: ExactFit) -> str:
     normal, count, n = found.hyperplane.normal, int(found.on_plane.sum()), len(found.on_plane)
-    terms = " ".join(f"{normal[j]:+.6g} × {sample.column_name(int(j))}" for j in np.flatnonzero(normal))
+    terms = " ".join(
+        f"{'-' if normal[j] < 0 else '+'} {abs(normal[j]):.6g} × {sample.column_name(int(j))}"
+        for j in np.flatnonzero(normal)
+    )
     outcome = (
-        f"The other {n - count} are flagged, and none of these."
+        f"Only the rows that do not are flagged."
         if count < n
         else "No row can be flagged; leave out a column of this relation."
     )
-    relation = f"{terms.removeprefix('+')} = {found.hyperplane.offset:.6g}"
+    relation = f"{terms.removeprefix('+ ')} = {found.hyperplane.offset:.6g}"
     return f"Exact fit: {count} of {n} rows satisfy {relation}. {outcome}"

@@ -35,11 +35,15 @@ extending.register_model(_LanesType)(
 
 
 @kernel
-def aligned_zeros(size: int) -> Floats:
-    """Zeros that begin on a cache line, so that no load of eight straddles two."""
-    block = np.zeros(size + LANES)
+def aligned(block: Floats) -> Floats:
+    """All but LANES entries of `block`, from a cache line on, so that no load of eight straddles two."""
     skip = -(np.int64(block.ctypes.data) // 8) % LANES
-    return block[skip : skip + size]
+    return block[skip : skip + len(block) - LANES]
+
+
+@kernel
+def aligned_zeros(size: int) -> Floats:
+    return aligned(np.zeros(size + LANES))
 
 
 @_intrinsic

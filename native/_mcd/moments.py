@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from native._mcd.lanes import LANES, aligned_zeros, every, load, load_one, store
+from native._mcd.lanes import LANES, aligned, aligned_zeros, every, load, load_one, store
 from native.arrays import Floats, Integers
 from native.jit import kernel
 
@@ -28,7 +28,6 @@ class Batch(NamedTuple):
     pivots: Floats  # (p, LANES)
 
 
-@kernel
 def lay_out(values: Floats, centres: Floats, scales: Floats) -> tuple[Floats, Floats]:
     """The standardised points of `values` (p, n) in both layouts that the kernels read, padded with zeros.
 
@@ -36,8 +35,16 @@ def lay_out(values: Floats, centres: Floats, scales: Floats) -> tuple[Floats, Fl
     """
     p, n = values.shape
     width, length = (p // LANES + 1) * LANES, -(-n // ROW_STEP) * ROW_STEP
-    rows = aligned_zeros(n * width).reshape(n, width)
-    columns = aligned_zeros(p * length).reshape(p, length)
+    # Allocated by numpy, which asks for huge pages; page faults would cost more than filling the arrays.
+    rows = aligned(np.zeros(n * width + LANES)).reshape(n, width)
+    columns = aligned(np.zeros(p * length + LANES)).reshape(p, length)
+    _standardise(values, centres, scales, rows, columns)
+    return rows, columns
+
+
+@kernel
+def _standardise(values: Floats, centres: Floats, scales: Floats, rows: Floats, columns: Floats) -> None:
+    p, n = values.shape
     for j in range(p):
         centre, scale = centres[j], scales[j]
         for i in range(n):
@@ -46,7 +53,6 @@ def lay_out(values: Floats, centres: Floats, scales: Floats) -> tuple[Floats, Fl
         for j in range(p):
             rows[i, j] = columns[j, i]
         rows[i, p] = 1.0
-    return rows, columns
 
 
 @kernel

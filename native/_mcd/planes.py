@@ -3,12 +3,20 @@
 import numpy as np
 
 from native.arrays import Floats
+from native.errors import FailedFitError
 from native.jit import kernel
 
 ON_PLANE = 1e-7
 # A subset can be singular while this thick. Anything thicker was made singular by rounding alone,
 # as happens when it holds a gross outlier.
 NEAR_PLANE = 1e-5
+
+
+def swamped_error() -> FailedFitError:
+    return FailedFitError(
+        "MCD found no subset whose covariance can be inverted: some rows lie so far out that rounding hides "
+        "the others. Set codes such as 999999999 to missing (NaN), lower alpha, or raise starts."
+    )
 
 
 @kernel
@@ -46,15 +54,19 @@ def plane_normal(fit: Floats) -> Floats:
 
 @kernel
 def plane_gaps(columns: Floats, n: int, fit: Floats) -> Floats:
-    """How far each row lies from the plane of a singular fit."""
+    """How far each row may lie from the plane of a singular fit.
+
+    The rounding error is added: beside a huge mean, ordinary rows would all seem to be one point.
+    """
     p = len(columns)
-    normal, gaps = plane_normal(fit), np.zeros(n)
+    normal, gaps, rounding = plane_normal(fit), np.zeros(n), 0.0
     for j in range(p):
         weight, mean = normal[j], fit[p, j]
+        rounding += 1e-16 * abs(weight * mean)
         for i in range(n):
             gaps[i] += weight * (columns[j, i] - mean)
     for i in range(n):
-        gaps[i] = abs(gaps[i])
+        gaps[i] = abs(gaps[i]) + rounding
     return gaps
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from native._mcd.moments import fit_subset, lay_out
-from native._mcd.planes import NEAR_PLANE, ON_PLANE, plane_gaps, plane_normal
+from native._mcd.planes import NEAR_PLANE, ON_PLANE, plane_gaps, plane_normal, swamped_error
 from native._mcd.search import Optimum, Points
 from native._mcd.univariate import tightest_window
 from native.arrays import Booleans, Floats, Integers
@@ -178,6 +178,10 @@ def _exact_fit(points: Points, h: int, fit: Floats, centres: Floats, scales: Flo
     if points.count_on_plane(refit) >= max(points.count_on_plane(fit), 1):
         fit, on_plane = refit, rows_on(refit)
     normal = plane_normal(fit)
+    # With over n - h gross outliers the scales are theirs, and shrink all other rows on to any plane.
+    spread = np.median(np.abs(points.columns[np.abs(normal) > 1e-6, :n]).sum(axis=0))
+    if 0 < spread < 1e3 * np.median(plane_gaps(points.columns, n, fit)):
+        raise swamped_error()
     normal = np.where(np.abs(normal) > 1e-12, normal, 0.0) / scales
     normal /= np.abs(normal).max()
     normal = normal * leading_signs(normal[:, None]) / np.sqrt((normal * normal).sum()) + 0.0

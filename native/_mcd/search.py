@@ -9,10 +9,10 @@ import numpy as np
 
 from native._mcd.moments import fit_subset, lay_out
 from native._mcd.nearest import nearest_rows
-from native._mcd.planes import NEAR_PLANE, ON_PLANE, count_on_plane, plane_gaps
+from native._mcd.planes import NEAR_PLANE, ON_PLANE, count_on_plane, plane_gaps, swamped_error
 from native._mcd.starts import draw_rows, offer, run_starts
 from native.arrays import Floats, Integers
-from native.errors import FailedFitError, SettingError, TooMuchWorkError
+from native.errors import SettingError, TooMuchWorkError
 from native.jit import kernel
 from native.rstream import Stream
 
@@ -226,8 +226,5 @@ def _final_stage(points: Points, h: int, shortlist: Shortlist) -> Optimum:
         if n > _ROWS_FOR_ONE_FINALIST:
             break
     if optimum is None:
-        raise FailedFitError(
-            "MCD found no subset whose covariance can be inverted: some rows lie so far out that rounding "
-            "hides the others. Set codes such as 999999999 to missing (NaN), or raise `starts`."
-        )
+        raise swamped_error()
     return optimum

@@ -24,6 +24,9 @@ from native.jit import kernel
 from native.rstream import Stream, fill_uniforms, next_uniform
 
 _RUNNING, _ON_A_PLANE, _DROPPED = 0, 1, 2
+# A gross outlier can leave nothing of the other rows but rounding noise. More rows rarely mend that.
+_SWAMPING_VARIANCE = 1e16
+_ROWS_TO_TRY = 32
 
 
 @kernel
@@ -151,9 +154,13 @@ def _grow_start(
         _insert(members, size, start[size])
     size = len(start)
     while is_singular(batch.pivots, place):
-        if count_on_plane(columns, n, take_fit(batch.fits, place), ON_PLANE) >= h:
+        fit = take_fit(batch.fits, place)
+        if count_on_plane(columns, n, fit, ON_PLANE) >= h:
             return _ON_A_PLANE
-        if size == n:
+        variance = 0.0
+        for j in range(len(columns)):
+            variance += fit[j, j]
+        if size == n or (variance > _SWAMPING_VARIANCE and size > len(start) + _ROWS_TO_TRY):
             return _DROPPED
         _draw_unused(stream, n, members, size)
         size += 1

@@ -1,0 +1,257 @@
+"""Fast-MCD: frozen answers of R, brute-force checks of the kernels, invariances and bad input."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+
+from native._mcd import mcd
+from native._mcd.moments import fit_subset, lay_out
+from native._mcd.nearest import nearest_rows
+from native._mcd.search import Shortlist
+from native._mcd.starts import draw_rows
+from native.errors import FailedFitError, NonFiniteError, SettingError, TooFewRowsError, TooMuchWorkError
+from native.rstream import seeded_stream, uniforms
+
+
+def U(n, p):
+    """In R: set.seed(42); x <- matrix(runif(n * p), n); i <- seq_len(n %/% 10); x[i, ] <- x[i, ] + 2."""
+    x = uniforms(seeded_stream(42), n * p).reshape(p, n).T.copy()
+    x[: n // 10] += 2
+    return x
+
+
+def Z(n, p, count):
+    """U(n, p) with the last `count` values of the first column set to 0.5."""
+    x = U(n, p)
+    x[-count:, 0] = 0.5
+    return x
+
+
+def normal(n, p):
+    return np.random.default_rng(0).normal(size=(n, p))
+
+
+def laid_out(x):
+    return lay_out(x.T.copy(), np.zeros(x.shape[1]), np.ones(x.shape[1]))
+
+
+R_CASES = {
+    "plain": (U(100, 10), {}),
+    "larger": (U(390, 6), {"seed": 7}),
+    "enumerated": (U(20, 2), {}),
+    "simulated factors": (U(12, 4), {}),
+    "every start": (U(25, 3), {"starts": "exact"}),
+    "alpha": (U(80, 3), {"alpha": 0.9, "starts": 21, "correction": False}),
+    "unequal groups": (U(1001, 4), {}),
+    "steps run out": (U(45000, 6), {}),
+    "duplicated rows": (np.vstack([U(50, 6)] * 2), {}),
+    "integers": (np.floor(7 * U(100, 3)), {}),
+    "plane in a group": (Z(2000, 3, 980), {}),
+    "one column": (U(101, 1), {}),
+    "one tied column": (np.floor(7 * U(100, 1)), {}),
+    "all rows": (U(60, 3), {"alpha": 1.0}),
+}
+# robustbase 0.99-7: set.seed(seed); r <- covMcd(x, alpha, nsamp = starts, use.correction = correction)
+# r$crit, r$raw.cov[1, 1], r$center[1], r$cov[1, 1], sum(r$best), sum(which(r$mcd.wt == 0))
+R_ANSWERS = {
+    "plain": (-28.6151839438, 0.136023020101, 0.494501886429, 0.0973246286348, 2905, 336),
+    "larger": (-16.8067794501, 0.134595087873, 0.48393770817, 0.0883639641866, 42802, 780),
+    "enumerated": (-6.70002611482, 0.159429096925, 0.578391482096, 0.0836296538367, 119, 3),
+    "simulated factors": (-13.6633008475, 0.104210873633, 0.605982907728, 0.0558666252317, 57, 21),
+    "every start": (-9.55570966749, 0.195129673732, 0.656859711767, 0.0774222076986, 162, 29),
+    "alpha": (-7.42473349517, 0.118770624247, 0.527345528192, 0.102114538209, 3204, 36),
+    "unequal groups": (-11.4750584369, 0.131493101973, 0.483572497083, 0.0893223315958, 274930, 5050),
+    "steps run out": (-16.7318012787, 0.1092385154, 0.499218827952, 0.0882030105179, 557447596, 10127250),
+    "duplicated rows": (-18.4239367741, 0.102534273975, 0.681816645192, 0.0574972044788, 2812, 1788),
+    "integers": (2.23921262404, 11.5577893548, 3.14772727273, 4.61112099034, 2646, 55),
+    "plane in a group": (
+        -18.4184592086,
+        3.41769394273e-06,
+        0.499990341245,
+        1.02193737227e-07,
+        1492821,
+        519549,
+    ),
+    "one column": (-3.64260813181, 0.191368321283, 0.513313164761, 0.108523274584, 0, 55),
+    "one tied column": (0.241330109922, 9.10709952619, 3.08888888889, 5.09995994709, 0, 55),
+    "all rows": (-4.67388401742, 0.504308162099, 0.672847299424, 0.381078497188, 0, 21),
+}
+
+
+@pytest.mark.parametrize("name", R_CASES)
+def test_gives_the_answer_of_robustbase(name):
+    x, options = R_CASES[name]
+    fit = mcd(x, **options)
+    *estimates, best, flagged = R_ANSWERS[name]
+    ours = fit.log_determinant, fit.raw_scatter[0, 0], fit.location[0], fit.scatter[0, 0]
+    assert_allclose(ours, estimates, rtol=1e-9)
+    assert (fit.best + 1).sum() == best
+    assert (np.flatnonzero(fit.outliers) + 1).sum() == flagged
+
+
+@pytest.mark.parametrize("p", [2, 3, 7, 8, 9, 17])
+def test_kernels_agree_with_numpy(p):
+    x, subset = normal(77, p), np.arange(3, 70, 2)
+    rows, columns = laid_out(x)
+    fit, objective = fit_subset(rows, subset, p)
+    covariance, centred = np.cov(x[subset].T), x - x[subset].mean(axis=0)
+    assert_allclose(fit, np.vstack([covariance, x[subset].mean(axis=0)]), atol=1e-13)
+    assert objective == pytest.approx(np.linalg.slogdet(covariance)[1])
+    order = np.argsort((centred * np.linalg.solve(covariance, centred.T).T).sum(axis=1))
+    for h in 1, 40, 77:
+        assert_array_equal(nearest_rows(columns, 77, fit, h), np.sort(order[:h]))
+
+
+def test_tied_distances_still_give_the_h_nearest_rows():
+    x = np.round(normal(90, 2))
+    distances, fit = (x * x).sum(axis=1), np.vstack([np.eye(2), np.zeros(2)])
+    for h in range(1, 91):
+        chosen = nearest_rows(laid_out(x)[1], 90, fit, h)
+        assert (np.diff(chosen) > 0).all()
+        assert_array_equal(np.sort(distances[chosen]), np.sort(distances)[:h])
+
+
+def test_groups_are_drawn_among_unused_rows():
+    unused = list(range(50))
+    expected = [unused.pop(int(u * len(unused))) for u in uniforms(seeded_stream(3), 50)]
+    assert_array_equal(draw_rows(seeded_stream(3), 50, 50), expected)
+
+
+def test_shortlist_keeps_ten_different_fits_and_one_plane():
+    shortlist = Shortlist(2)
+    for objective in [*range(12, 0, -1), 3, 4]:
+        shortlist.offer(float(objective), np.full((3, 2), float(objective)))
+    for mark in 20.0, 21.0:
+        shortlist.offer(-np.inf, np.full((3, 2), mark))
+    assert [fit[0, 0] for _, fit in shortlist] == [20, *range(1, 10)]
+
+
+def test_finds_the_true_minimum_of_a_small_table():
+    x = normal(12, 2)
+    fit = mcd(x)
+    best = min(combinations(range(12), fit.h), key=lambda rows: np.linalg.det(np.cov(x[list(rows)].T)))
+    assert tuple(fit.best) == best
+
+
+def test_one_column_takes_the_tightest_window():
+    x = np.append(normal(40, 1), [-1e12, 1e12])
+    fit = mcd(x[:, None])
+    windows = np.lib.stride_tricks.sliding_window_view(np.sort(x), fit.h)
+    assert fit.raw_location[0] == pytest.approx(windows[windows.var(axis=1).argmin()].mean())
+
+
+def test_scatter_is_unbiased_on_clean_normal_data():
+    fit = mcd(normal(40000, 3))
+    assert_allclose(fit.scatter, np.eye(3), atol=0.03)
+    assert fit.outliers.mean() == pytest.approx(0.025, abs=0.004)
+
+
+def test_old_variant_takes_its_factor_from_the_share_kept():
+    new, old = mcd(U(100, 3)), mcd(U(100, 3), variant="robustbase-0.95")
+    share = old.raw_weights.mean()
+    assert old.factors[0] == pytest.approx(share / stats.chi2.cdf(stats.chi2.ppf(share, 3), 5))
+    assert_allclose(old.scatter / old.factors[0], new.scatter / new.factors[0])
+
+
+def test_level_moves_only_the_cutoff():
+    usual, loose = mcd(U(100, 3)), mcd(U(100, 3), level=0.5)
+    assert_array_equal(loose.squared_distances, usual.squared_distances)
+    assert_array_equal(loose.outliers, usual.squared_distances >= stats.chi2.ppf(0.5, 3))
+
+
+@pytest.mark.parametrize("shape", [(100, 4), (700, 4), (60, 1)])
+@pytest.mark.parametrize(("scale", "shift"), [(1e-5, 0), (1e-100, 0), (1e100, 0), (None, 0), (1, 1e8)])
+def test_units_do_not_matter(shape, scale, shift):
+    x = U(*shape)
+    scale = scale or np.where(np.arange(shape[1]) == 0, 1e9, 1)
+    plain, moved = mcd(x), mcd(x * scale + shift)
+    assert_array_equal(moved.outliers, plain.outliers)
+    # Adding 1e8 rounds the data to eight decimals.
+    assert_allclose(moved.squared_distances, plain.squared_distances, atol=1e-5 if shift else 1e-9, rtol=1e-6)
+
+
+def test_determinant_of_a_wide_table_does_not_overflow():
+    x = 1e3 * normal(301, 149)
+    fit = mcd(x, starts=8)
+    assert fit.log_determinant == pytest.approx(np.linalg.slogdet(np.cov(x[fit.best].T))[1])
+
+
+@pytest.mark.parametrize("code", [999999999.0, 1e100])
+@pytest.mark.parametrize("n", [100, 2000])
+def test_gross_outliers_are_not_taken_for_an_exact_fit(n, code):
+    x = normal(n, 4)
+    x[: n // 10] = code
+    fit = mcd(x)
+    assert fit.hyperplane is None
+    assert fit.outliers[: n // 10].all()
+    assert fit.outliers.mean() < 0.2
+    with pytest.raises(FailedFitError, match="so far out"):
+        mcd(x, alpha=1)
+
+
+def test_rows_with_gaps_keep_their_place():
+    x = U(100, 3)
+    whole, gappy = mcd(x), mcd(np.insert(x, 0, [np.nan, 1, 1], axis=0))
+    assert_array_equal(gappy.best, whole.best + 1)
+    assert_array_equal(gappy.squared_distances, [np.nan, *whole.squared_distances])
+    assert_array_equal(gappy.raw_squared_distances, [np.nan, *whole.raw_squared_distances])
+    assert not (gappy.scored[0] or gappy.outliers[0] or gappy.raw_weights[0])
+
+
+@pytest.mark.parametrize("shape", [(60, 2), (100, 6), (100, 10), (1000, 4), (4000, 6)])
+@pytest.mark.parametrize("share", [0.7, 1.0])
+@pytest.mark.parametrize("unit", [1.0, 1e-9])
+def test_exact_fit_flags_the_rows_off_the_plane(shape, share, unit):
+    x, count = normal(*shape), int(share * shape[0])
+    x[:count, -1] = 2 * x[:count, 0] + 3
+    fit = mcd(x * unit)
+    assert_array_equal(fit.squared_distances, np.where(np.arange(len(x)) < count, 0, np.inf))
+    assert_array_equal(fit.outliers, np.arange(len(x)) >= count)
+    assert_allclose(fit.hyperplane.normal * 5**0.5, [2, *[0] * (shape[1] - 2), -1], atol=1e-9)
+    assert fit.hyperplane.offset * 5**0.5 / unit == pytest.approx(-3)
+    assert_allclose(fit.location / unit, x[:count].mean(axis=0))
+    assert f"{count} of {len(x)} rows" in fit.notes[0]
+    assert (fit.log_determinant, len(fit.best)) == (-np.inf, 0)
+
+
+@pytest.mark.parametrize("others", [{}, {"size": normal(10, 1)[:, 0]}])
+def test_mostly_tied_column_is_a_named_exact_fit(others):
+    fit = mcd(pd.DataFrame({**others, "price": [3.3] * 7 + [1, 2, 9]}))
+    assert_array_equal(np.flatnonzero(fit.outliers), [7, 8, 9])
+    assert "7 of 10 rows satisfy 1 × column 'price' = 3.3" in fit.notes[0]
+
+
+def test_singular_reweighted_fit_keeps_the_raw_distances():
+    x = normal(200, 2)
+    x[:100, 0] = 0
+    x[100:, 0] += 50
+    fit = mcd(x)
+    assert "singular" in fit.notes[0]
+    assert_array_equal(fit.squared_distances, fit.raw_squared_distances)
+
+
+@pytest.mark.parametrize(
+    ("x", "options", "error", "message"),
+    [
+        (normal(4, 3), {}, TooFewRowsError, "at least 5 rows"),
+        (normal(7, 4), {}, TooFewRowsError, "correction is negative"),
+        (normal(30, 2), {"alpha": 0.4}, SettingError, "alpha"),
+        (normal(30, 2), {"level": 1}, SettingError, "level"),
+        (normal(30, 2), {"starts": 0}, SettingError, "starts"),
+        (normal(30, 2), {"starts": "all"}, SettingError, "starts"),
+        (normal(30, 2), {"variant": "rrcov"}, SettingError, "variant"),
+        (normal(1500, 2), {"starts": 4}, SettingError, "at least 5"),
+        (normal(200, 6), {"starts": "exact"}, TooMuchWorkError, "starts='best'"),
+        (normal(1500, 200), {}, TooMuchWorkError, "too few for 200 columns"),
+        (normal(400, 301), {}, TooMuchWorkError, "at most 300"),
+        (normal(30, 2) * 1e-200, {}, NonFiniteError, "too small"),
+        (np.vstack([normal(30, 2), [0, 1e149]]), {}, NonFiniteError, "row index 30, column index 1"),
+    ],
+)
+def test_refuses_with_the_cause(x, options, error, message):
+    with pytest.raises(error, match=message):
+        mcd(x, **options)
