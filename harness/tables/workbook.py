@@ -107,7 +107,8 @@ def workbook_bytes(frame: pd.DataFrame) -> bytes:
             f"{len(frame):,} rows of {frame.shape[1]:,} columns do not fit a sheet. Write .csv or .parquet."
         )
     columns = [
-        [str(name), *column.astype(object).where(column.notna(), pd.NA)] for name, column in frame.items()
+        [str(name), *np.where(column.notna(), column.astype(object), np.array(None))]
+        for name, column in frame.items()
     ]
     for column in columns:
         for number, value in enumerate(column, 1):
@@ -125,8 +126,8 @@ def workbook_bytes(frame: pd.DataFrame) -> bytes:
 
 
 def _sheet_cell(sheet: Any, value: Any) -> object:
-    if value is pd.NA or isinstance(value, bool | np.bool_):
-        return None if value is pd.NA else bool(value)
+    if value is None or isinstance(value, bool | np.bool_):
+        return None if value is None else bool(value)
     if isinstance(value, datetime.date | datetime.time) and getattr(value, "tzinfo", None) is None:
         return value
     cell = WriteOnlyCell(sheet, str(value))
