@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from native._bacon.conventions import METHOD, VARIANTS, CutoffRule, read_weights, start_size
 from native._bacon.fits import Fit, FitWithGaps
-from native._bacon.moments import mark_good
 from native._bacon.start import fill_euclidean, fill_medians, mark_closest
 from native.errors import FailedFitError, InputError, SingularError
 from native.result import Detection
@@ -149,10 +148,10 @@ def _iterate(fit: Fit, size: int, rule: CutoffRule) -> tuple[int, int, float]:
     for rounds in range(1, MOST_ROUNDS + 1):
         fit.measure()
         cutoff = rule.at(size if billor else fit.good_weight)
-        size, changed = mark_good(fit.distances, math.nextafter(cutoff, 0) if billor else cutoff, fit.good)
+        size, changed = fit.select(math.nextafter(cutoff, 0) if billor else cutoff)
         if not changed:
             return rounds, size, cutoff
-        if not fit.estimate(EM_STEPS_PER_ROUND):
+        if not fit.follow(changed, EM_STEPS_PER_ROUND):
             raise fit.failure()
     raise FailedFitError(
         f"{METHOD}'s good set was still changing after {MOST_ROUNDS} rounds. "

@@ -5,11 +5,14 @@ from numpy.typing import NDArray
 
 from native._bacon.conventions import METHOD, Conventions
 from native._bacon.em import fill_diagonal_start, fill_gaps, run_em
-from native._bacon.moments import fill_moments, fit_complete
+from native._bacon.moments import fill_moments, fit_complete, mark_good, refit_complete
 from native.arrays import Booleans, Floats
 from native.errors import InputError, NonFiniteError, SettingError, TooFewRowsError
 from native.mahalanobis import fill_distances, singular_error, whiten
 from native.sample import Sample
+
+# When at most this share of the rows change side, updating the sums beats forming them again.
+_FEW_ROWS = 0.04
 
 
 class Fit:
@@ -20,16 +23,23 @@ class Fit:
         self.sample, self.rules = sample, rules
         self.observed = self.columns = sample.columns
         self.weights = weights
+        self.lost_weight = float(rules.billor)  # the divisor is the weight less this
         self.good: Booleans = np.empty(n, dtype=np.bool_)
+        self.was_good: Booleans = np.empty(n, dtype=np.bool_)
         self.good_weight = 0.0
         self.location, self.scatter, self.whitener = np.zeros(p), np.empty((p, p)), np.empty((p, p))
         self.distances = np.empty(n)
 
     def estimate(self, em_steps: int, *, afresh: bool = False) -> bool:
         """Fit the good rows. Returns whether their scatter has full rank."""
-        lost_weight = float(self.rules.billor)
         self.good_weight, full_rank = fit_complete(
-            self.columns, self.weights, self.good, lost_weight, self.location, self.scatter, self.whitener
+            self.columns,
+            self.weights,
+            self.good,
+            self.lost_weight,
+            self.location,
+            self.scatter,
+            self.whitener,
         )
         if self.rules.billor and 0 < self.good_weight <= 1:
             raise SettingError(
@@ -40,6 +50,22 @@ class Fit:
 
     def measure(self) -> None:
         fill_distances(self.columns, self.location, self.whitener, self.distances)
+
+    def select(self, cutoff: float) -> tuple[int, int]:
+        """Make the rows within `cutoff` the good set. Returns its size and how many rows changed side."""
+        self.good, self.was_good = self.was_good, self.good
+        return mark_good(self.distances, cutoff, self.was_good, self.good)
+
+    def follow(self, changed: int, em_steps: int) -> bool:
+        """`estimate`, for a good set that `select` has just changed by this many rows."""
+        if changed <= _FEW_ROWS * len(self.good) and not self.sample.has_gaps:
+            rows = self.columns, self.weights, self.good, self.was_good
+            self.good_weight, usable = refit_complete(
+                *rows, self.good_weight, self.lost_weight, self.location, self.scatter, self.whitener
+            )
+            if usable:
+                return True
+        return self.estimate(em_steps)
 
     def confirm_rank(self) -> None:
         """Refuse a final good set that is singular although its estimate is not."""
