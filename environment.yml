@@ -23,6 +23,7 @@ dependencies:
   - openpyxl
   - pyarrow
   - pyreadstat
+  - rdata
   - rpy2
   - r-base=4.5
   - r-robustbase

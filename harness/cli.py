@@ -1,12 +1,14 @@
 """The `outlierbench` command. Commands import their libraries late, so that --help starts at once."""
 
+import pkgutil
 import signal
 import sys
 import traceback
+from importlib import import_module
 
 import typer
 
-from harness.commands import bench, refs, report, validate
+from harness import commands
 from harness.errors import ExitStatus, UsageError
 
 app = typer.Typer(
@@ -16,8 +18,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (validate.validate, bench.bench, report.report, refs.refs):
-    app.command()(command)
+for module in pkgutil.iter_modules(commands.__path__):
+    if command := getattr(import_module(f"{commands.__name__}.{module.name}"), module.name, None):
+        app.command()(command)
 
 
 def main() -> None:

@@ -4,6 +4,7 @@ from native._bacon import BaconResult, bacon
 from native._mcd import Hyperplane, McdResult, mcd
 from native._msd import MsdResult, msd
 from native._nnve import NnveResult, nnve
+from native._univariate import BoxplotResult, GrubbsResult, boxplot, fqn, grubbs, mad, qn
 from native.errors import (
     FailedFitError,
     InputError,
@@ -14,27 +15,44 @@ from native.errors import (
     TooFewRowsError,
     TooMuchWorkError,
 )
+from native.measures import Confusion, confusion, h_bounds, h_measure
 from native.result import Detection
 from native.threads import thread_limit
+from native.thresholds import Roc, Threshold, best_threshold, roc
 
 __all__ = [
     "BaconResult",
+    "BoxplotResult",
+    "Confusion",
     "Detection",
     "FailedFitError",
+    "GrubbsResult",
     "Hyperplane",
     "InputError",
     "McdResult",
     "MsdResult",
     "NnveResult",
     "NonFiniteError",
+    "Roc",
     "SettingError",
     "SingularError",
+    "Threshold",
     "TiedColumnError",
     "TooFewRowsError",
     "TooMuchWorkError",
     "bacon",
+    "best_threshold",
+    "boxplot",
+    "confusion",
+    "fqn",
+    "grubbs",
+    "h_bounds",
+    "h_measure",
+    "mad",
     "mcd",
     "msd",
     "nnve",
+    "qn",
+    "roc",
     "thread_limit",
 ]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.catalogue import bacon, mcd, msd, nnve
+from harness.catalogue import bacon, mcd, measures, msd, nnve, univariate
 from harness.catalogue.pair import Pair
 from harness.errors import UsageError
 
@@ -17,6 +17,9 @@ def all_pairs(msd_source: Path | None = None) -> tuple[Pair, ...]:
         mcd.RRCOV,
         mcd.ROBUSTBASE,
         nnve.COV_ROBUST,
+        *univariate.PAIRS,
+        measures.CONFUSION,
+        measures.ROC,
     )
 
 

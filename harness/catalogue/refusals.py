@@ -16,7 +16,7 @@ def refused_with(*error_types: type[Exception]) -> Callable[[Evidence], bool]:
 
 def complete_rows(evidence: Evidence) -> Floats:
     x = evidence.data.x
-    rows: Floats = x[np.isfinite(x).all(axis=1)]
+    rows: Floats = x[np.isfinite(x.reshape(len(x), -1)).all(axis=1)]
     return rows
 
 
@@ -27,7 +27,7 @@ def has_zero_mad(x: Floats) -> bool:
 ZERO_SCALE = KnownDifference(
     name="R goes on with a robust scale of zero",
     description=(
-        "When most values of a column are equal, its MAD is zero. R divides by it and returns a result "
+        "When most values of a column are equal, its robust scale is zero. R uses it and returns a result "
         "without a word. We refuse, and name the column. Checked by computing each column's MAD."
     ),
     applies=refused_with(TiedColumnError, SingularError),

@@ -5,7 +5,20 @@ import typer
 
 from harness.errors import ExitStatus
 
-R_PACKAGES = ("robustbase", "rrcov", "RMSD", "modi", "covRobust", "wbacon", "robcor", "sn")
+R_PACKAGES = (
+    "robustbase",
+    "rrcov",
+    "RMSD",
+    "modi",
+    "covRobust",
+    "wbacon",
+    "robcor",
+    "sn",
+    "outliers",
+    "pROC",
+    "MLmetrics",
+    "MASS",
+)
 
 
 def refs(

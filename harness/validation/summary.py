@@ -28,7 +28,7 @@ def summarise(pair: Record, saved: Record) -> Record:
     leading = (Verdict.DIFFERS, *AGREEMENT)
     compared = [record for record in judged if record["verdict"] in leading]
     errors = [quantity["error"] for record in compared for quantity in record["quantities"]]
-    changed = [record for record in comparisons if "flags_changed" in record.get("default", {})]
+    changed = [record for record in compared if "flags_changed" in record.get("default", {})]
     return pair | {
         "comparisons": comparisons,
         "timings": timings,

@@ -1,0 +1,221 @@
+"""Scales, boxplot rules and Grubbs' test against R."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtr
+
+import native
+from harness.catalogue import refusals
+from harness.catalogue.inputs import cases
+from harness.catalogue.pair import (
+    Case,
+    Departure,
+    Evidence,
+    KnownDifference,
+    Pair,
+    Reference,
+    Settings,
+    Timed,
+)
+from harness.catalogue.quantities import FLAGS, Quantity, absolute, distances, relative
+from harness.data import published
+from harness.data.vectors import column_of, listed, variable
+from harness.ports import Port
+from native.arrays import Floats
+
+_FAMILY = "Univariate scales and detectors"
+_SMALL, _LARGE = variable(100), variable(45_000)
+_WITH_GAP = variable(100, "with a gap", lambda x: np.append(np.nan, x[1:]))
+_MOSTLY_ZERO = variable(100, "mostly zero", lambda x: np.where(x > 1, x, 0.0))
+_SAMPLES = (
+    *(column_of(source, 0) for source in (published.HBK, published.STARS, published.MILK, published.PHILIPS)),
+    *(variable(n) for n in (3, 10, 13, 14, 15)),
+    _SMALL,
+    variable(101, "rounded", lambda x: np.round(3 * x)),
+)
+_SINGLE_PRECISION = (
+    "robustbase::Qn compares candidates in single precision, and can miss the exact value by 4e-8."
+)
+
+
+def _timed(settings: Settings, large_target: float = 1) -> tuple[Timed, ...]:
+    return Timed(Case(_SMALL, settings), 1), Timed(Case(_LARGE, settings), large_target)
+
+
+def _read_scale(scale: float) -> dict[str, Floats]:
+    return {"scale": np.array([scale])}
+
+
+def _scale_pair(name: str, title: str, function: Callable[..., Any], reference: str, **more: Any) -> Pair:
+    pair = Pair(
+        name=name,
+        title=title,
+        family=_FAMILY,
+        port=Port(function, read=_read_scale),
+        reference=Reference(name=reference, adapter=f"univariate:{function.__name__}"),
+        quantities=(relative("scale"),),
+        cases=cases((*_SAMPLES, variable(2), _MOSTLY_ZERO, _LARGE)),
+        takes_tables=False,
+        timed=_timed({}),
+    )
+    return replace(pair, **more)
+
+
+def _allowing_for_qn(quantity: Quantity) -> Quantity:
+    return replace(quantity, tolerance=1e-7, reason=_SINGLE_PRECISION)
+
+
+MAD = _scale_pair("mad/stats", "MAD", native.mad, "stats::mad")
+QN = _scale_pair(
+    "qn/robustbase",
+    "Qn",
+    native.qn,
+    "robustbase::Qn",
+    quantities=(_allowing_for_qn(relative("scale")),),
+    cases=(*MAD.cases, *cases((variable(46_341), variable(45_000, "rounded", lambda x: np.round(3 * x))))),
+    timed=_timed({}, 2),
+)
+FQN = _scale_pair(
+    "fqn/robcor",
+    "FQn",
+    native.fqn,
+    "robcor::FastQn",
+    known=(
+        KnownDifference(
+            name="FastQn is NaN when the MAD is zero",
+            description="It divides by the MAD. We return 0, as the other scales do. Checked by computing the MAD.",
+            applies=lambda e: bool(np.isnan(e.theirs.answer["scale"][0])) and refusals.has_zero_mad(e.data.x),
+            confirm=lambda e: e.ours.answered and bool(e.ours.answer["scale"][0] == 0),
+        ),
+    ),
+)
+
+
+def _in_scales(name: str) -> Quantity:
+    return Quantity(name, lambda answer: answer["scale"])
+
+
+_BOX = (_in_scales("quartiles"), _in_scales("location"), relative("scale"))
+
+TUKEY = Pair(
+    name="boxplot/grDevices",
+    title="Tukey's boxplot",
+    family=_FAMILY,
+    port=Port(native.boxplot),
+    reference=Reference(name="grDevices::boxplot.stats", adapter="univariate:tukey"),
+    quantities=(*_BOX, FLAGS),
+    cases=(*cases((*_SAMPLES, _WITH_GAP), {}, {"k": 0.5}), *cases((_MOSTLY_ZERO, _LARGE))),
+    takes_tables=False,
+    timed=_timed({}),
+    known=(refusals.ZERO_SCALE,),
+    departures=(
+        Departure(
+            name="R has two kinds of quartile",
+            description="boxplot.stats uses Tukey's hinges, as our default does; quantile and numpy use type 7.",
+            faulty=Port(native.boxplot, {"quartiles": "type7"}),
+            sound=Port(native.boxplot),
+        ),
+    ),
+)
+
+
+def _rules(*scales: str) -> list[Settings]:
+    return [{"scale": scale, "k": 1.8, "quartiles": kind} for scale in scales for kind in ("hinges", "type7")]
+
+
+ROBUST_BOXPLOTS = Pair(
+    name="boxplot/robcor",
+    title="IQR, MAD and FQn boxplots",
+    family=_FAMILY,
+    port=Port(native.boxplot),
+    reference=Reference(
+        name="quantile, mad, FastQn",
+        adapter="univariate:boxplot",
+        note="No R package has these rules. They are put together in R from its own quartiles and scales.",
+    ),
+    quantities=(*_BOX, _in_scales("fences"), _in_scales("whiskers"), distances(), FLAGS),
+    cases=(*cases((*_SAMPLES[3:], _WITH_GAP), *_rules("iqr", "mad", "fqn")), Case(_LARGE, _rules("fqn")[0])),
+    takes_tables=False,
+    timed=_timed(_rules("fqn")[0]),
+)
+
+QN_BOXPLOT = replace(
+    ROBUST_BOXPLOTS,
+    name="boxplot/robustbase",
+    title="Qn boxplot",
+    reference=replace(ROBUST_BOXPLOTS.reference, name="quantile, Qn"),
+    quantities=(*_BOX[:2], *map(_allowing_for_qn, ROBUST_BOXPLOTS.quantities[2:-1]), FLAGS),
+    cases=(*cases((*_SAMPLES[3:], _WITH_GAP), *_rules("qn")), Case(_LARGE, _rules("qn")[0])),
+    timed=_timed(_rules("qn")[0]),
+)
+
+
+def _one_sided_p_value(evidence: Evidence) -> float:
+    """From R's statistic, by the textbook formula."""
+    n, g = np.isfinite(evidence.data.x).sum(), evidence.theirs.answer["statistics"][0]
+    return min(1.0, float(n * stdtr(n - 2, -np.sqrt(n * (n - 2) * g**2 / ((n - 1) ** 2 - n * g**2)))))
+
+
+def _is_folded(evidence: Evidence) -> bool:
+    if evidence.settings.get("side", "both") != "both" or not evidence.ours.answered:
+        return False
+    one_sided = _one_sided_p_value(evidence)
+    return one_sided > 0.5 and bool(abs(evidence.theirs.answer["p_values"][0] - (2 - 2 * one_sided)) < 1e-9)
+
+
+def _is_capped(evidence: Evidence) -> bool:
+    ours, theirs = evidence.ours.answer, evidence.theirs.answer
+    same_statistic = np.allclose(ours["statistics"], theirs["statistics"], rtol=1e-9, atol=0)
+    return bool(same_statistic and ours["p_values"][0] == 1 and not (ours["outliers"] == 1).any())
+
+
+_SIDES: tuple[Settings, ...] = ({}, {"side": "high"}, {"side": "low", "alpha": 0.01})
+
+GRUBBS = Pair(
+    name="grubbs/outliers",
+    title="Grubbs' test",
+    family=_FAMILY,
+    port=Port(native.grubbs),
+    reference=Reference(name="outliers::grubbs.test", adapter="univariate:grubbs"),
+    quantities=(relative("statistics"), absolute("p_values"), relative("cutoff"), FLAGS),
+    cases=(
+        *cases((*_SAMPLES, _WITH_GAP), *_SIDES),
+        *cases((listed("five 1s and five 2s", *[1] * 5, *[2] * 5), listed("1 to 10", *range(1, 11)), _LARGE)),
+    ),
+    takes_tables=False,
+    timed=_timed({}),
+    known=(
+        KnownDifference(
+            name="grubbs.test folds a two-sided p-value above 1 back down",
+            description=(
+                "It returns 2 − 2p, so the least remarkable samples get p near 0 and a false outlier. "
+                "We cap the value at 1. Checked by computing the one-sided p-value from R's statistic."
+            ),
+            applies=_is_folded,
+            confirm=_is_capped,
+        ),
+    ),
+)
+
+REPEATED_GRUBBS = replace(
+    GRUBBS,
+    name="grubbs/repeated",
+    title="Grubbs' test, repeated",
+    port=Port(native.grubbs, {"repeat": True}),
+    reference=Reference(
+        name="grubbs.test in a loop",
+        adapter="univariate:grubbs_repeated",
+        note="The package has no repeated test. The loop doubles its one-sided p-value and caps it at 1.",
+    ),
+    quantities=(relative("statistics"), absolute("p_values"), FLAGS),
+    cases=(
+        *cases((*_SAMPLES, _WITH_GAP, variable(1_000, "cubed", lambda x: x * x * x)), *_SIDES),
+        Case(_LARGE),
+    ),
+    known=(),
+)
+
+PAIRS = (MAD, QN, FQN, TUKEY, ROBUST_BOXPLOTS, QN_BOXPLOT, GRUBBS, REPEATED_GRUBBS)
