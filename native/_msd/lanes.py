@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from llvmlite import binding, ir
 from numba import types
-from numba.core.cgutils import get_or_insert_function
+from numba.core.cgutils import get_or_insert_function, global_constant, make_bytearray
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, register_model
 
 from native.arrays import Floats
@@ -140,14 +141,30 @@ def store(builder: Any, array: Any, position: Any, a: Any) -> None:
 @_operation(types.void(_array, types.int64, _lanes, _mask))
 def store_chosen(builder: Any, array: Any, position: Any, a: Any, mask: Any) -> None:
     """Store the lanes that `mask` picks, side by side. A whole vector's room may be overwritten."""
-    bits = _bits(builder, mask)
-    if binding.llvm_version_info[0] >= 20:
-        # Packing in a register is faster, and needs no branch on processors without AVX-512.
-        packed = _call(builder, "llvm.experimental.vector.compress.v8f64", _VECTOR, a, bits, a)
-        builder.store(packed, _address(builder, array, position), align=8)
+    features = cpu_target.target_context.codegen().magic_tuple()[2]
+    if "+avx512f" in features and binding.llvm_version_info[0] >= 20:
+        packed = _call(
+            builder, "llvm.experimental.vector.compress.v8f64", _VECTOR, a, _bits(builder, mask), a
+        )
     else:
-        target = builder.gep(array, [position])
-        _call(builder, "llvm.masked.compressstore.v8f64", ir.VoidType(), a, target, bits)
+        packed = _pack_by_table(builder, a, mask)
+    builder.store(packed, _address(builder, array, position), align=8)
+
+
+def _pack_by_table(builder: Any, a: Any, mask: Any) -> Any:
+    """Move the chosen lanes to the front. Without AVX-512, this is several times faster than LLVM's way."""
+    orders = bytes(
+        lane for bits in range(2**LANES) for lane in sorted(range(LANES), key=lambda at: ~bits >> at & 1)
+    )
+    table = global_constant(builder.module, "lane_orders", make_bytearray(orders))
+    row = builder.bitcast(table, ir.VectorType(ir.IntType(8), LANES).as_pointer())
+    order = builder.load(builder.gep(row, [builder.zext(mask, _INDEX)]), align=1)
+    order = builder.zext(order, ir.VectorType(ir.IntType(64), LANES))
+    packed = a
+    for lane in map(_INDEX, range(LANES)):
+        chosen = builder.extract_element(a, builder.extract_element(order, lane))
+        packed = builder.insert_element(packed, chosen, lane)
+    return packed
 
 
 @kernel
