@@ -179,7 +179,7 @@ def _describe_exact_fit(sample: Sample, found: ExactFit) -> str:
         for j in np.flatnonzero(normal)
     )
     outcome = (
-        f"Only the rows that do not are flagged."
+        "Only the rows that do not are flagged."
         if count < n
         else "No row can be flagged; leave out a column of this relation."
     )

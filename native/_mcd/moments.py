@@ -151,9 +151,10 @@ def log_determinant(pivots: Floats, place: int) -> float:
 
 @kernel
 def take_fit(fits: Floats, place: int) -> Floats:
-    fit = np.empty(fits.shape[:2])
-    for j in range(fit.shape[0]):
-        for k in range(fit.shape[1]):
+    p = fits.shape[1]
+    fit = np.empty((p + 1, p))
+    for j in range(p + 1):
+        for k in range(p):
             fit[j, k] = fits[j, k, place]
     return fit
 
@@ -161,7 +162,8 @@ def take_fit(fits: Floats, place: int) -> Floats:
 @kernel
 def fit_subset(rows: Floats, subset: Integers, p: int) -> tuple[Floats, float]:
     """The fit and the objective of a single subset."""
-    batch, place = new_batch(p), np.int64(0)
+    batch = new_batch(p)
+    place = int(np.int64(0))  # a literal 0 would compile the callees a second time
     add_up(rows, subset, batch.sums, batch.totals, place)
     finish_moments(batch.totals, batch.fits)
     invert(batch.fits, batch.inverses, batch.pivots)

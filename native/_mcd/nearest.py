@@ -41,15 +41,13 @@ def select_nearest(
     ranked = np.empty((2, LANES))
     _find_rank(distances, -(-n * stride // LANES), h, one_fit, ranked)
     for place in range(stride):
-        limit, count, step = ranked[0, place], np.uint64(0), np.uint64(stride)
+        limit, count = ranked[0, place], 0
         if ranked[1, place] > h:
             _settle_tie(distances, n, stride, place, h)
             limit = 0.0
-        at = np.uint64(place)
         for i in range(n):
-            subsets[place, count] = i
-            count += np.uint64(distances[at] <= limit)
-            at += step
+            subsets[place, np.uint64(count)] = i
+            count += distances[np.uint64(i * stride + place)] <= limit
 
 
 @kernel
