@@ -17,6 +17,7 @@ def all_pairs(msd_source: Path | None = None) -> tuple[Pair, ...]:
         mcd.RRCOV,
         mcd.ROBUSTBASE,
         nnve.COV_ROBUST,
+        mcd.DETERMINISTIC,
         *univariate.PAIRS,
         measures.CONFUSION,
         measures.ROC,

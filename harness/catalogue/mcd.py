@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -29,9 +30,10 @@ PORT = Port(native.mcd, read=read_mcd)
 _BEFORE_0_99 = replace(PORT, options={"variant": "robustbase-0.95"})
 
 
-def _port_for_old_robustbase(versions: Mapping[str, str]) -> Port | None:
+def _port_for_old_robustbase(versions: Mapping[str, str], **options: str) -> Port | None:
     version = [int(part) for part in re.findall(r"\d+", versions.get("robustbase", ""))]
-    return _BEFORE_0_99 if version and version < [0, 99] else None
+    is_old = version and version < [0, 99]
+    return replace(PORT, options={**_BEFORE_0_99.options, **options}) if is_old else None
 
 
 _OTHER_SETTINGS = (
@@ -111,4 +113,25 @@ ROBUSTBASE = replace(
     by_request=True,
     peers=(),
     departures=(),
+)
+
+_DETERMINISTIC = {"starts": "deterministic"}
+
+DETERMINISTIC = replace(
+    ROBUSTBASE,
+    name="detmcd/robustbase",
+    title="Deterministic MCD",
+    port=replace(PORT, options=_DETERMINISTIC),
+    default=None,
+    ports_by_version=partial(_port_for_old_robustbase, **_DETERMINISTIC),
+    reference=Reference(name="robustbase::covMcd, deterministic", adapter="mcd:deterministic"),
+    cases=(
+        *cases((*published.COMPLETE_SETS, published.NOX, published.IONOSPHERE, published.STAR_TEMPERATURES)),
+        *cases((inputs.SMALL, inputs.WIDE, *inputs.AWKWARD, *inputs.DEGENERATE, *_REGIMES[1:])),
+        *cases((published.MILK, inputs.LITTLE), {"alpha": 0.75}, {"correction": False}),
+        *cases((inputs.MEDIUM, inputs.LARGE)),
+    ),
+    seeded=False,
+    timed=inputs.timed_sizes({}, {inputs.WIDE: 1, inputs.LARGE: 2}),
+    known=(mcd_faults.VARIANCE_AS_SCALE, *ROBUSTBASE.known),
 )

@@ -120,3 +120,13 @@ KNOWN = (
         confirm=_r_factor_is_negative,
     ),
 )
+
+VARIANCE_AS_SCALE = KnownDifference(
+    name="For one column, R's deterministic MCD takes a variance for a standard deviation",
+    description=(
+        "Its flags therefore depend on the unit. With one column the exact MCD is at hand, and we return it. "
+        "Checked by recomputing our estimates and flags from the rows that we kept."
+    ),
+    applies=lambda evidence: evidence.data.x.shape[1] == 1,
+    confirm=_our_reweighting_is_right,
+)

@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from native._mcd.deterministic import deterministic_mcd
 from native._mcd.factors import Stage, consistency_factor, small_sample_factor
 from native._mcd.raw import ExactFit, Hyperplane, kept_moments, raw_estimate
 from native._mcd.search import GROUP_ROWS, MOST_STARTS, fast_mcd
@@ -52,7 +54,7 @@ def mcd(
     *,
     seed: int = DEFAULT_SEED,
     alpha: float = 0.5,
-    starts: int | Literal["exact", "best"] = DEFAULT_STARTS,
+    starts: int | Literal["exact", "best", "deterministic"] = DEFAULT_STARTS,
     level: float = 0.975,
     correction: bool = True,
     variant: Literal["robustbase-0.95"] | None = None,
@@ -63,7 +65,8 @@ def mcd(
         X: (n, p) table. Rows with a missing value are left unscored.
         seed: as in R's `set.seed`.
         alpha: from 0.5 to 1, about the share of rows in the subset.
-        starts: how many random starts; "exact" for every subset of p + 1 rows; "best" for up to 100,000.
+        starts: how many random starts; "exact" for every subset of p + 1 rows; "best" for up to 100,000;
+            "deterministic" for the six robust starts of DetMCD, which use no seed.
         level: the chi-square probability of the final cutoff. Reweighting always uses 0.975.
         correction: whether to apply the small-sample factors.
         variant: "robustbase-0.95" for the reweighted consistency factor of versions before 0.99.
@@ -72,7 +75,7 @@ def mcd(
     alpha = require_between("alpha", alpha, 0.5, 1.0, closed=True)
     level = require_between("level", level, 0.0, 1.0)
     if isinstance(starts, str):
-        require_choice("starts", starts, ("exact", "best"))
+        require_choice("starts", starts, ("exact", "best", "deterministic"))
     else:
         starts = require_whole("starts", starts, 1, MOST_STARTS)
     require_choice("correction", correction, (True, False))
@@ -87,7 +90,7 @@ def mcd(
     notes = []
     if n < 2 * p:
         notes.append(f"There are only {n} rows for {p} columns; the fit is unreliable below {2 * p} rows.")
-    if isinstance(starts, str) and n >= 2 * GROUP_ROWS and p > 1 and h < n:
+    if starts in ("exact", "best") and n >= 2 * GROUP_ROWS and p > 1 and h < n:
         notes.append(
             f"starts={starts!r} needs fewer than {2 * GROUP_ROWS} rows; {DEFAULT_STARTS} were drawn."
         )
@@ -97,7 +100,10 @@ def mcd(
         return consistency_factor(p, share), small_sample_factor(stage, n, p, alpha) if correction else 1.0
 
     raw_factors = factors("raw", h / n) if h < n else _NO_FACTORS
-    found = raw_estimate(sample, h, lambda points, size: fast_mcd(points, size, starts, stream))
+    search = partial(fast_mcd, starts=starts, stream=stream)
+    found = raw_estimate(
+        sample, h, partial(deterministic_mcd, sample.columns) if starts == "deterministic" else search
+    )
     if isinstance(found, ExactFit):
         weights, best, log_determinant = found.on_plane, np.empty(0, dtype=np.int64), -np.inf
         location, scatter = kept_moments(sample.columns, weights)

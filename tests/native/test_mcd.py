@@ -255,3 +255,14 @@ def test_singular_reweighted_fit_keeps_the_raw_distances():
 def test_refuses_with_the_cause(x, options, error, message):
     with pytest.raises(error, match=message):
         mcd(x, **options)
+
+
+def test_the_deterministic_search_ignores_seed_row_order_and_units():
+    rng = np.random.default_rng(11)
+    x = rng.standard_t(5, (1200, 3))
+    x[:200] += 9
+    fit, order = mcd(x, starts="deterministic"), rng.permutation(len(x))
+    moved = mcd(x[order] * [1e-6, 1, 1e9] + 3, starts="deterministic", seed=5)
+    assert fit.outliers[:200].all()
+    np.testing.assert_array_equal(np.sort(order[moved.best]), fit.best)
+    np.testing.assert_array_equal(moved.outliers, fit.outliers[order])

@@ -27,3 +27,5 @@ rrcov <- list(
     mcd_answer(c(slots, list(mcd.wt = fit@wt)), inputs$x)
   }
 )
+
+deterministic <- utils::modifyList(robustbase, list(defaults = list(starts = "deterministic")))
