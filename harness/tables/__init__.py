@@ -4,7 +4,7 @@ from harness.tables.measurements import Measurements, choose_measurements
 from harness.tables.options import ReadOptions
 from harness.tables.reading import read_table
 from harness.tables.table import Table
-from harness.tables.writing import require_table_suffix, table_bytes
+from harness.tables.writing import require_table_suffix, table_bytes, with_amounts
 
 __all__ = [
     "Measurements",
@@ -14,4 +14,5 @@ __all__ = [
     "read_table",
     "require_table_suffix",
     "table_bytes",
+    "with_amounts",
 ]

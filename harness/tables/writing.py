@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from harness.errors import UsageError
 from harness.tables.cells import TEXT, as_text, holds_numbers, matching, narrowed
@@ -41,6 +42,15 @@ def table_bytes(frame: pd.DataFrame, suffix: str, like: Table | None = None) -> 
 
         return workbook_bytes(frame)
     return _parquet_bytes(frame)
+
+
+def with_amounts(table: Table, name: str, amounts: NDArray[np.float64]) -> pd.Series:
+    """A column with `amounts` in the cells where they are not NaN, and every other cell as it was."""
+    column, given = table.cells[name], ~np.isnan(amounts)
+    if isinstance(column.dtype, pd.StringDtype):
+        texts = as_text(pd.Series(amounts), _decimal_mark(table))
+        return column.mask(given, pd.Series(texts, index=column.index, dtype=column.dtype))
+    return column.astype(np.float64 if holds_numbers(column) else object).mask(given, amounts)
 
 
 def _known_suffix(suffix: str, target: str) -> str:

@@ -1,0 +1,74 @@
+"""The Box-Cox power and the choice of donors against R."""
+
+import numpy as np
+
+from harness.catalogue.inputs import cases
+from harness.catalogue.pair import Case, Pair, Reference, Timed
+from harness.catalogue.quantities import Quantity, exact, relative
+from harness.data.accounts import ITEMS, accounts
+from harness.data.dataset import DataSource
+from harness.data.synthetic import synthetic
+from harness.ports import Port
+from native.arrays import Floats
+from native.hotdeck import nearest_donors
+from native.transforms import box_cox
+
+_FAMILY = "Survey editing"
+
+
+def _item(n: int, name: str) -> DataSource:
+    def make() -> dict[str, Floats]:
+        return {"x": accounts(n)[:, ITEMS.index(name)].copy(), "powers": np.arange(-20, 21) / 10}
+
+    return synthetic(f"n = {n:,} {name}", "an item of the synthetic accounting survey", make)
+
+
+def _split(n: int, name: str) -> DataSource:
+    def make() -> dict[str, Floats]:
+        recipients, donors = np.split(accounts(n)[:, ITEMS.index(name)].copy(), [n // 5])
+        return {"x": donors, "recipients": recipients}
+
+    return synthetic(f"n = {n:,} {name}, split", "a fifth of the synthetic survey are recipients", make)
+
+
+BOX_COX = Pair(
+    name="boxcox/MASS",
+    title="Box-Cox power",
+    family=_FAMILY,
+    port=Port(box_cox),
+    reference=Reference(
+        name="MASS::boxcox",
+        adapter="editing:box_cox",
+        note="Its profile likelihood is compared at 41 powers, and maximised in R by optimize.",
+    ),
+    quantities=(
+        relative("log_likelihoods"),
+        Quantity(
+            "power",
+            lambda _: 1.0,
+            1e-6,
+            "A smooth maximum can be located only to about the square root of the rounding error.",
+        ),
+    ),
+    cases=cases((*(_item(390, name) for name in ITEMS), _item(10, "sales"), _item(45_000, "purchases"))),
+    takes_tables=False,
+    timed=(Timed(Case(_item(390, "sales")), 1), Timed(Case(_item(45_000, "purchases")), 1)),
+)
+
+DONORS = Pair(
+    name="donors/gower",
+    title="Nearest donor",
+    family=_FAMILY,
+    port=Port(nearest_donors, read=lambda positions: {"donors": positions[:, 0] + 1.0}),
+    reference=Reference(
+        name="gower::gower_topn",
+        adapter="editing:donors",
+        note="This is the search behind simputation::impute_knn.",
+    ),
+    quantities=(exact("donors"),),
+    cases=cases(_split(n, name) for n in (10, 390, 4_000) for name in ("sales", "beginning_inventory")),
+    takes_tables=False,
+    timed=(Timed(Case(_split(390, "sales")), 1), Timed(Case(_split(4_000, "sales")), 1)),
+)
+
+PAIRS = (BOX_COX, DONORS)

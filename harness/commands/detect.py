@@ -1,0 +1,40 @@
+from typing import Annotated
+
+from typer import Option
+
+from harness.commands import editing_options as e
+from harness.commands import options as o
+
+
+def detect(
+    file: e.File,
+    out: e.Out = o.OUT / "detect",
+    methods: e.Methods = None,
+    transforms: e.Transforms = None,
+    columns: o.Columns = None,
+    identifier: o.Identifier = None,
+    by: e.By = None,
+    weights: o.Weights = None,
+    rules: e.Rules = None,
+    level: e.Level = None,
+    zeros_missing: e.ZerosMissing = False,
+    unscaled: e.Unscaled = False,
+    seed: e.Seed = 1,
+    show_values: Annotated[
+        bool, Option("--show-values", help="Let the report show records' values.")
+    ] = False,
+    separator: o.Separator = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = None,
+    sheet: o.Sheet = None,
+    missing: o.Missing = None,
+) -> None:
+    """Flag the outliers of a table, class by class.
+
+    Writes every input row with squared_distance, outlier (empty when not scored) and note. --method and
+    --transform take several names, separated by commas, or "all".
+    """
+    options = dict(locals())
+    from harness.editing.detect import run_detect
+
+    run_detect(options)

@@ -1,0 +1,47 @@
+"""Options that the survey editing commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+File = Annotated[Path, Argument(exists=True, dir_okay=False, help="The table of records.")]
+Out = Annotated[
+    Path,
+    Option(
+        metavar="TABLE|DIR", help="A .csv, .tsv, .xlsx or .parquet file; or a folder, to get a report too."
+    ),
+]
+Methods = Annotated[
+    list[str] | None,
+    Option("--method", "--methods", metavar="NAME", help="msd, bacon, mcd or nnve. [default: msd]"),
+]
+Transforms = Annotated[
+    list[str] | None,
+    Option(
+        "--transform",
+        "--transforms",
+        metavar="NAME",
+        help="none, sqrt, fourth-root, log10, log1p or box-cox. [default: fourth-root for skewed amounts, else none]",
+    ),
+]
+By = Annotated[list[str] | None, Option(metavar="A,B,...", help="Columns that define imputation classes.")]
+Rules = Annotated[
+    list[str] | None,
+    Option("--rule", metavar="RULE", help='An edit rule, such as "a + b = c + d". Repeatable.'),
+]
+Level = Annotated[
+    float | None, Option(help="Probability of the cutoff. [default: 0.999; mcd 0.975; bacon 1 - 0.01/n]")
+]
+Seed = Annotated[int, Option(help="Seed of every random draw.")]
+Unscaled = Annotated[
+    bool,
+    Option("--unscaled", help="Leave columns in their own units, as R does. Units can then hide outliers."),
+]
+ZerosMissing = Annotated[
+    bool,
+    Option("--zeros-missing", "--zeros-as-missing", help="Treat zeros as missing when seeking outliers."),
+]
+Splits = Annotated[
+    int | None, Option(min=10, max=10_000, help="Hold-out splits. [default: 100; 20 above 5,000 records]")
+]

@@ -1,0 +1,1 @@
+"""Survey editing: detection and imputation on a table, class by class."""

@@ -1,0 +1,194 @@
+"""The hold-out experiment of Wada, Kawano and Tsubaki (2020), repeated: does barring outliers as donors help?"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from harness.editing.donors import clean, possible_donors, scaled_donors
+from harness.editing.methods import Recipe
+from harness.editing.output import steps
+from harness.editing.screening import screen
+from harness.editing.survey import Survey
+from harness.errors import UsageError
+from harness.results import Record
+from native.arrays import Floats
+from native.hotdeck import nearest_donors
+from native.rstream import seeded_stream, uniforms
+from native.transforms import TRANSFORMS
+
+HELD_OUT = 0.2
+LEVELS = (0.9, 0.99, 0.999, 0.9999, 0.999999)
+CLASS_SIZES = (25, 50, 100, 250, 1_000, 5_000)
+_LEAST_RECORDS = 20
+_RESAMPLES = 1_000
+_INTERVAL = (0.025, 0.975)
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """One split under one setting. Errors are sums of |imputed − true|, one per item."""
+
+    cleaned: Floats
+    uncleaned: Floats
+    whole_pool: Floats  # for the same recipients, from every donor, uncleaned
+    barred: float  # share of the donors
+    screened: float
+
+
+def evaluate(survey: Survey, match: int, recipe: Recipe, splits: int | None) -> Record:
+    """Ratios of the error with cleaning to that without. Every setting meets the same splits."""
+    complete = survey.part(np.flatnonzero(possible_donors(survey, match)))
+    if len(complete) < _LEAST_RECORDS:
+        raise UsageError(
+            f"--evaluate needs {_LEAST_RECORDS} complete records that could be donors, and there are "
+            f"{len(complete)}. Use fewer columns."
+        )
+    splits = splits or (100 if len(complete) <= 5_000 else 20)
+    largest = (1 - HELD_OUT) * max(map(len, complete.members))
+    questions: dict[str, dict[object, tuple[Recipe, int | None]]] = {
+        "chosen": {recipe.title: (recipe, None)},
+        "class_size": {size: (recipe, size) for size in CLASS_SIZES if size <= largest},
+        "level": {level: (replace(recipe, level=level), None) for level in LEVELS},
+        "transform": {name: (replace(recipe, transform=name), None) for name in TRANSFORMS},
+    }
+    trials: dict[tuple[Recipe, int | None], list[_Trial]] = {
+        setting: [] for answers in questions.values() for setting in answers.values()
+    }
+    stream = seeded_stream(recipe.seed)
+    with steps(splits, "hold-out splits", cells=splits * len(trials) * complete.values.size) as step:
+        for _ in range(splits):
+            order = np.argsort(uniforms(stream, len(complete)), kind="stable")
+            held, kept = (complete.part(rows) for rows in np.split(order, [round(HELD_OUT * len(order))]))
+            for (chosen, size), found in trials.items():
+                found.append(_trial(held, kept, match, chosen, size))
+            step()
+
+    draws = (uniforms(stream, _RESAMPLES * splits) * splits).astype(np.int64).reshape(_RESAMPLES, splits)
+    resamples = np.array([np.bincount(drawn, minlength=splits) for drawn in draws], dtype=np.float64)
+    items = [column for column in range(len(survey.names)) if column != match]
+    return {
+        "splits": splits,
+        "records": len(complete),
+        "items": [survey.names[column] for column in items],
+        **{
+            question: [
+                {"setting": label} | _ratios(trials[setting], items, resamples)
+                for label, setting in answers.items()
+            ]
+            for question, answers in questions.items()
+        },
+    }
+
+
+def _trial(held: Survey, kept: Survey, match: int, recipe: Recipe, size: int | None) -> _Trial:
+    """Outliers are sought among the donors alone. With `size`, each class that has so many keeps just those."""
+    pool = kept
+    if size is not None:
+        large = [members[:size] for members in kept.members if len(members) >= size]
+        pool = kept.part(np.concatenate(large)) if large else kept.part(np.arange(1))
+    cleaning = clean(pool, screen(pool, recipe))
+    errors = np.zeros((3, len(held.names)))
+    for recipients, donors, everyone in zip(held.members, pool.members, kept.members, strict=True):
+        cleaned = donors[~cleaning.flagged[donors]]
+        if len(recipients) and len(cleaned) and len(donors) >= (size or 0):
+            true = held.values[recipients]
+            errors[:2] += _error(true, pool.values[cleaned], match), _error(true, pool.values[donors], match)
+            errors[2] += _error(true, kept.values[everyone], match) if size else 0.0
+    whole_pool = errors[2] if size else errors[1]
+    return _Trial(
+        errors[0], errors[1], whole_pool, float(cleaning.flagged.mean()), float(cleaning.judged.mean())
+    )
+
+
+def _error(true: Floats, donors: Floats, match: int) -> Floats:
+    nearest = nearest_donors(donors[:, match], true[:, match])[:, 0]
+    errors: Floats = np.abs(scaled_donors(donors, nearest, true[:, match], match) - true).sum(axis=0)
+    return errors
+
+
+def _ratios(trials: Sequence[_Trial], items: list[int], resamples: Floats) -> Record:
+    screened = float(np.mean([trial.screened for trial in trials]))
+    cleaned, uncleaned, whole_pool = (
+        np.array([getattr(trial, name)[items] for trial in trials])
+        for name in ("cleaned", "uncleaned", "whole_pool")
+    )
+    record: Record = {"barred": np.mean([trial.barred for trial in trials]), "screened": screened}
+    # Where the detector judged few donors, a ratio near 1 would say nothing about cleaning.
+    if screened < 0.5 or not uncleaned.any():
+        return record | {"overall": None, "by_item": [None] * len(items), "against_whole_pool": None}
+    return record | {
+        "overall": _estimate(cleaned, uncleaned, resamples),
+        "by_item": [_estimate(cleaned[:, [j]], uncleaned[:, [j]], resamples) for j in range(len(items))],
+        "against_whole_pool": _estimate(cleaned, whole_pool, resamples),
+    }
+
+
+def _estimate(errors: Floats, baseline: Floats, resamples: Floats) -> Record | None:
+    """The mean over items of errors / baseline, both (splits, items), and how it varies."""
+
+    def ratio(top: Floats, bottom: Floats) -> Floats:
+        defined = bottom > 0
+        shares = np.divide(top, bottom, out=np.zeros(top.shape), where=defined)
+        counts = np.atleast_1d(defined.sum(axis=-1))
+        found: Floats = np.atleast_1d(shares.sum(axis=-1))[counts > 0] / counts[counts > 0]
+        return found
+
+    if not baseline.any():
+        return None
+    return {
+        "ratio": ratio(errors.sum(axis=0), baseline.sum(axis=0))[0],
+        "interval": np.quantile(ratio(resamples @ errors, resamples @ baseline), _INTERVAL),
+        "single_splits": np.quantile(ratio(errors, baseline), _INTERVAL),
+    }
+
+
+def conclusions(evaluation: Record) -> list[str]:
+    """The result, and an answer to each of the paper's open questions."""
+    overall = evaluation["chosen"][0]["overall"]
+    if overall is None:
+        said = [
+            "Cleaning could not be evaluated: too few donors were screened, or imputation makes no error."
+        ]
+    else:
+        said = [
+            f"Over {evaluation['splits']:,} hold-out splits, barring outliers as donors {_effect(overall)}: "
+            f"the error ratio is {_with_interval(overall)}."
+        ]
+    sizes = [row for row in evaluation["class_size"] if row["overall"]]
+    if sizes:
+        effects = ", ".join(f"{row['setting']:,} donors {row['overall']['ratio']:.0%}" for row in sizes)
+        helped = [f"{row['setting']:,}" for row in sizes if row["overall"]["interval"][1] < 1]
+        verdict = (
+            f"cleaning clearly helps with {', '.join(helped)} donors"
+            if helped
+            else "cleaning clearly helps at no size"
+        )
+        said.append(f"Class size: {verdict} ({effects}).")
+    else:
+        said.append(
+            f"Class size: no class could be screened at the sizes tried, from {CLASS_SIZES[0]} donors up."
+        )
+    for question, title in (("level", "Threshold"), ("transform", "Transform")):
+        if rows := [row for row in evaluation[question] if row["overall"]]:
+            best = min(rows, key=lambda row: row["overall"]["ratio"])
+            close = [
+                r
+                for r in rows
+                if r is not best and r["overall"]["interval"][0] <= best["overall"]["interval"][1]
+            ]
+            said.append(
+                f"{title}: the lowest ratio is {_with_interval(best['overall'])}, with {best['setting']}"
+                + f"; not clearly worse: {', '.join(str(row['setting']) for row in close)}" * bool(close)
+                + "."
+            )
+    return said
+
+
+def _effect(estimate: Record) -> str:
+    low, high = estimate["interval"]
+    return "lowers the error" if high < 1 else "raises the error" if low > 1 else "makes no clear difference"
+
+
+def _with_interval(estimate: Record) -> str:
+    return f"{estimate['ratio']:.1%} (95% interval {estimate['interval'][0]:.1%} to {estimate['interval'][1]:.1%})"

@@ -1,0 +1,73 @@
+"""Plots reduced to counts on a coarse grid, which hold no record's value and do not grow with the rows."""
+
+import math
+from itertools import combinations
+
+import numpy as np
+
+from harness.editing.screening import Screening
+from harness.results import Record
+from native.arrays import Booleans, Floats, Integers
+from native.relations import typical_deviations
+
+CELLS = 40  # along each axis
+BOX_REACH = 16  # typical deviations shown on either side of the median
+DISTANCE_DECADES = (-3, 3)  # of the squared distance over the cutoff
+
+
+def scatter_grids(values: Floats, screening: Screening) -> Record:
+    """Every pair of columns of `values`. Values beyond an axis are counted in its last cell."""
+    limits = [_limits(column[~np.isnan(column)]) for column in values.T]
+    places = [_places(column, *ends) for column, ends in zip(values.T, limits, strict=True)]
+    pairs = combinations(range(len(limits)), 2)
+    return {
+        "limits": limits,
+        "panels": [{"columns": (i, j), **_counts(places[i], places[j], screening.flagged)} for i, j in pairs],
+    }
+
+
+def distance_grid(screening: Screening) -> Record:
+    """The distance over the cutoff, on a log scale, against the row's place in the file."""
+    n = len(screening.distances)
+    ratios = np.log10(np.maximum(screening.distances / screening.cutoffs, 1e-300))
+    return _counts(np.arange(n) * CELLS // n, _places(ratios, *DISTANCE_DECADES), screening.flagged)
+
+
+def box(column: Floats) -> Record | None:
+    """A box plot in units of the column's typical deviation from its median."""
+    present = column[~np.isnan(column)]
+    if not (scale := typical_deviations(present[:, None])[0]):
+        return None
+    scores = (present - np.median(present)) / scale
+    low, high = np.quantile(scores, [0.25, 0.75])
+    inside = (scores >= low - 1.5 * (high - low)) & (scores <= high + 1.5 * (high - low))
+    marks = np.clip([scores[inside].min(), low, high, scores[inside].max()], -BOX_REACH, BOX_REACH)
+    beyond = np.unique(np.clip(scores[~inside], -BOX_REACH, BOX_REACH).round(), return_counts=True)
+    return {"marks": marks.round(1), "beyond": beyond, "share_beyond": 1 - inside.mean()}
+
+
+def _limits(values: Floats) -> tuple[float, float]:
+    """Round ends that leave a few remote values outside, so that they cannot flatten the rest."""
+    if not len(values):
+        return 0.0, 1.0
+    low, high = np.quantile(values, [0.01, 0.99], method="nearest")
+    low, high = max(values.min(), low - (high - low) / 2), min(values.max(), high + (high - low) / 2)
+    step = 10.0 ** math.floor(math.log10((high - low or abs(high) or 1.0) / 2))
+    return float(f"{math.floor(low / step) * step:.12g}"), float(
+        f"{(math.floor(high / step) + 1) * step:.12g}"
+    )
+
+
+def _places(values: Floats, low: float, high: float) -> Integers:
+    """Each value's cell, or -1 for NaN."""
+    cells = np.clip(np.floor((values - low) / (high - low) * CELLS), 0, CELLS - 1)
+    return np.nan_to_num(cells, nan=-1).astype(np.int64)
+
+
+def _counts(across: Integers, up: Integers, flagged: Booleans) -> Record:
+    """The occupied cells, numbered across × CELLS + up, and their counts."""
+    cells, shown = across * CELLS + up, (across >= 0) & (up >= 0)
+    return {
+        "others": np.unique(cells[shown & ~flagged], return_counts=True),
+        "flagged": np.unique(cells[shown & flagged], return_counts=True),
+    }

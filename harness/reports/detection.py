@@ -1,0 +1,100 @@
+"""The report of `detect`."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+
+from harness.editing.grids import BOX_REACH, CELLS, DISTANCE_DECADES
+from harness.reports.figures import BLUE, GREY, RED, plot
+from harness.results import Record
+from native.arrays import Floats
+
+_GUTTER = 0.04  # between the panels of a matrix, as a share of one
+
+
+def context(saved: Record) -> Record:
+    found = saved["detection"]
+    runs = found["runs"]
+    return {
+        "shared_remarks": [
+            text for text in runs[0]["remarks"] if all(text in run["remarks"] for run in runs)
+        ],
+        "box_plot": _box_plot(found),
+        "distance_plot": _distance_plot([run for run in runs if run["scored"]], found["rows"]),
+        "matrix_plots": [_matrix_plot(found["items"], matrix) | matrix for matrix in found["matrices"]],
+    }
+
+
+def _short(name: str, most: int = 24) -> str:
+    return name if len(name) <= most else f"{name[: most - 1]}…"
+
+
+def _box_plot(found: Record) -> str:
+    items, boxes = found["items"], found["boxes"]
+    with plot(len(boxes), across=3, size=(3.3, 0.9 + 0.27 * len(items)), sharey=True) as drawn:
+        for axes, (name, columns) in zip(drawn.axes, boxes.items(), strict=True):
+            for place, box in enumerate(columns):
+                if box is not None:
+                    least, lower, upper, most = box["marks"]
+                    axes.plot([least, most], [place, place], color=GREY, linewidth=1, zorder=1)
+                    axes.barh(place, upper - lower, 0.55, lower, color=BLUE)
+                    axes.plot([0, 0], [place - 0.27, place + 0.27], color="white", linewidth=1)
+                    at, counts = box["beyond"]
+                    axes.scatter(at, [place] * len(at), 5 + 5 * np.log(counts), color=GREY, linewidths=0)
+            axes.set(title="no transform" if name == "none" else name, xlim=(-BOX_REACH - 1, BOX_REACH + 1))
+            axes.set_yticks(range(len(items)), map(_short, items))
+            axes.set_ylim(len(items) - 0.5, -0.5)
+    return drawn.uri
+
+
+def _picture(grid: Record) -> Floats:
+    """(CELLS, CELLS, 3), indexed [across, up]. Red covers blue, and deeper means more rows."""
+    colours = np.full((CELLS * CELLS, 3), 0.965)
+    for kind, colour, faintest in (("others", BLUE, 0.3), ("flagged", RED, 0.65)):
+        cells, counts = grid[kind]
+        if cells:
+            depth = faintest + (1 - faintest) * np.log(counts) / np.log(max(*counts, 2))
+            colours[cells] = 1 - depth[:, None] * (1 - np.array(to_rgb(colour)))
+    return colours.reshape(CELLS, CELLS, 3)
+
+
+def _draw(axes: Axes, picture: Floats, extent: tuple[float, float, float, float]) -> None:
+    axes.imshow(picture.swapaxes(0, 1), origin="lower", extent=extent, aspect="auto", interpolation="nearest")
+    axes.grid(False)
+
+
+def _distance_plot(runs: list[Record], rows: int) -> str:
+    if not runs:
+        return ""
+    low, high = DISTANCE_DECADES
+    with plot(len(runs), across=5, size=(2.3, 2.3) if len(runs) > 2 else (4, 2.8), sharey=True) as drawn:
+        for axes, run in zip(drawn.axes, runs, strict=True):
+            _draw(axes, _picture(run["distances"]), (0, rows, low, high))
+            axes.axhline(0, color="black", linewidth=0.7)
+            axes.set(title=run["title"], xlabel="row")
+            axes.set_yticks(range(low, high + 1), [f"{10.0**power:g}×" for power in range(low, high + 1)])
+    return drawn.uri
+
+
+def _matrix_plot(items: list[str], matrix: Record) -> Record:
+    """All panels share one pair of axes, which draws many times faster than a grid of them."""
+    upper, lower = matrix["triangles"]
+    p = len(upper["limits"])
+    side = min(7.0, 1.8 * p)
+    with plot(size=(side, side)) as drawn:
+        axes = drawn.axes[0]
+        for triangle in (upper, lower):
+            for panel in triangle["panels"]:
+                across, down = panel["columns"][::-1] if triangle is upper else panel["columns"]
+                picture = _picture(panel).swapaxes(0, 1) if triangle is upper else _picture(panel)
+                _draw(axes, picture, (across + _GUTTER, across + 1, -down - 1, -down - _GUTTER))
+        for place, name in enumerate(items[:p]):
+            ends = ["{:,.8g} to {:,.8g}".format(*triangle["limits"][place]) for triangle in (upper, lower)]
+            scales = ends[0] if ends[0] == ends[1] else f"upper: {ends[0]}\nlower: {ends[1]}"
+            words = _short(name, 30).replace("_", " ").split()
+            title = "\n".join(_short(word, 14) for word in (*words[:1], " ".join(words[1:])) if word)
+            axes.text(place + 0.52, -place - 0.5, title, ha="center", va="bottom", weight="bold", size=8.5)
+            axes.text(place + 0.52, -place - 0.58, scales, ha="center", va="top", size=7)
+        axes.set(xlim=(0, p), ylim=(-p, 0))
+        axes.set_axis_off()
+    return {"uri": drawn.uri}

@@ -1,0 +1,35 @@
+"""The report of `impute`."""
+
+from harness.editing.evaluation import conclusions
+from harness.editing.impute import findings
+from harness.reports.figures import BLUE, SKY, plot
+from harness.results import Record
+
+QUESTIONS = {"class_size": "Donors per class", "level": "Level of the cutoff", "transform": "Transform"}
+
+
+def context(saved: Record) -> Record:
+    evaluation = saved["imputation"]["evaluation"]
+    return {
+        "findings": findings(saved["imputation"]),
+        "answers": conclusions(evaluation) if evaluation else [],
+        "questions": QUESTIONS,
+        "ratio_plot": _ratio_plot(evaluation) if evaluation else "",
+    }
+
+
+def _ratio_plot(evaluation: Record) -> str:
+    with plot(len(QUESTIONS), size=(3.4, 2.9), sharey=True) as drawn:
+        for axes, (question, title) in zip(drawn.axes, QUESTIONS.items(), strict=True):
+            for place, row in enumerate(evaluation[question]):
+                if estimate := row["overall"]:
+                    axes.vlines(place, *estimate["single_splits"], color=SKY, linewidth=1)
+                    axes.vlines(place, *estimate["interval"], color=BLUE, linewidth=4)
+                    axes.plot(place, estimate["ratio"], "_", color="black", markersize=11)
+            labels = [str(row["setting"]) for row in evaluation[question]]
+            axes.set_xticks(range(len(labels)), labels, rotation=25)
+            axes.set(title=title, xlim=(-0.5, max(1, len(labels)) - 0.5))
+            axes.axhline(1, color="black", linewidth=0.7)
+            axes.yaxis.set_major_formatter(lambda ratio, _: f"{100 * ratio:g}%")
+        drawn.axes[0].set_ylabel("error with cleaning / without")
+    return drawn.uri
