@@ -1,0 +1,138 @@
+"""The generators against sn. The samplers draw from R's stream, so they must equal R value for value."""
+
+from typing import Any
+
+import numpy as np
+
+from harness.catalogue.inputs import cases
+from harness.catalogue.pair import Pair, Reference, Settings
+from harness.catalogue.quantities import Quantity, exact
+from harness.data.dataset import DataSource
+from harness.data.synthetic import contaminated_table, synthetic
+from harness.ports import Port
+from native.arrays import Floats
+from native.generators import contaminated_mixture, skew_t, skew_t_density
+
+_FAMILY = "Generators"
+
+
+def sample(x: Floats, n: int, **settings: Any) -> dict[str, Floats]:
+    return {"values": skew_t(n, x, **settings)}
+
+
+def log_density(x: Floats, **settings: Any) -> dict[str, Floats]:
+    return {"log_density": skew_t_density(x, log=True, **settings)}
+
+
+def mixture(x: Floats, n: int, **settings: Any) -> dict[str, Any]:
+    drawn = contaminated_mixture(n, len(x), correlation=x[0, 1], **settings)
+    return {"values": drawn.x, "truth": drawn.outliers}
+
+
+def _equal_correlations(p: int, r: float) -> Floats:
+    return np.where(np.eye(p), 1.0, r)
+
+
+def _law(p: int, r: float, slant: float) -> dict[str, Floats]:
+    return {"scale": _equal_correlations(p, r), "slant": slant * np.eye(p)[0], "location": np.zeros(p)}
+
+
+_LAWS = {
+    "p = 10, r = 0.4, no slant": _law(10, 0.4, 0),
+    "p = 10, r = 0.8, slant 10": _law(10, 0.8, 10),
+    "p = 1, slant 5": _law(1, 0, 5),
+    "p = 3, unequal scales and slants": {
+        "scale": np.array([[4, -1.2, 6], [-1.2, 1, 2], [6, 2, 100]]),
+        "slant": np.array([3, -1, 0.5]),
+        "location": np.array([1.0, -2, 30]),
+    },
+}
+# Each branch of the chi-square generator, and the skew-normal.
+_DEGREES: tuple[Settings, ...] = ({"df": 1.0}, {"df": 2.0}, {"df": 10.0}, {"df": 40.5}, {})
+
+
+def _scale_as_data(name: str, law: dict[str, Floats]) -> DataSource:
+    arrays = {"x" if part == "scale" else part: values for part, values in law.items()}
+    return synthetic(name, "parameters of a skew-t", lambda: arrays)
+
+
+def _points(name: str, law: dict[str, Floats]) -> DataSource:
+    return synthetic(
+        f"200 points, {name}",
+        "t data with 5% outliers",
+        lambda: {"x": contaminated_table(200, len(law["slant"])), **law},
+    )
+
+
+def _correlations(p: int, r: float) -> DataSource:
+    return synthetic(f"p = {p}, r = {r}", "a correlation matrix", lambda: {"x": _equal_correlations(p, r)})
+
+
+def _at_least_unit(name: str) -> Quantity:
+    return Quantity(name, lambda answer: np.maximum(np.abs(answer[name]), 1.0))
+
+
+SAMPLER = Pair(
+    name="generators/rmst",
+    title="Skew-t sampler",
+    family=_FAMILY,
+    port=Port(sample),
+    reference=Reference(name="sn::rmst", adapter="generators:rmst"),
+    quantities=(_at_least_unit("values"),),
+    cases=cases(
+        (_scale_as_data(*law) for law in _LAWS.items()),
+        *({"n": 200, "seed": seed, **degrees} for seed, degrees in enumerate(_DEGREES, 1)),
+    ),
+    seeded=True,
+    takes_tables=False,
+)
+
+DENSITY = Pair(
+    name="generators/dmst",
+    title="Skew-t density",
+    family=_FAMILY,
+    port=Port(log_density),
+    reference=Reference(name="sn::dmst", adapter="generators:dmst"),
+    quantities=(_at_least_unit("log_density"),),
+    cases=cases((_points(*law) for law in _LAWS.items()), *_DEGREES, {"df": 2000.0}),
+    takes_tables=False,
+)
+
+MIXTURE = Pair(
+    name="generators/mixture",
+    title="Contaminated mixture",
+    family=_FAMILY,
+    port=Port(mixture),
+    reference=Reference(
+        name="sn::rmst and rnorm",
+        adapter="generators:mixture",
+        note="The mixture has no R package. It is put together in R from these two.",
+    ),
+    quantities=(_at_least_unit("values"), exact("truth")),
+    cases=cases(
+        (_correlations(10, 0.8), _correlations(3, -0.3)),
+        {"n": 100, "seed": 1, "contamination": 0.0, "distance": 10.0, "variance": 1.0, "slant": 0.0},
+        {
+            "n": 100,
+            "seed": 2,
+            "contamination": 0.4,
+            "distance": 100.0,
+            "variance": 5.0,
+            "slant": 5.0,
+            "df": 2.0,
+        },
+        {
+            "n": 25,
+            "seed": 3,
+            "contamination": 0.1,
+            "distance": 10.0,
+            "variance": 5.0,
+            "slant": 1.0,
+            "df": 10.0,
+        },
+    ),
+    seeded=True,
+    takes_tables=False,
+)
+
+PAIRS = (SAMPLER, DENSITY, MIXTURE)

@@ -1,0 +1,1 @@
+"""The Monte Carlo comparison of the detectors."""

@@ -1,0 +1,246 @@
+"""Designs, a cell's figures, and what is concluded from them."""
+
+import csv
+import json
+import math
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import native
+from harness.errors import ExitStatus, UsageError
+from harness.reports import redraw
+from harness.results import load_results
+from harness.simulation import check, design, paper
+from harness.simulation.draws import MEASURES, run_draw
+from harness.simulation.estimates import Study
+from harness.simulation.methods import METHODS
+from harness.simulation.reading import read_design
+from harness.simulation.study import run_study
+from harness.simulation.tally import RANKED, cell_record, tally_block
+
+ONE_CELL = {"n": 40, "p": 3, "alpha": 0.2, "r": 0.4, "delta": 4, "lambda": 1, "eta": 0, "df": 10}
+
+
+def small(levels=(), **changes):
+    return read_design(None, ONE_CELL | {"replicates": 6} | changes, levels)
+
+
+def record_of(chosen, number=0):
+    cell = chosen.cells()[number]
+    return cell_record(chosen, cell, (tally_block(chosen, block)[1] for block in chosen.blocks(number, cell)))
+
+
+def fail_on_some_draws(monkeypatch):
+    def flaky(x, **settings):
+        if x[0, 0] > 0:
+            raise native.SingularError("no <b>inverse</b>")
+        return native.bacon(x, **settings)
+
+    monkeypatch.setitem(METHODS, "bacon", replace(METHODS["bacon"], detect=flaky))
+
+
+def test_the_default_is_the_papers_study():
+    chosen = read_design(None, {})
+    assert (len(chosen.cells()), chosen.replicates) == (408, 100)
+    assert chosen.levels == {"msd": 0.999, "bacon": 0.99, "mcd": 0.975, "nnve": 0.999}
+
+
+def test_options_override_the_file(tmp_path):
+    file = tmp_path / "design.toml"
+    file.write_text(
+        'n = [50, 60]\np = 4\ndf = [inf, 3]\nmethods = ["mcd", "msd"]\n[levels]\nmcd = 0.9\nmsd = 0.9'
+    )
+    chosen = read_design(file, {"p": ["2"], "seed": None}, ["msd=0.95"])
+    assert (chosen.grid["n"], chosen.grid["p"], chosen.grid["df"]) == ((50, 60), (2,), (3, math.inf))
+    assert chosen.levels == {"msd": 0.95, "mcd": 0.9}
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"r": [0.4, -0.5]}, "r = -0.5.*not positive definite"),
+        ({"r": 1}, "correlation"),
+        ({"n": [100, 30], "p": 10}, "n = 30, p = 10: BACON needs at least 32 rows"),
+        ({"n": 12, "methods": "nnve"}, "NNVE with k=12 needs at least 13"),
+        ({"n": 100, "p": 30, "methods": "msd"}, "MSD's limit of work"),
+        ({"n": 10**7, "p": 10}, "at most 50,000,000 values"),
+        ({"alpha": 0.001}, "rounds to no outlier"),
+        ({"alpha": 1}, "no regular row"),
+        ({"lambda": 0}, "λ = 0.*variance"),
+        ({"df": -1}, "df must be"),
+        ({"n": 40.5}, "whole number"),
+        ({"eta": "nan"}, "eta takes numbers"),
+        ({"delta": []}, "delta is empty"),
+        ({"methods": ["mve"]}, "No method 'mve'"),
+        ({"levels": ["msd=0.01"]}, "above 0.5"),
+        ({"replicates": 0}, "replicates"),
+        ({"delta": list(range(100)), "eta": list(range(100))}, "10,000 cells"),
+    ],
+)
+def test_an_impossible_design_is_refused(changes, words):
+    with pytest.raises((UsageError, native.InputError), match=words):
+        small(**changes)
+
+
+@pytest.mark.parametrize(("text", "words"), [("rows = 5", "unknown key 'rows'"), ("n = [", "as TOML")])
+def test_a_bad_file_is_refused(tmp_path, text, words):
+    (tmp_path / "design.toml").write_text(text)
+    with pytest.raises(UsageError, match=words):
+        read_design(tmp_path / "design.toml", {})
+
+
+def test_a_cells_figures_are_those_of_its_draws(monkeypatch):
+    monkeypatch.setattr(design, "BLOCK_DRAWS", 7)
+    chosen = small(["bacon=0.95"], replicates=20, methods=["bacon", "mcd"], false_alarm_rate=0.1)
+    cell, scores = chosen.cells()[0], {"bacon": [], "mcd": []}
+    for replicate in range(20):
+        data_seed, seed = chosen.seeds(cell, replicate)
+        data = cell.mixture(data_seed)
+        truth = data.outliers
+        for name, fit in (
+            ("bacon", native.bacon(data.x, alpha=0.05)),
+            ("mcd", native.mcd(data.x, seed=seed)),
+        ):
+            alarms, power = fit.outliers[~truth].mean(), fit.outliers[truth].mean()
+            outlying, regular = fit.squared_distances[truth], np.sort(fit.squared_distances[~truth])
+            h = 2 * power * (1 - alarms) / (power + 1 - alarms)
+            f = 2 * (fit.outliers & truth).sum() / (fit.outliers.sum() + truth.sum())
+            area = (outlying[:, None] > regular).mean()
+            matched = (outlying > regular[-4]).mean()  # 3 of the 32 regular rows may be flagged
+            scores[name].append([alarms, 1 - power, (fit.outliers == truth).mean(), h, f, area, matched])
+    record = record_of(chosen)
+    found = record["methods"] | record["differences"]
+    for name, values in (scores | {"bacon-mcd": np.subtract(scores["bacon"], scores["mcd"])}).items():
+        for measure, column in zip(MEASURES, np.transpose(values), strict=True):
+            if name in scores or measure in RANKED:
+                expected = [column.mean(), column.std(ddof=1) / math.sqrt(20)]
+                assert found[name][measure] == pytest.approx(expected, abs=1e-6)
+    alarms = np.array(scores["mcd"])[:, 0]
+    assert found["mcd"]["spread"]["false_positives"] == pytest.approx([alarms.min(), alarms.max()], abs=1e-6)
+
+
+def test_a_cell_does_not_depend_on_the_grid_or_the_other_methods():
+    alone, among = record_of(small(methods="mcd")), record_of(small(df=[2, 10]), 1)
+    assert alone["methods"]["mcd"] | {"seconds": 0} == among["methods"]["mcd"] | {"seconds": 0}
+    assert record_of(small(methods="mcd", seed=2))["methods"]["mcd"]["f"] != alone["methods"]["mcd"]["f"]
+
+
+def test_fast_mcd_flags_a_quarter_of_a_small_clean_sample():
+    found = record_of(small(n=30, p=6, alpha=0, df="inf", methods="mcd", replicates=200))["methods"]["mcd"]
+    assert 0.22 < found["false_positives"][0] < 0.31
+    assert all(
+        found[measure] == [None, None] for measure in ("leakage", "h", "f", "roc_area", "matched_power")
+    )
+
+
+def test_memory_does_not_grow_with_the_draws():
+    def peak(replicates):
+        chosen = small(methods="bacon", replicates=replicates)
+        tracemalloc.start()
+        record_of(chosen)
+        found = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return found
+
+    peak(100)
+    assert peak(2_000) < peak(200) + 1_800 * 7 * 8 / 2  # half of what keeping the scores would add
+
+
+def test_failed_fits_are_counted_and_shown(tmp_path, monkeypatch, capsys):
+    fail_on_some_draws(monkeypatch)
+    chosen = small(replicates=20, methods=["bacon", "mcd"])
+    failures = sum(run_draw(chosen, chosen.cells()[0], i)[0].x[0, 0] > 0 for i in range(20))
+    assert 0 < failures < 20
+    run_study(chosen, tmp_path, workers=1)
+    rows = list(csv.DictReader((tmp_path / "table.csv").read_text().splitlines()))
+    assert [(row["method"], int(row["failed_fits"])) for row in rows] == [("bacon", failures), ("mcd", 0)]
+    assert f"Failed fits: BACON {failures} of 20" in capsys.readouterr().out
+    page = (tmp_path / "report.html").read_text()
+    assert f"{failures} failed" in page
+    assert "no &lt;b&gt;inverse" in page
+
+
+def test_the_report_is_drawn_from_the_saved_results(tmp_path):
+    run_study(small(alpha=[0, 0.3], df=[2, "inf"], replicates=1), tmp_path, workers=1)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["report.html", "results.json", "table.csv"]
+    page = (tmp_path / "report.html").read_text()
+    assert redraw(tmp_path).read_text() == page
+    assert page.count('class="a bar"') == 4 * 4
+    assert page.count("<img") == 3
+    assert ">supported<" not in page  # one draw a cell decides nothing
+
+
+def invented_study(total_rate, error=0.001):
+    """The paper's grid with made-up results."""
+    chosen = read_design(None, {})
+    cells = [cell.record() for cell in chosen.cells()]
+    for cell in cells:
+        rates = {name: total_rate(name, cell) for name in METHODS}
+        cell["methods"] = {
+            name: {"total_rate": [rate, error], "false_positives": [1 - rate, error], "failed": 0}
+            | {"leakage": [0.5, error], "spread": {"false_positives": [0.0, 0.216], "leakage": [0.0, 0.9]}}
+            for name, rate in rates.items()
+        }
+        pairs = [(a, b) for a in METHODS for b in METHODS if a < b]
+        cell["differences"] = {f"{a}-{b}": {"total_rate": [rates[a] - rates[b], error]} for a, b in pairs}
+    return Study(json.loads(json.dumps({"design": chosen.record(), "cells": cells})))
+
+
+def as_the_paper_says(name, cell):
+    base, loss = {"msd": (0.95, 0.05), "bacon": (0.9, 0.1), "mcd": (0.8, 0.05), "nnve": (0.7, 0.02)}[name]
+    return base - loss * (cell["df"] == 2) + 0.08 * (name == "bacon" and cell["alpha"] == 0.4)
+
+
+def against_the_paper(name, cell):
+    base, loss = {"msd": (0.7, 0.05), "bacon": (0.6, -0.02), "mcd": (0.8, 0.05), "nnve": (0.9, 0.1)}[name]
+    return base - loss * (cell["df"] == 2) - 0.005 * cell["eta"]
+
+
+@pytest.mark.parametrize(
+    ("total_rate", "error", "expected"),
+    [
+        (as_the_paper_says, 0.001, "supported"),
+        (against_the_paper, 0.001, "not supported"),
+        (as_the_paper_says, 5.0, "undecided"),
+    ],
+)
+def test_conclusions_follow_the_figures(total_rate, error, expected):
+    assert [found.support for found in paper.judge_conclusions(invented_study(total_rate, error))] == [
+        expected
+    ] * 7
+
+
+def test_a_ranking_shows_which_leads_are_within_chance():
+    rates = {"msd": 0.8, "bacon": 0.9, "mcd": 0.8001, "nnve": 0.5}
+    ranking = invented_study(lambda name, cell: rates[name], 0.01).ranking("total_rate")
+    assert ranking["order"] == "BACON > Fast-MCD ≈ MSD > NNVE"
+    assert ranking["places"][0]["mean"].margin() == pytest.approx(1.96 * 0.01 / math.sqrt(408), rel=1e-3)
+
+
+def test_printed_figures_are_judged_against_the_spread_at_the_papers_level():
+    study = invented_study(as_the_paper_says)
+    assert [figure["printed"] for figure in paper.compare_figures(study) if not figure["within"]] == [1, 0.38]
+    study.design["levels"]["msd"] = 0.99
+    assert {figure["method"] for figure in paper.compare_figures(study)} == {"bacon", "nnve"}
+
+
+def test_check_r_validates_counts_and_times(r, tmp_path):
+    chosen = small(["0.95"], df=[2, 10], replicates=3)
+    assert run_study(chosen, tmp_path, workers=1, check_r=5) == ExitStatus.SUCCESS
+    found = load_results(tmp_path)["check"]
+    assert all(method["verdicts"] == {"identical": 5} for method in found["methods"].values())
+    changed = {name: method["r_only"] + method["python_only"] for name, method in found["methods"].items()}
+    assert changed["msd"] > 0  # R's MSD departs from the published method
+    assert changed["bacon"] == changed["mcd"] == 0
+    assert found["cost"]["seconds"] > sum(method["seconds"] for method in found["cost"]["methods"].values())
+    assert "target 100×" in (tmp_path / "report.html").read_text()
+
+
+def test_check_r_fails_on_a_wrong_port(r, tmp_path, monkeypatch):
+    run_port = check.run_port
+    monkeypatch.setattr(check, "run_port", lambda port, data, settings: run_port(port, data, {"alpha": 0.3}))
+    assert run_study(small(methods="bacon"), tmp_path, workers=1, check_r=2) == ExitStatus.DIFFERS
+    assert "They first part at" in (tmp_path / "report.html").read_text()
