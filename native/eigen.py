@@ -18,12 +18,20 @@ def principal_axes(scatter: Floats, signs: ArrayLike | None = None) -> tuple[Flo
 
     Each vector's largest absolute component is made positive; `signs` (p,) then multiplies the vectors.
     """
-    values, vectors = np.linalg.eigh(scatter)
-    values, vectors = values[::-1].copy(), vectors[:, ::-1]
+    # LAPACK resolves the small axes only if the columns in large units come first.
+    order = np.argsort(-scatter.diagonal(), kind="stable")
+    values, vectors = np.linalg.eigh(scatter[order][:, order])
+    values, vectors = values[::-1].copy(), vectors[order.argsort(), ::-1]
     flips = leading_signs(vectors)
     if signs is not None:
-        given = np.asarray(signs)
-        if given.shape != flips.shape or not ((given == 1) | (given == -1)).all():
-            raise SettingError(f"signs must be {len(flips)} values, each 1 or -1, not {signs!r}.")
-        flips = flips * given
+        flips *= np.array(read_signs(signs, len(flips)))
     return values, np.ascontiguousarray(vectors * flips)
+
+
+def read_signs(signs: ArrayLike | None, p: int) -> tuple[int, ...] | None:
+    if signs is None:
+        return None
+    given = np.asarray(signs)
+    if given.shape != (p,) or not ((given == 1) | (given == -1)).all():
+        raise SettingError(f"signs must be {p} values, each 1 or -1, not {signs!r}.")
+    return tuple(int(sign) for sign in given)

@@ -1,12 +1,28 @@
 """Squared Mahalanobis distances, the test for a singular scatter matrix, and the usual cutoffs."""
 
+from functools import partial
+
 import numpy as np
 from scipy import special
 
-from native.arrays import Floats
+from native.arrays import Floats, Integers
 from native.errors import InputError, SingularError
-from native.jit import fast_kernel, kernel
+from native.jit import kernel
+from native.lanes import (
+    LANES,
+    TILE,
+    Tile,
+    aligned_zeros,
+    load,
+    load_one,
+    load_tile,
+    multiply_add,
+    splat,
+    store,
+    store_tile,
+)
 from native.sample import Sample
+from native.threads import map_rows
 
 # A column counts as a linear function of the others when they leave less than this share of its variance.
 # Being a share, it does not depend on units.
@@ -38,12 +54,18 @@ def singular_error(sample: Sample, scatter: Floats, method: str) -> InputError:
     spreads = np.sqrt(np.maximum(np.diag(scatter), 0.0))
     if not (spreads > 0).all():
         return sample.tied_column_error(int(np.argmin(spreads > 0)), method)
-    normal = np.abs(np.linalg.eigh(scatter / spreads / spreads[:, None])[1][:, 0])
     return SingularError(
         f"{method} cannot fit these data: the rows that decide the fit obey an exact linear relation among "
-        f"{sample.column_names(np.flatnonzero(normal > 1e-4 * normal.max()))}. "
+        f"{sample.column_names(related_columns(scatter))}. "
         "Leave one of these columns out."
     )
+
+
+def related_columns(scatter: Floats) -> Integers:
+    """The columns that take part in the linear relation of a singular matrix with a positive diagonal."""
+    spreads = np.sqrt(np.diag(scatter))
+    normal = np.abs(np.linalg.eigh(scatter / spreads / spreads[:, None])[1][:, 0])
+    return np.flatnonzero(normal > 1e-4 * normal.max())
 
 
 @kernel
@@ -73,23 +95,67 @@ def whiten(scatter: Floats, whitener: Floats) -> int:
     return -1
 
 
-@fast_kernel
+@kernel
+def whiten_if_regular(scatter: Floats, whitener: Floats) -> bool:
+    """Fill `whitener`, unless some column is a linear function of the others.
+
+    Each column is held against all the others: rounding can hide a relation from the Cholesky pivots when
+    its last column has a small part in it.
+    """
+    if whiten(scatter, whitener) >= 0:
+        return False
+    for j in range(len(scatter)):
+        precision = 0.0
+        for m in range(j, len(scatter)):
+            precision += whitener[m, j] * whitener[m, j]
+        if not precision * scatter[j, j] * SINGULAR_SHARE < 1:
+            return False
+    return True
+
+
 def fill_distances(columns: Floats, location: Floats, whitener: Floats, distances: Floats) -> None:
-    """Squared distances of the points in `columns` (p, n), a cache-sized block of rows at a time."""
+    """Squared distances of the points in `columns` (p, n)."""
+    map_rows(partial(_fill_distances, columns, location, whitener, distances), columns.shape)
+
+
+@kernel
+def _fill_distances(
+    columns: Floats, location: Floats, whitener: Floats, distances: Floats, first: int, end: int
+) -> None:
+    """Four vectors of rows at a time, which hides the latency of their running sums."""
     p, n = columns.shape
-    centred = np.empty((p, ROW_BLOCK))
-    coordinate = np.empty(ROW_BLOCK)
-    for start in range(0, n, ROW_BLOCK):
-        block = distances[start : start + ROW_BLOCK]
-        block[:] = 0.0
+    centred = aligned_zeros(p * TILE)
+    for start in range(first, end, TILE):
+        size = min(TILE, end - start)
         for j in range(p):
-            column, centre, weight = columns[j, start : start + ROW_BLOCK], location[j], whitener[j, j]
-            for i in range(len(block)):
-                centred[j, i] = column[i] - centre
-                coordinate[i] = weight * centred[j, i]
-            for k in range(j):
-                weight = whitener[j, k]
-                for i in range(len(block)):
-                    coordinate[i] += weight * centred[k, i]
-            for i in range(len(block)):
-                block[i] += coordinate[i] * coordinate[i]
+            if size == TILE:
+                for at in range(0, TILE, LANES):
+                    store(centred, j * TILE + at, load(columns, j * n + start + at) - load_one(location, j))
+            else:
+                for i in range(size):
+                    centred[j * TILE + i] = columns[j, start + i] - location[j]
+        squares = splat(0.0), splat(0.0), splat(0.0), splat(0.0)
+        for j in range(p):
+            coordinate = splat(0.0), splat(0.0), splat(0.0), splat(0.0)
+            for k in range(j + 1):
+                weight = load_one(whitener, j * p + k)
+                coordinate = _add_products(
+                    (weight, weight, weight, weight), load_tile(centred, k * TILE), coordinate
+                )
+            squares = _add_products(coordinate, coordinate, squares)
+        if size == TILE:
+            store_tile(distances, start, squares)
+        else:
+            store_tile(centred, 0, squares)
+            for i in range(size):
+                distances[start + i] = centred[i]
+
+
+@kernel
+def _add_products(a: Tile, b: Tile, c: Tile) -> Tile:
+    return (
+        multiply_add(a[0], b[0], c[0]),
+        multiply_add(a[1], b[1], c[1]),
+        multiply_add(a[2], b[2], c[2]),
+        multiply_add(a[3], b[3], c[3]),
+    )

@@ -25,3 +25,8 @@ class Detection:
         for value in self.__dict__.values():
             if type(value) is np.ndarray:
                 value.setflags(write=False)
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        # Arrays come out of a pickle or a deep copy writable.
+        self.__dict__.update(state)
+        self.__post_init__()

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from native.arrays import Booleans, Floats
 from native.errors import InputError, NonFiniteError, TiedColumnError, TooFewRowsError
 from native.jit import kernel
+from native.threads import map_rows
 
 # Sums of squares of larger values overflow.
 LARGEST_VALUE = 1e150
@@ -54,6 +55,16 @@ class Sample:
                 f"{usable}{reason}. Add rows or use fewer columns."
             )
 
+    def require_spreads(self, spreads: Floats) -> None:
+        """Refuse columns whose standard deviations, or the like, would underflow when squared."""
+        if spreads.min() < 1 / LARGEST_VALUE:
+            raise self.tiny_spread_error(int(spreads.argmin()))
+
+    def tiny_spread_error(self, column: int) -> NonFiniteError:
+        return NonFiniteError(
+            f"The spread of {self.column_name(column)} is too small to square. Express it in smaller units."
+        )
+
     def tied_column_error(self, column: int, method: str) -> TiedColumnError:
         """The error to raise for a column whose scale came out as zero."""
         values = self.columns[column]
@@ -78,7 +89,8 @@ def read_sample(X: ArrayLike, *, keep_gaps: bool = False) -> Sample:
             f"The data must be a table with one row per record and at least one column, but have shape "
             f"{values.shape}. For a single variable use x.reshape(-1, 1)."
         )
-    columns = np.array(values.T, order="C")
+    columns = np.empty(values.shape[::-1])
+    map_rows(lambda first, end: np.copyto(columns[:, first:end], values[first:end].T), columns.shape)
     sample = Sample(columns, np.ones(len(values), dtype=np.bool_), False, X)
     if not _count_irregular(columns.reshape(-1)):
         return sample

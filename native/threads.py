@@ -11,6 +11,10 @@ from native.errors import SettingError
 
 _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
 
+# One pass over a smaller table does not repay waking a thread.
+CELLS_FOR_THREADS = 2**19
+_CELLS_PER_BLOCK = 2**17
+
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -41,6 +45,25 @@ def _pool() -> ThreadPoolExecutor:
 if hasattr(os, "register_at_fork"):
     # A forked child inherits the pool but none of its threads, and would wait on them for ever.
     os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def map_rows[Result](work: Callable[[int, int], Result], shape: tuple[int, ...]) -> list[Result]:
+    """`work(first, end)` over the rows of a table (p, n), for passes that take a nanosecond or so a cell."""
+    p, n = shape
+    return (
+        [work(0, n)] if p * n < CELLS_FOR_THREADS else map_ranges(work, n, max(_CELLS_PER_BLOCK // p, 1024))
+    )
+
+
+def map_columns[Result](work: Callable[[int], Result], shape: tuple[int, ...]) -> list[Result]:
+    """`work(column)` over the columns of a table (p, n), for work as light as that of `map_rows`."""
+    p, n = shape
+    return list(map(work, range(p))) if p * n < CELLS_FOR_THREADS else map_blocks(work, range(p))
+
+
+def map_ranges[Result](work: Callable[[int, int], Result], count: int, size: int) -> list[Result]:
+    """`work(first, end)` for consecutive ranges of `size` that cover `count`."""
+    return map_blocks(lambda first: work(first, min(first + size, count)), range(0, count, size))
 
 
 def map_blocks[Block, Result](work: Callable[[Block], Result], blocks: Sequence[Block]) -> list[Result]:

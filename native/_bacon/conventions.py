@@ -52,14 +52,15 @@ def read_weights(weights: ArrayLike | None, sample: Sample, rules: Conventions) 
             f"has {values[row]:g}."
         )
     values = values.copy() if len(values) == n else values[sample.used]
-    if (positive := np.count_nonzero(values > 0)) <= p:
-        raise SettingError(f"weights must be positive in at least {p + 1} usable rows, not in {positive}.")
+    least = 3 * p + 2 if rules.rescales_weights else p + 1
+    if (positive := int(np.count_nonzero(values > 0))) < least:
+        raise SettingError(f"weights must be positive in at least {least} usable rows, not in {positive}.")
     if rules.billor:
         return values, n
     total = accurate_sum(values)
     if rules.rescales_weights:
-        values /= total / n
-        return values, n
+        values /= total / positive
+        return values, positive
     if total <= 3 * p + 1:
         raise SettingError(
             f"The weights sum to {total:g}, which this variant takes as the population size; it must exceed "
@@ -68,8 +69,7 @@ def read_weights(weights: ArrayLike | None, sample: Sample, rules: Conventions) 
     return values, total
 
 
-def start_size(sample: Sample, start_factor: float, rules: Conventions) -> int:
-    p, n = sample.columns.shape
+def start_size(n: int, p: int, start_factor: float, rules: Conventions) -> int:
     if rules.billor:
         return int(min(start_factor * p, n / 2))
     if start_factor * p > n:

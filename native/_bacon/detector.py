@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +14,9 @@ from native._bacon.start import fill_euclidean, fill_medians, mark_closest
 from native.errors import FailedFitError, InputError, SingularError
 from native.result import Detection
 from native.sample import read_sample
+from native.selection import plain_median
 from native.settings import require_between, require_choice, require_whole
+from native.threads import map_columns, map_rows
 
 EM_STEPS_PER_ROUND = 5
 EM_STEPS_AT_ENDS = 10
@@ -69,8 +72,12 @@ def bacon(
     tail = min(alpha, 1 - alpha) if variant == "modi" else alpha
 
     fit = (FitWithGaps if sample.has_gaps else Fit)(sample, row_weights, rules)
-    _measure_for_start(fit, version)
-    size = _fit_start(fit, start_size(sample, start_factor, rules))
+    _measure_for_start(fit, version, weights is not None)
+    counted = n
+    if rules.rescales_weights and population < n:
+        # Rows of no weight tell the fit nothing, and a start made of them would stall.
+        fit.distances[fit.weights == 0], counted = np.inf, int(population)
+    size = _fit_start(fit, start_size(counted, p, start_factor, rules))
     rounds, size, cutoff = _iterate(fit, size, CutoffRule(tail, population, p, rules))
     fit.confirm_rank()
     if better_estimation and sample.has_gaps:
@@ -98,14 +105,18 @@ def bacon(
     )
 
 
-def _measure_for_start(fit: Fit, version: int) -> None:
+def _measure_for_start(fit: Fit, version: int, weighted: bool) -> None:
     if version == 2:
-        slack = _RESCALING_SLACK if fit.rules.rescales_weights else 0.0
-        fill_medians(fit.observed, fit.weights, fit.rules.billor, slack, fit.location)
+        columns = fit.observed
+        if weighted or fit.sample.has_gaps:
+            slack = _RESCALING_SLACK if fit.rules.rescales_weights else 0.0
+            fill_medians(columns, fit.weights, fit.rules.billor, slack, fit.location)
+        else:
+            fit.location[:] = map_columns(lambda column: plain_median(columns[column]), columns.shape)
         if fit.sample.has_gaps and np.isnan(fit.location).any():
             fit.good[:] = True
             raise fit.failure()
-        fill_euclidean(fit.observed, fit.location, fit.distances)
+        map_rows(partial(fill_euclidean, columns, fit.location, fit.distances), columns.shape)
         return
     fit.good[:] = True
     if not fit.estimate(EM_STEPS_AT_ENDS, afresh=True):

@@ -6,10 +6,10 @@ the groups start. The rows before `bounds[0]` are complete.
 
 import numpy as np
 
-from native._bacon.moments import fill_moments, whiten_if_regular
 from native.arrays import Booleans, Floats, Integers
 from native.jit import fast_kernel, kernel
-from native.mahalanobis import whiten
+from native.mahalanobis import whiten, whiten_if_regular
+from native.moments import fill_moments
 
 
 @kernel

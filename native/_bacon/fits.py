@@ -5,10 +5,11 @@ from numpy.typing import NDArray
 
 from native._bacon.conventions import METHOD, Conventions
 from native._bacon.em import fill_diagonal_start, fill_gaps, run_em
-from native._bacon.moments import fill_moments, fit_complete, mark_good, refit_complete
+from native._bacon.moments import mark_good, refit_complete
 from native.arrays import Booleans, Floats
 from native.errors import InputError, NonFiniteError, SettingError, TooFewRowsError
-from native.mahalanobis import fill_distances, singular_error, whiten
+from native.mahalanobis import fill_distances, related_columns, singular_error, whiten, whiten_if_regular
+from native.moments import fill_moments, weighted_moments
 from native.sample import Sample
 
 # When at most this share of the rows change side, updating the sums beats forming them again.
@@ -32,21 +33,14 @@ class Fit:
 
     def estimate(self, em_steps: int, *, afresh: bool = False) -> bool:
         """Fit the good rows. Returns whether their scatter has full rank."""
-        self.good_weight, full_rank = fit_complete(
-            self.columns,
-            self.weights,
-            self.good,
-            self.lost_weight,
-            self.location,
-            self.scatter,
-            self.whitener,
-        )
+        rows = self.columns, self.weights, self.good
+        self.good_weight = weighted_moments(*rows, self.lost_weight, self.location, self.scatter)
         if self.rules.billor and 0 < self.good_weight <= 1:
             raise SettingError(
                 f"The weights of the good rows sum to {self.good_weight:g}, and this variant divides by that "
                 "sum less 1. Scale the weights up, or use the default variant."
             )
-        return full_rank
+        return self.good_weight > self.lost_weight and whiten_if_regular(self.scatter, self.whitener)
 
     def measure(self) -> None:
         fill_distances(self.columns, self.location, self.whitener, self.distances)
@@ -153,11 +147,7 @@ class FitWithGaps(Fit):
         products = self._products(np.arange(p), counted, self.complete)
         if (last := whiten(products, np.empty((p, p)))) < 0 or not products[last, last] > 0:
             return
-        spreads = np.sqrt(np.diag(products)[: last + 1])
-        normal = np.abs(
-            np.linalg.eigh(products[: last + 1, : last + 1] / spreads / spreads[:, None])[1][:, 0]
-        )
-        related = np.flatnonzero(normal > 1e-4 * normal.max())
+        related = related_columns(products[: last + 1, : last + 1])
         counted &= ~np.isnan(self.observed[related]).any(axis=0)
         products = self._products(related, counted, len(counted))
         if counted.sum() > 2 * len(related) and whiten(products, np.empty_like(products)) >= 0:

@@ -37,15 +37,15 @@ def fill_medians(columns: Floats, weights: Floats, midpoint: bool, slack: float,
 
 
 @kernel
-def fill_euclidean(columns: Floats, centre: Floats, distances: Floats) -> None:
+def fill_euclidean(columns: Floats, centre: Floats, distances: Floats, first: int, end: int) -> None:
     """Squared Euclidean distances over the observed cells, times p over their number.
 
     The sums are accurate to the last bit, as R's are, so that rounded data tie in the same rows.
     """
-    p, n = columns.shape
+    p = len(columns)
     errors, observed = np.empty(ROW_BLOCK), np.empty(ROW_BLOCK)
-    for start in range(0, n, ROW_BLOCK):
-        sums = distances[start : start + ROW_BLOCK]
+    for start in range(first, end, ROW_BLOCK):
+        sums = distances[start : min(start + ROW_BLOCK, end)]
         for i in range(len(sums)):
             sums[i] = errors[i] = observed[i] = 0.0
         for j in range(p):

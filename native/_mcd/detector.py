@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 
 from native._mcd.deterministic import deterministic_mcd
 from native._mcd.factors import Stage, consistency_factor, small_sample_factor
-from native._mcd.raw import ExactFit, Hyperplane, kept_moments, raw_estimate
+from native._mcd.raw import ExactFit, Hyperplane, raw_estimate
 from native._mcd.search import GROUP_ROWS, MOST_STARTS, fast_mcd
 from native.arrays import Booleans, Floats, Integers
 from native.errors import FailedFitError, SingularError, TiedColumnError, TooMuchWorkError
 from native.mahalanobis import chi2_quantile, squared_distances
+from native.moments import kept_moments
 from native.result import Detection
 from native.rstream import DEFAULT_SEED, seeded_stream
 from native.sample import Sample, read_sample
@@ -185,7 +186,7 @@ def _describe_exact_fit(sample: Sample, found: ExactFit) -> str:
         for j in np.flatnonzero(normal)
     )
     outcome = (
-        "Only the rows that do not are flagged."
+        "Exactly the other rows are flagged; to look for outliers among these, leave out a column of it."
         if count < n
         else "No row can be flagged; leave out a column of this relation."
     )

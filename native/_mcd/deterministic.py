@@ -6,13 +6,14 @@ import numpy as np
 from scipy.special import ndtri
 
 from native._mcd.moments import fit_subset
-from native._mcd.raw import kept_moments
 from native._mcd.search import Optimum, Points
-from native._univariate.scales import QN, median_deviation, sorted_median, sorted_scale
+from native._univariate.scales import QN, sorted_scale
 from native.arrays import Booleans, Floats, Integers
 from native.eigen import principal_axes
 from native.jit import fast_kernel, kernel
 from native.mahalanobis import fill_distances, whiten
+from native.medians import median_deviation, medians_and_deviations, sorted_median
+from native.moments import kept_moments
 from native.threads import map_blocks
 
 _ROWS_FOR_TAU = 1000
@@ -92,7 +93,7 @@ def _nearest(distances: Floats, h: int) -> Booleans:
 
 
 def _medians(rows: Floats) -> Floats:
-    return np.array([sorted_median(row) for row in np.sort(rows)])
+    return medians_and_deviations(np.sort(rows))[0]
 
 
 def _scales(rows: Floats) -> Floats:

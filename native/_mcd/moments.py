@@ -6,16 +6,15 @@ by rounding, and that decides how many random numbers are drawn.
 A *fit* is a (p + 1, p) array, the covariance and then the mean. Eight fits are (p + 1, p, LANES).
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from native._mcd.lanes import LANES, aligned, aligned_zeros, every, load, load_one, store
 from native.arrays import Floats, Integers
 from native.jit import kernel
-
-# Distances are computed four vectors at a time, to hide the latency of their running sums.
-ROW_STEP = 4 * LANES
+from native.lanes import LANES, TILE, aligned_zeros, from_cache_line, load, load_one, splat, store
+from native.threads import map_rows
 
 
 class Batch(NamedTuple):
@@ -31,25 +30,27 @@ class Batch(NamedTuple):
 def lay_out(values: Floats, centres: Floats, scales: Floats) -> tuple[Floats, Floats]:
     """The standardised points of `values` (p, n) in both layouts that the kernels read, padded with zeros.
 
-    `rows` is (n, width) with ones in column p; `columns` is (p, n rounded up to ROW_STEP).
+    `rows` is (n, width) with ones in column p; `columns` is (p, n rounded up to TILE).
     """
     p, n = values.shape
-    width, length = (p // LANES + 1) * LANES, -(-n // ROW_STEP) * ROW_STEP
+    width, length = (p // LANES + 1) * LANES, -(-n // TILE) * TILE
     # Allocated by numpy, which asks for huge pages; page faults would cost more than filling the arrays.
-    rows = aligned(np.zeros(n * width + LANES)).reshape(n, width)
-    columns = aligned(np.zeros(p * length + LANES)).reshape(p, length)
-    _standardise(values, centres, scales, rows, columns)
+    rows = from_cache_line(np.zeros(n * width + LANES)).reshape(n, width)
+    columns = from_cache_line(np.zeros(p * length + LANES)).reshape(p, length)
+    map_rows(partial(_standardise, values, centres, scales, rows, columns), values.shape)
     return rows, columns
 
 
 @kernel
-def _standardise(values: Floats, centres: Floats, scales: Floats, rows: Floats, columns: Floats) -> None:
-    p, n = values.shape
+def _standardise(
+    values: Floats, centres: Floats, scales: Floats, rows: Floats, columns: Floats, first: int, end: int
+) -> None:
+    p = len(values)
     for j in range(p):
-        centre, scale = centres[j], scales[j]
-        for i in range(n):
-            columns[j, i] = (values[j, i] - centre) / scale
-    for i in range(n):
+        source, target, centre, scale = values[j, first:end], columns[j, first:end], centres[j], scales[j]
+        for i in range(len(source)):
+            target[i] = (source[i] - centre) / scale
+    for i in range(np.uint64(first), np.uint64(end)):
         for j in range(p):
             rows[i, j] = columns[j, i]
         rows[i, p] = 1.0
@@ -73,7 +74,7 @@ def add_up(rows: Floats, subset: Integers, sums: Floats, totals: Floats, place: 
     width, size = rows.shape[1], len(totals)
     for j in range(0, size, 4):
         for k in range(0, j + 1, LANES):
-            first = second = third = fourth = every(0.0)
+            first = second = third = fourth = splat(0.0)
             for member in range(len(subset)):
                 row = subset[member] * width
                 values = load(rows, row + k)
@@ -103,7 +104,7 @@ def finish_moments(totals: Floats, fits: Floats) -> None:
         for k in range(p):
             products = load(totals, (max(j, k) * (p + 1) + min(j, k)) * LANES)
             centred = products - total * load(fits, means + k * LANES)
-            store(fits, (j * p + k) * LANES, centred / (count - every(1.0)))
+            store(fits, (j * p + k) * LANES, centred / (count - splat(1.0)))
 
 
 @kernel
@@ -124,8 +125,8 @@ def invert(fits: Floats, inverses: Floats, pivots: Floats) -> None:
                 for j in range(p):
                     at = i * line + j * LANES
                     store(inverses, at, load(inverses, at) - factor * load(inverses, k * line + j * LANES))
-                store(inverses, i * line + k * LANES, (every(0.0) - factor) / pivot)
-        store(inverses, k * line + k * LANES, every(1.0) / pivot)
+                store(inverses, i * line + k * LANES, (splat(0.0) - factor) / pivot)
+        store(inverses, k * line + k * LANES, splat(1.0) / pivot)
 
 
 @kernel

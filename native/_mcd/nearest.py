@@ -5,10 +5,24 @@ The lanes hold either eight fits and one row, or (`one_fit`) one fit and eight r
 
 import numpy as np
 
-from native._mcd.lanes import LANES, Lanes, aligned_zeros, every, if_less, lane, load, load_one, root, store
-from native._mcd.moments import ROW_STEP, invert, new_batch
+from native._mcd.moments import invert, new_batch
 from native.arrays import Floats, Integers
-from native.jit import inline_kernel, kernel
+from native.jit import kernel
+from native.lanes import (
+    LANES,
+    TILE,
+    Lanes,
+    aligned_zeros,
+    if_less,
+    lane,
+    load,
+    load_one,
+    load_tile,
+    splat,
+    square_root,
+    store,
+)
+from native.partition import narrow
 
 # Overflowed distances are capped, which keeps infinity free to mark padding.
 _FARTHEST = 1e300
@@ -21,7 +35,7 @@ def nearest_rows(columns: Floats, n: int, fit: Floats, h: int) -> Integers:
     batch = new_batch(p)
     for j in range(p + 1):
         for k in range(p):
-            store(batch.fits, (j * p + k) * LANES, every(fit[j, k]))
+            store(batch.fits, (j * p + k) * LANES, splat(fit[j, k]))
     invert(batch.fits, batch.inverses, batch.pivots)
     subsets = np.empty((1, h + 1), dtype=np.int64)
     select_nearest(columns, n, batch.fits, batch.inverses, aligned_zeros(columns.shape[1]), subsets)
@@ -55,31 +69,26 @@ def _fill_distances(
     columns: Floats, n: int, fits: Floats, inverses: Floats, one_fit: bool, distances: Floats
 ) -> None:
     p, length = columns.shape
-    centred = aligned_zeros(p * ROW_STEP)
-    for block, row in enumerate(range(0, n, ROW_STEP if one_fit else 4)):
+    centred = aligned_zeros(p * TILE)
+    for block, row in enumerate(range(0, n, TILE if one_fit else 4)):
         for j in range(p):
             mean, at = load(fits, (p * p + j) * LANES), j * length + row
             for part in range(4):
                 values = load(columns, at + part * LANES) if one_fit else load_one(columns, at + part)
-                store(centred, j * ROW_STEP + part * LANES, values - mean)
-        sum0 = sum1 = sum2 = sum3 = every(0.0)
+                store(centred, j * TILE + part * LANES, values - mean)
+        sum0 = sum1 = sum2 = sum3 = splat(0.0)
         for j in range(p):
-            left0, left1, left2, left3 = _load_four(centred, j * ROW_STEP)
+            left0, left1, left2, left3 = load_tile(centred, j * TILE)
             for k in range(p):
-                right0, right1, right2, right3 = _load_four(centred, k * ROW_STEP)
+                right0, right1, right2, right3 = load_tile(centred, k * TILE)
                 weight = load(inverses, (j * p + k) * LANES)
                 sum0 += left0 * right0 * weight
                 sum1 += left1 * right1 * weight
                 sum2 += left2 * right2 * weight
                 sum3 += left3 * right3 * weight
         for part, total in enumerate((sum0, sum1, sum2, sum3)):
-            capped = if_less(total * total, every(np.inf), total, every(_FARTHEST))
-            store(distances, block * ROW_STEP + part * LANES, capped)
-
-
-@inline_kernel
-def _load_four(array: Floats, at: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
-    return load(array, at), load(array, at + LANES), load(array, at + 2 * LANES), load(array, at + 3 * LANES)
+            capped = if_less(total * total, splat(np.inf), total, splat(_FARTHEST))
+            store(distances, block * TILE + part * LANES, capped)
 
 
 @kernel
@@ -88,16 +97,16 @@ def _find_rank(distances: Floats, vectors: int, h: int, pooled: bool, ranked: Fl
 
     Bisects by counting. Both bounds move on to values that occur, so a tie ends the search too.
     """
-    _, _, low = _tally(distances, vectors, every(-np.inf), pooled)
-    reached, high, _ = _tally(distances, vectors, every(_FARTHEST), pooled)
-    wanted = every(h)
+    _, _, low = _tally(distances, vectors, splat(-np.inf), pooled)
+    reached, high, _ = _tally(distances, vectors, splat(_FARTHEST), pooled)
+    wanted = splat(h)
     while True:
         is_open = False
         for place in range(LANES):
             is_open |= lane(low, place) < lane(high, place)
         if not is_open:
             break
-        middle = if_less(every(0.0), low, root(low) * root(high), (low + high) * every(0.5))
+        middle = if_less(splat(0.0), low, square_root(low) * square_root(high), (low + high) * splat(0.5))
         middle = if_less(middle, low, low, if_less(middle, high, middle, low))
         count, below, above = _tally(distances, vectors, middle, pooled)
         low = if_less(count, wanted, above, if_less(wanted, count, low, below))
@@ -110,13 +119,13 @@ def _find_rank(distances: Floats, vectors: int, h: int, pooled: bool, ranked: Fl
 @kernel
 def _tally(distances: Floats, vectors: int, limit: Lanes, pooled: bool) -> tuple[Lanes, Lanes, Lanes]:
     """How many values are at most `limit`, the largest of them, and the smallest of the others."""
-    count, below, above = every(0.0), every(-np.inf), every(np.inf)
+    count, below, above = splat(0.0), splat(-np.inf), splat(np.inf)
     for i in range(vectors):
         values = load(distances, i * LANES)
-        count += if_less(limit, values, every(0.0), every(1.0))
+        count += if_less(limit, values, splat(0.0), splat(1.0))
         inside, outside = (
-            if_less(limit, values, every(-np.inf), values),
-            if_less(limit, values, values, every(np.inf)),
+            if_less(limit, values, splat(-np.inf), values),
+            if_less(limit, values, values, splat(np.inf)),
         )
         below = if_less(below, inside, inside, below)
         above = if_less(outside, above, outside, above)
@@ -126,7 +135,7 @@ def _tally(distances: Floats, vectors: int, limit: Lanes, pooled: bool) -> tuple
     for place in range(LANES):
         total += lane(count, place)
         largest, smallest = max(largest, lane(below, place)), min(smallest, lane(above, place))
-    return every(total), every(largest), every(smallest)
+    return splat(total), splat(largest), splat(smallest)
 
 
 @kernel
@@ -137,20 +146,6 @@ def _settle_tie(distances: Floats, n: int, stride: int, place: int, h: int) -> N
         values[i], order[i] = distances[i * stride + place], i
     first, last, target = 0, n - 1, h - 1
     while first < last:
-        pivot, up, down = values[target], first, last
-        while up <= down:
-            while values[np.uint64(up)] < pivot:
-                up += 1
-            while values[np.uint64(down)] > pivot:
-                down -= 1
-            if up <= down:
-                left, right = np.uint64(up), np.uint64(down)
-                values[left], values[right] = values[right], values[left]
-                order[left], order[right] = order[right], order[left]
-                up, down = up + 1, down - 1
-        if down < target:
-            first = up
-        if target < up:
-            last = down
+        first, last = narrow(values, order, first, last, target, values[target])
     for i in range(n):
         distances[order[i] * stride + place] = i >= h

@@ -12,9 +12,9 @@ from native._mcd.univariate import tightest_window
 from native.arrays import Booleans, Floats, Integers
 from native.eigen import leading_signs
 from native.errors import NonFiniteError
-from native.jit import fast_kernel
-from native.mahalanobis import ROW_BLOCK, singular_error, whiten
-from native.sample import LARGEST_VALUE, Sample
+from native.mahalanobis import singular_error, whiten
+from native.sample import Sample
+from native.threads import CELLS_FOR_THREADS, map_blocks
 
 type Search = Callable[[Points, int], Optimum]
 
@@ -34,6 +34,9 @@ class Hyperplane:
 
     def __post_init__(self) -> None:
         self.normal.setflags(write=False)
+
+    def __reduce__(self) -> tuple[type["Hyperplane"], tuple[Floats, float]]:
+        return Hyperplane, (self.normal, self.offset)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,51 +82,29 @@ def raw_estimate(sample: Sample, h: int, search: Search) -> RawFit | ExactFit:
     return RawFit(fit[p] * scales + centres, (scatter + scatter.T) / 2, log_determinant, best)
 
 
-@fast_kernel
-def kept_moments(columns: Floats, kept: Booleans) -> tuple[Floats, Floats]:
-    """Mean and covariance of the `kept` rows. A column that is constant among them gets exact zeros."""
-    p, n = columns.shape
-    count = first = 0
-    for i in range(n):
-        count += kept[i]
-    while not kept[first]:
-        first += 1
-    location, scatter, centred = np.empty(p), np.zeros((p, p)), np.empty((p, ROW_BLOCK))
-    for j in range(p):
-        origin, total = columns[j, first], 0.0
-        for i in range(n):
-            total += (columns[j, i] - origin) * kept[i]
-        location[j] = origin + total / count
-    for start in range(0, n, ROW_BLOCK):
-        block = kept[start : start + ROW_BLOCK]
-        for j in range(p):
-            column, mean = columns[j, start : start + ROW_BLOCK], location[j]
-            for i in range(len(block)):
-                centred[j, i] = (column[i] - mean) * block[i]
-            for k in range(j + 1):
-                total = 0.0
-                for i in range(len(block)):
-                    total += centred[j, i] * centred[k, i]
-                scatter[j, k] = scatter[k, j] = scatter[j, k] + total / (count - 1)
-    return location, scatter
-
-
 def _centres_and_scales(sample: Sample, h: int) -> tuple[Floats, Floats, Booleans]:
     """robustbase's centres (two order statistics averaged, for odd n too) and h-th smallest deviations.
 
     A column with h equal values is marked as tied, and scaled by its largest deviation instead.
     """
     half = sample.columns.shape[1] // 2
-    work = np.partition(sample.columns, half, axis=1)
-    centres = (work[:, :half].max(axis=1) + work[:, half]) / 2
-    work -= centres[:, None]
-    np.abs(work, out=work).partition(h - 1, axis=1)
-    scales, largest = work[:, h - 1].copy(), work[:, h - 1 :].max(axis=1)
+
+    def order_statistics(chosen: Floats) -> tuple[Floats, Floats, Floats]:
+        work = np.partition(chosen, half, axis=1)
+        centres = (work[:, :half].max(axis=1) + work[:, half]) / 2
+        work -= centres[:, None]
+        np.abs(work, out=work).partition(h - 1, axis=1)
+        return centres, work[:, h - 1].copy(), work[:, h - 1 :].max(axis=1)
+
+    if sample.columns.size < CELLS_FOR_THREADS:
+        centres, scales, largest = order_statistics(sample.columns)
+    else:
+        centres, scales, largest = np.hstack(map_blocks(order_statistics, list(sample.columns[:, None])))
     noise = _SAME_VALUE * np.abs(centres)
     tied = scales <= noise
     if tied.any():
         scales[tied] = np.where(largest > noise, largest, np.maximum(np.abs(centres), 1.0))[tied]
-    _require_scale(sample, scales)
+    sample.require_spreads(scales)
     if (too_far := largest / _FARTHEST_SCALES > scales).any():
         column = int(too_far.argmax())
         row = np.flatnonzero(sample.used)[np.abs(sample.columns[column] - centres[column]).argmax()]
@@ -135,14 +116,6 @@ def _centres_and_scales(sample: Sample, h: int) -> tuple[Floats, Floats, Boolean
     return centres, scales, tied
 
 
-def _require_scale(sample: Sample, scales: Floats) -> None:
-    if scales.min() < 1 / LARGEST_VALUE:
-        raise NonFiniteError(
-            f"The spread of {sample.column_name(int(scales.argmin()))} is below {1 / LARGEST_VALUE:g}, "
-            "too small to square. Express the column in smaller units."
-        )
-
-
 def _one_column(sample: Sample, h: int) -> RawFit | ExactFit:
     values = sample.columns[0]
     window = tightest_window(values, h)
@@ -150,7 +123,7 @@ def _one_column(sample: Sample, h: int) -> RawFit | ExactFit:
     reach = np.abs(window - middle).max(keepdims=True)
     if reach[0] <= _SAME_VALUE * abs(middle):
         return _tied_column(sample, 0, middle)
-    _require_scale(sample, reach)
+    sample.require_spreads(reach)
     location = middle + (window - middle).mean(keepdims=True)
     nearest = np.partition((values - location) ** 2, h - 1)[:h]
     variance = ((window - location) ** 2).mean()

@@ -6,7 +6,6 @@ An objective of infinity marks a free place, and minus infinity a plane.
 
 import numpy as np
 
-from native._mcd.lanes import LANES, aligned_zeros
 from native._mcd.moments import (
     Batch,
     add_up,
@@ -21,6 +20,7 @@ from native._mcd.nearest import select_nearest
 from native._mcd.planes import NEAR_PLANE, ON_PLANE, count_on_plane
 from native.arrays import Floats, Integers
 from native.jit import kernel
+from native.lanes import LANES, aligned_zeros
 from native.rstream import Stream, fill_uniforms, next_uniform
 
 _RUNNING, _ON_A_PLANE, _DROPPED = 0, 1, 2

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from native._msd.lanes import LANES, divide, load, multiply, multiply_add, splat, square_root, store, subtract
 from native.arrays import Floats
 from native.jit import kernel
+from native.lanes import LANES, load, multiply_add, splat, square_root, store
 
 
 def default_basis_count(p: int) -> int:
@@ -34,14 +34,14 @@ def orthonormalise(group: Floats, p: int, reach: int) -> None:
         squares = splat(0.0)
         for k in range(0, size, LANES):
             squares = multiply_add(load(group, unit + k), load(group, unit + k), squares)
-        inverse = divide(splat(1.0), square_root(squares))
+        inverse = splat(1.0) / square_root(squares)
         for k in range(0, size, LANES):
-            store(group, unit + k, multiply(load(group, unit + k), inverse))
+            store(group, unit + k, load(group, unit + k) * inverse)
         for after in range(j + 1, min(j + 1 + reach, p)):
             later = after * size
             overlap = splat(0.0)
             for k in range(0, size, LANES):
                 overlap = multiply_add(load(group, unit + k), load(group, later + k), overlap)
-            overlap = subtract(splat(0.0), overlap)
+            overlap = splat(0.0) - overlap
             for k in range(0, size, LANES):
                 store(group, later + k, multiply_add(overlap, load(group, unit + k), load(group, later + k)))

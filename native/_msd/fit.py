@@ -15,13 +15,11 @@ from native._msd.refusals import (
     unusable_scatter_error,
 )
 from native.arrays import Floats
-from native.eigen import principal_axes
-from native.errors import (
-    SettingError,
-    TooMuchWorkError,
-)
+from native.eigen import principal_axes, read_signs
+from native.errors import SettingError, TooMuchWorkError
 from native.jit import fast_kernel
-from native.mahalanobis import chi2_quantile, f_rule_cutoff, squared_distances, whiten
+from native.mahalanobis import chi2_quantile, f_rule_cutoff, squared_distances, whiten_if_regular
+from native.moments import fill_moments
 from native.result import Detection
 from native.rstream import DEFAULT_SEED, seeded_stream
 from native.sample import Sample, read_sample
@@ -78,11 +76,11 @@ def msd(
     stream = seeded_stream(seed)
     sample = read_sample(X)
     p, n = sample.columns.shape
-    sample.require_rows(p + 1, METHOD)
+    # Among p + 1 rows none stands out: any such set is an affine image of any other.
+    sample.require_rows(p + (2 if variant is None else 1), METHOD)
     bases = default_basis_count(p) if bases is None else require_whole("bases", bases, 1, 2**63)
     _require_affordable(bases, n, p, max_work)
-    if signs is not None:
-        principal_axes(np.eye(p), signs)  # refuses bad signs before the long stage
+    signs = read_signs(signs, p)
 
     # Centring first keeps a large offset from swamping the projections.
     origin = np.partition(sample.columns, n // 2, axis=1)[:, n // 2].copy()
@@ -90,6 +88,9 @@ def msd(
     ties = (centred == 0).sum(axis=1)
     if ties.max() == n:
         raise sample.tied_column_error(int(ties.argmax()), METHOD)
+    # The weights would close in on the tied rows, and most of the others be flagged for that alone.
+    if variant is None and 2 * ties.max() > n:
+        raise repeated_rows_error(sample, centred)
     pursuit = Pursuit(centred, canadian=weighting == "CAN")
 
     try:
@@ -99,7 +100,7 @@ def msd(
         raise repeated_rows_error(sample, centred) from None
     initial_location, initial_scatter = _moments(sample, centred, initial_weights)
 
-    eigenvalues, eigenvectors = _graded_axes(initial_scatter, signs)
+    eigenvalues, eigenvectors = principal_axes(initial_scatter, signs)
     # Both references project on the rows of the eigenvector matrix, not on the principal components.
     directions = eigenvectors.T if variant is None else eigenvectors
     contributions = np.abs(directions) * np.sqrt(initial_scatter.diagonal())
@@ -127,7 +128,7 @@ def msd(
             "weighting": weighting,
             "level": level,
             "variant": variant,
-            "signs": None if signs is None else tuple(int(sign) for sign in np.asarray(signs)),
+            "signs": signs,
             "max_work": max_work,
         },
         notes=tuple(
@@ -162,41 +163,29 @@ def _moments(sample: Sample, centred: Floats, weights: Floats) -> tuple[Floats, 
     p = len(centred)
     location, scatter, heaviest = np.empty(p), np.empty((p, p)), weights.max()
     if heaviest > 0:
-        _fill_moments(centred, weights / heaviest, location, scatter)
+        _fill_estimates(centred, weights / heaviest, location, scatter)
         # A mean of equal values can miss them by a rounding error, which must not pass for a variance.
         noise = np.maximum((COLLAPSED_SHARE * location) ** 2, SMALLEST_VARIANCE)
-        if (scatter.diagonal() > noise).all() and whiten(scatter, np.empty((p, p))) < 0:
+        if (scatter.diagonal() > noise).all() and whiten_if_regular(scatter, np.empty((p, p))):
             return location, scatter
     raise unusable_scatter_error(sample, centred, weights, scatter)
 
 
 @fast_kernel
-def _fill_moments(columns: Floats, weights: Floats, location: Floats, scatter: Floats) -> None:
-    """Location Σ w x / Σ w and scatter Σ w² (x − u)(x − u)ᵀ / Σ w²."""
+def _fill_estimates(columns: Floats, weights: Floats, location: Floats, scatter: Floats) -> None:
+    """Location u = Σ w x / Σ w, and scatter Σ w² (x − u)(x − u)ᵀ / Σ w², about u and not the mean under w²."""
     p, n = columns.shape
-    total = squares = 0.0
-    for i in range(n):
-        total += weights[i]
-        squares += weights[i] * weights[i]
     for j in range(p):
-        moment = 0.0
+        moment = total = 0.0
         for i in range(n):
             moment += weights[i] * columns[j, i]
+            total += weights[i]
         location[j] = moment / total
-        for k in range(j + 1):
-            moment = 0.0
-            for i in range(n):
-                moment += (weights[i] * (columns[j, i] - location[j])) * (
-                    weights[i] * (columns[k, i] - location[k])
-                )
-            scatter[j, k] = scatter[k, j] = moment / squares
-
-
-def _graded_axes(scatter: Floats, signs: ArrayLike | None) -> tuple[Floats, Floats]:
-    """Principal axes. LAPACK resolves the small ones only if columns in large units come first."""
-    order = np.argsort(-scatter.diagonal(), kind="stable")
-    values, vectors = principal_axes(scatter[order][:, order], signs)
-    return values, vectors[order.argsort()]
+    mean, first = location.copy(), int(np.int64(0))
+    total = fill_moments(columns, weights * weights, np.ones(n, dtype=np.bool_), first, n, mean, scatter)
+    for j in range(p):
+        for k in range(p):
+            scatter[j, k] = scatter[j, k] / total + (mean[j] - location[j]) * (mean[k] - location[k])
 
 
 def _cutoff(level: float, n: int, p: int, variant: str | None) -> float:

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from native._msd.lanes import (
+from native.arrays import Floats
+from native.jit import inline_kernel, kernel
+from native.lanes import (
     LANES,
     Lanes,
     aligned,
@@ -13,10 +15,7 @@ from native._msd.lanes import (
     multiply_add,
     splat,
     store,
-    subtract,
 )
-from native.arrays import Floats
-from native.jit import inline_kernel, kernel
 
 type Run = tuple[Lanes, Lanes, Lanes, Lanes, Lanes, Lanes, Lanes, Lanes]
 
@@ -64,7 +63,7 @@ def ranked_deviation(ordered: Floats, n: int, centre: Lanes, rank: int) -> Lanes
     radius = splat(np.inf)
     for row in range(n - rank):
         left, right = load(ordered, row * LANES), load(ordered, (row + rank) * LANES)
-        radius = minimum(maximum(subtract(centre, left), subtract(right, centre)), radius)
+        radius = minimum(maximum(centre - left, right - centre), radius)
     return radius
 
 

@@ -1,7 +1,7 @@
 """The kernels that turn bases into each row's penalty, the reciprocal of its weight.
 
 A basis multiplies the penalties of its directions, and a row keeps its worst: no division is needed.
-A table is (p, padded rows), flat, and padded with NaN. The kernels' arguments:
+A table is (p, padded rows), flat, and padded with NaN to whole tiles. The kernels' arguments:
 
 matrices  p × p matrices, each stored column by column; their rows are the directions
 reach     see `orthonormalise`
@@ -16,43 +16,40 @@ They return -1, or the number within its basis of a direction that collapsed.
 import numpy as np
 
 from native._msd.bases import fill_group, orthonormalise
-from native._msd.lanes import (
+from native._msd.network import RUN, project_and_sort, ranked_deviation, sorting_room
+from native.arrays import Floats
+from native.jit import kernel
+from native.lanes import (
     LANES,
+    TILE,
     Lanes,
     absolute,
-    add,
     aligned,
     at_most,
-    divide,
     least,
     less,
     load,
     load_one,
     maximum,
-    multiply,
     multiply_add,
     splat,
     store,
-    subtract,
+    store_tile,
     where,
 )
-from native._msd.network import RUN, project_and_sort, ranked_deviation, sorting_room
-from native._msd.selection import FEW, median
-from native.arrays import Floats
-from native.jit import kernel
+from native.selection import FEW, median
 
-ROW_TILE = 4 * LANES  # tables are padded to a multiple of this
 PILOT_MARGIN = 1.25  # half the width of a first bracket, in roots of the pilot's rows: 2.5 standard errors
 
 
 @kernel
 def _penalty(projection: Lanes, centre: Lanes, inverse_bend: Lanes, canadian: bool) -> Lanes:
-    excess = multiply(subtract(projection, centre), inverse_bend)
+    excess = (projection - centre) * inverse_bend
     if canadian:
         # The weight drops to zero at a residual of 3.5, twice the bend.
         excess = absolute(excess)
         return where(less(splat(2.0), excess), splat(np.inf), maximum(excess, splat(1.0)))
-    return maximum(multiply(excess, excess), splat(1.0))
+    return maximum(excess * excess, splat(1.0))
 
 
 @kernel
@@ -68,7 +65,7 @@ def _fold(
 ) -> None:
     """Multiply one direction's penalties into `product`, which the last of a basis hands to `worst`."""
     for at in range(0, size, LANES):
-        penalty = multiply(load(product, at), _penalty(load(projections, at), centre, inverse_bend, canadian))
+        penalty = load(product, at) * _penalty(load(projections, at), centre, inverse_bend, canadian)
         if ends_basis:
             store(worst, at, maximum(penalty, load(worst, at)))
             penalty = splat(1.0)
@@ -106,16 +103,16 @@ def penalise_by_sorting(
         orthonormalise(group, p, reach)
         for j in range(p):
             project_and_sort(table, p, n, group[j * p * LANES :], projections, ordered)
-            centre = multiply(add(load(ordered, lower * LANES), load(ordered, upper * LANES)), splat(0.5))
+            centre = (load(ordered, lower * LANES) + load(ordered, upper * LANES)) * splat(0.5)
             mad = ranked_deviation(ordered, n, centre, lower)
             if upper > lower:
-                mad = multiply(add(mad, ranked_deviation(ordered, n, centre, upper)), splat(0.5))
+                mad = (mad + ranked_deviation(ordered, n, centre, upper)) * splat(0.5)
             if at_most(mad, load_one(floors, j)):
                 return j
-            inverse_bend = divide(splat(1.0 / bend), mad)
+            inverse_bend = splat(1.0 / bend) / mad
             _fold(projections, n * LANES, centre, inverse_bend, canadian, j == p - 1, product, lane_worst)
     for row in range(n):
-        worst[row] = max(worst[row], -least(subtract(splat(0.0), load(lane_worst, row * LANES))))
+        worst[row] = max(worst[row], -least(splat(0.0) - load(lane_worst, row * LANES)))
     return -1
 
 
@@ -172,17 +169,13 @@ def _fill_brackets(pilot: Floats, p: int, group: Floats, brackets: Floats) -> No
 def _project(table: Floats, p: int, basis: Floats, projections: Floats) -> None:
     """Project every row on the basis in a group's first lane, reading the table once."""
     stride = len(table) // p
-    for tile in range(stride // ROW_TILE):
+    for tile in range(stride // TILE):
         for j in range(p):
             a = b = c = d = splat(0.0)
             for k in range(p):
-                component, at = load_one(basis, (j * p + k) * LANES), k * stride + tile * ROW_TILE
+                component, at = load_one(basis, (j * p + k) * LANES), k * stride + tile * TILE
                 a = multiply_add(component, load(table, at), a)
                 b = multiply_add(component, load(table, at + LANES), b)
                 c = multiply_add(component, load(table, at + 2 * LANES), c)
                 d = multiply_add(component, load(table, at + 3 * LANES), d)
-            at = j * stride + tile * ROW_TILE
-            store(projections, at, a)
-            store(projections, at + LANES, b)
-            store(projections, at + 2 * LANES, c)
-            store(projections, at + 3 * LANES, d)
+            store_tile(projections, j * stride + tile * TILE, (a, b, c, d))

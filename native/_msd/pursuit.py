@@ -6,16 +6,16 @@ from threading import Lock, get_ident
 import numpy as np
 from numpy.typing import NDArray
 
-from native._msd.lanes import LANES, aligned
-from native._msd.penalties import ROW_TILE, ones, penalise_by_selection, penalise_by_sorting
+from native._msd.penalties import ones, penalise_by_selection, penalise_by_sorting
 from native.arrays import Floats
+from native.lanes import LANES, TILE, aligned
 from native.mahalanobis import chi2_quantile
+from native.medians import MAD_FACTOR
 from native.rstream import Stream, uniforms
 from native.threads import map_blocks, thread_count
 
 type Progress = Callable[[int, int], object]
 
-MAD_TO_SD = 1.4826
 SMALLEST_MAD = 1e-300  # its reciprocal is still finite
 MOST_SORTED_ROWS = 512  # selection is faster past this
 # A batch of bases is small enough to stay in cache and to let Ctrl-C through.
@@ -38,8 +38,8 @@ class Pursuit:
     def __init__(self, centred: Floats, *, canadian: bool) -> None:
         self.p, self.n = p, n = centred.shape
         self.canadian = canadian
-        self.bend = MAD_TO_SD * (1.75 if canadian else chi2_quantile(0.95, p) ** 0.5)
-        self.padded_rows = -(-n // ROW_TILE) * ROW_TILE
+        self.bend = MAD_FACTOR * (1.75 if canadian else chi2_quantile(0.95, p) ** 0.5)
+        self.padded_rows = -(-n // TILE) * TILE
         self.table = aligned(p * self.padded_rows)
         columns = self.table.reshape(p, -1)
         columns[:, :n], columns[:, n:] = centred, np.nan

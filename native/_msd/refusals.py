@@ -3,7 +3,7 @@
 import numpy as np
 
 from native.arrays import Floats
-from native.errors import FailedFitError, InputError, NonFiniteError, SingularError
+from native.errors import FailedFitError, InputError, SingularError
 from native.mahalanobis import singular_error
 from native.sample import Sample
 
@@ -27,8 +27,7 @@ def unusable_scatter_error(sample: Sample, centred: Floats, weights: Floats, sca
         column = int(scatter.diagonal().argmin())
         if scatter[column, column] > SMALLEST_VARIANCE:
             return singular_error(sample, scatter, METHOD)
-        name = sample.column_name(column)
-        return NonFiniteError(f"The values in {name} vary too little to be squared. Use smaller units.")
+        return sample.tiny_spread_error(column)
     column = int(is_flat.argmax())
     name = sample.column_name(column)
     if 2 * (centred[column] == 0).sum() > n:
@@ -39,7 +38,7 @@ def unusable_scatter_error(sample: Sample, centred: Floats, weights: Floats, sca
 
 
 def repeated_rows_error(sample: Sample, centred: Floats) -> InputError:
-    """Why over half of the rows share their projection on a random direction."""
+    """Why over half of the rows share their projection on a column or on a random direction."""
     p, n = centred.shape
     repeats = int((centred == 0).all(axis=0).sum())
     if p > 1 and 2 * repeats > n:
@@ -50,7 +49,7 @@ def repeated_rows_error(sample: Sample, centred: Floats) -> InputError:
     tied = np.flatnonzero(2 * (centred == 0).sum(axis=1) > n)
     if len(tied):
         return sample.tied_column_error(int(tied[0]), METHOD)
-    return NonFiniteError("The values vary too little to be squared. Use smaller units.")
+    return sample.tiny_spread_error(int(np.median(np.abs(centred), axis=1).argmin()))
 
 
 def hyperplane_error(sample: Sample, contributions: Floats) -> InputError:

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from native._bacon.moments import fill_moments
 from native.arrays import Floats
 from native.errors import FailedFitError, NonFiniteError
 from native.jit import kernel
+from native.moments import weighted_moments
 
 METHOD = "NNVE"
 MOST_EM_STEPS = 100_000
@@ -31,7 +31,7 @@ def clean(columns: Floats, kth_squares: Floats, k: int, emconv: float, near: Flo
     outcome = _fit_mixture(kth_squares, p, k, emconv, probability)
     if outcome != _CONVERGED:
         raise _failure(outcome, kth_squares, k)
-    _fill_estimates(columns, probability, location, scatter)
+    weighted_moments(columns, probability, np.ones(m, dtype=np.bool_), 0.0, location, scatter)
     return Cleaning(probability, location, scatter, scatter.diagonal().tolist())
 
 
@@ -112,12 +112,3 @@ def _fill_probability(
     intercept = k * (np.log(signal_rate) - np.log(noise_rate)) + prior_log_odds
     for i in range(len(volumes)):
         probability[i] = 1 / (1 + np.exp((signal_rate - noise_rate) * volumes[i] - intercept))
-
-
-@kernel
-def _fill_estimates(columns: Floats, probability: Floats, location: Floats, scatter: Floats) -> None:
-    m = len(probability)
-    total = fill_moments(columns, probability, np.ones(m, dtype=np.bool_), np.int64(0), m, location, scatter)  # type: ignore[arg-type]
-    for j in range(len(scatter)):
-        for k in range(len(scatter)):
-            scatter[j, k] /= total

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from native._bacon.moments import whiten_if_regular
 from native._nnve.cleaning import METHOD, Cleaning, clean
 from native._nnve.directions import Path, choose_directions
 from native._nnve.neighbours import PointSet, Shell
 from native.arrays import Booleans, Floats
-from native.eigen import principal_axes
+from native.eigen import read_signs
 from native.errors import FailedFitError, InputError, NonFiniteError, TooFewRowsError, TooMuchWorkError
-from native.mahalanobis import chi2_quantile, f_rule_cutoff, fill_distances, singular_error
+from native.mahalanobis import chi2_quantile, f_rule_cutoff, fill_distances, singular_error, whiten_if_regular
+from native.medians import MAD_FACTOR, medians_and_deviations
 from native.result import Detection
 from native.sample import LARGEST_VALUE, Sample, read_sample
 from native.settings import require_between, require_choice, require_whole
@@ -23,7 +23,6 @@ from native.settings import require_between, require_choice, require_whole
 MOST_PASSES = 10_000
 MOST_STORED_DISTANCES = 250_000_000
 _STAGES = 6
-_MAD_FACTOR = 1.4826
 _EMCONV_IN_R = 0.001
 
 
@@ -80,14 +79,14 @@ def nnve(
 
     sample = read_sample(X)
     p, n = sample.columns.shape
-    sample.require_rows(max(k, p) + 1, f"{METHOD} with k={k}")
+    # Among k + 1 rows, an outlier is the k-th neighbour of all the others, and so hides.
+    sample.require_rows(max(k if like_r else k + 1, p) + 1, f"{METHOD} with k={k}")
     if n * k > MOST_STORED_DISTANCES:
         raise TooMuchWorkError(
             f"{METHOD} would hold {n * k:,} distances ({n:,} rows times k={k}), past its limit of "
             f"{MOST_STORED_DISTANCES:,}. Lower k."
         )
-    if signs is not None:
-        principal_axes(np.eye(p), signs)  # Wrong signs are refused on either path.
+    signs = read_signs(signs, p)
 
     standardised, medians, mads = _standardise(sample)
     data = PointSet(standardised, k)
@@ -143,7 +142,7 @@ def nnve(
             "devsm": devsm,
             "level": level,
             "variant": variant,
-            "signs": None if signs is None else tuple(int(sign) for sign in np.asarray(signs)),
+            "signs": signs,
         },
         notes=_notes(int(np.count_nonzero(outliers)), int(np.count_nonzero(signal)), n, p),
     )
@@ -151,26 +150,19 @@ def nnve(
 
 def _standardise(sample: Sample) -> tuple[Floats, Floats, Floats]:
     """The columns in MADs from their medians, then the medians and the MADs."""
-    medians = _medians(sample.columns.copy())
-    centred = sample.columns - medians[:, None]
-    deviations = np.abs(centred)
-    mads = _MAD_FACTOR * _medians(deviations)
+    ordered = np.sort(sample.columns)
+    medians, deviations = medians_and_deviations(ordered)
+    mads, largest = MAD_FACTOR * deviations, np.maximum(medians - ordered[:, 0], ordered[:, -1] - medians)
     if not mads.all():
         raise sample.tied_column_error(int(mads.argmin()), METHOD)
-    if (extreme := mads * LARGEST_VALUE < np.maximum(deviations[:, -1], 1.0)).any():
+    if (extreme := mads * LARGEST_VALUE < np.maximum(largest, 1.0)).any():
         raise NonFiniteError(
             f"{METHOD} cannot compute with {sample.column_name(int(extreme.argmax()))}: its MAD is too small, "
             "in itself or beside its largest value. Rescale the column, or correct that value."
         )
+    centred = sample.columns - medians[:, None]
     centred /= mads[:, None]
     return centred, medians, mads
-
-
-def _medians(columns: Floats) -> Floats:
-    """Sorts `columns` in place."""
-    columns.sort()
-    n = columns.shape[1]
-    return (columns[:, (n - 1) // 2] + columns[:, n // 2]) / 2
 
 
 def _move_outwards(

@@ -12,7 +12,7 @@ import numpy as np
 from native._nnve.tree import LEAF, build_tree, merge_nearest
 from native.arrays import Floats, Integers
 from native.jit import kernel
-from native.threads import map_blocks
+from native.threads import map_ranges
 
 _QUERIES_PER_BLOCK = 512
 _SCREENED_PER_BLOCK = 8192
@@ -82,7 +82,7 @@ def _run(work: Callable[[int, int], None], count: int, block: int) -> None:
     if count < _THREADS_FROM:
         work(0, count)
     else:
-        map_blocks(lambda first: work(first, min(first + block, count)), range(0, count, block))
+        map_ranges(work, count, block)
 
 
 @kernel

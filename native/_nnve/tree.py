@@ -9,6 +9,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from native.arrays import Floats, Integers
 from native.jit import inline_kernel, kernel
+from native.partition import narrow
 
 LEAF = 64  # one bit per point in a word
 _DEEPEST = 64
@@ -62,20 +63,7 @@ def _partition(keys: Floats, rows: Integers, low: int, high: int, place: int) ->
     while low < high:
         state = (state * 69069 + 12345) & 0xFFFFFFFF
         pivot = keys[low + ((state * (high - low)) >> 32)]
-        left, right = low, high
-        while left <= right:
-            while keys[left] < pivot:
-                left += 1
-            while keys[right] > pivot:
-                right -= 1
-            if left <= right:
-                keys[left], keys[right] = keys[right], keys[left]
-                rows[left], rows[right] = rows[right], rows[left]
-                left, right = left + 1, right - 1
-        if right < place:
-            low = left
-        if place < left:
-            high = right
+        low, high = narrow(keys, rows, low, high, place, pivot)
 
 
 @kernel

@@ -6,11 +6,13 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from native._univariate.scales import FQN, MAD, QN, sorted_median, sorted_scale
+from native._univariate.scales import FQN, MAD, QN, sorted_scale
 from native._univariate.variable import read_variable
 from native.arrays import Booleans, Floats
 from native.jit import kernel
+from native.medians import sorted_median
 from native.result import Detection
+from native.sample import LARGEST_VALUE
 from native.settings import require_between, require_choice
 
 _IQR = -1
@@ -52,6 +54,8 @@ def boxplot(
     lower, median, upper, spread = _box(ordered, _SCALES[scale], quartiles == "hinges")
     if not spread > 0:
         raise sample.tied_column_error(0, "A boxplot")
+    if spread < 1 / LARGEST_VALUE:
+        raise sample.tiny_spread_error(0)
     distances, outliers = np.empty(len(values)), np.empty(len(values), dtype=np.bool_)
     fences = _flag(values, lower, upper, spread, k, distances, outliers)
     return BoxplotResult(

@@ -12,6 +12,7 @@ from native._univariate.variable import read_variable
 from native.arrays import Booleans, Floats
 from native.jit import kernel
 from native.result import Detection
+from native.sample import LARGEST_VALUE
 from native.settings import require_between, require_choice
 
 _SIDES = {"low": -1, "both": 0, "high": 1}
@@ -51,6 +52,8 @@ def grubbs(
     tails = 2 if side == "both" else 1
     tests, p_values = _test(ordered, _SIDES[side], tails, alpha, repeat)
     _, _, size, mean, deviation, _ = tests[-1].tolist()
+    if not deviation >= 1 / LARGEST_VALUE:
+        raise sample.tiny_spread_error(0)
     t_squared = float(stdtrit(size - 2, alpha / (tails * size))) ** 2
     distances, outliers = np.empty(len(values)), np.empty(len(values), dtype=np.bool_)
     rejected = len(tests) - int(p_values[-1] >= alpha)

@@ -9,10 +9,10 @@ from native._univariate.pairwise import kth_difference
 from native.arrays import Floats
 from native.errors import NonFiniteError, SettingError, TooFewRowsError
 from native.jit import fast_kernel, kernel
+from native.medians import MAD_FACTOR, median_deviation, sorted_median
 from native.sample import LARGEST_VALUE, as_floats
 
 MAD, QN, FQN = range(3)
-MAD_FACTOR = 1.4826
 _QN_FACTOR = 2.21914
 # robustbase's finite-sample factors for n = 2 to 12.
 _QN_SMALL = (
@@ -99,29 +99,6 @@ def sorted_scale(y: Floats, kind: int) -> float:
     centre = sorted_median(y)
     scale = MAD_FACTOR * median_deviation(y, centre)
     return scale if kind == MAD or scale == 0 else _one_step(y, centre, scale)
-
-
-@kernel
-def sorted_median(y: Floats) -> float:
-    return float(y[(len(y) - 1) // 2] + y[len(y) // 2]) / 2
-
-
-@kernel
-def median_deviation(y: Floats, centre: float) -> float:
-    return (_kth_deviation(y, centre, (len(y) + 1) // 2) + _kth_deviation(y, centre, len(y) // 2 + 1)) / 2
-
-
-@kernel
-def _kth_deviation(y: Floats, centre: float, k: int) -> float:
-    """The k values nearest to the centre are neighbours in sorted order: bisect for the first of them."""
-    low, high = 0, len(y) - k
-    while low < high:
-        middle = (low + high) // 2
-        if centre - y[middle] > y[middle + k] - centre:
-            low = middle + 1
-        else:
-            high = middle
-    return float(max(centre - y[low], y[low + k - 1] - centre))
 
 
 @kernel

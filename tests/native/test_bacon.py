@@ -108,6 +108,19 @@ def test_the_unit_of_the_weights_does_not_matter(unit):
 
 @pytest.mark.parametrize("gaps", [0.0, 0.05])
 @pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("n", [300, 6000])
+def test_rows_of_no_weight_are_scored_but_leave_the_fit_alone(n, version, gaps):
+    X, weights = synthetic(n, gaps=gaps)
+    counted = np.arange(n) % 5 == 0
+    fit = bacon(X, weights=weights * counted, version=version)
+    expected = bacon(X[counted], weights=weights[counted], version=version)
+    assert_array_equal(fit.outliers[counted], expected.outliers)
+    assert fit.cutoff == pytest.approx(expected.cutoff)
+    assert fit.outliers[:6].all() and fit.outliers.mean() < 0.2
+
+
+@pytest.mark.parametrize("gaps", [0.0, 0.05])
+@pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize(
     ("scale", "shift"), [(1e-5, 0), (1e-100, 0), (1e100, 0), ([1e9, 1, 1, 1], 0), (1, 1e8)]
 )

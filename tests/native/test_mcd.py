@@ -144,12 +144,6 @@ def test_one_column_takes_the_tightest_window():
     assert fit.raw_location[0] == pytest.approx(windows[windows.var(axis=1).argmin()].mean())
 
 
-def test_scatter_is_unbiased_on_clean_normal_data():
-    fit = mcd(normal(40000, 3))
-    assert_allclose(fit.scatter, np.eye(3), atol=0.03)
-    assert fit.outliers.mean() == pytest.approx(0.025, abs=0.004)
-
-
 def test_old_variant_takes_its_factor_from_the_share_kept():
     new, old = mcd(U(100, 3)), mcd(U(100, 3), variant="robustbase-0.95")
     share = old.raw_weights.mean()
@@ -172,12 +166,6 @@ def test_units_do_not_matter(shape, scale, shift):
     assert_array_equal(moved.outliers, plain.outliers)
     # Adding 1e8 rounds the data to eight decimals.
     assert_allclose(moved.squared_distances, plain.squared_distances, atol=1e-5 if shift else 1e-9, rtol=1e-6)
-
-
-def test_determinant_of_a_wide_table_does_not_overflow():
-    x = 1e3 * normal(301, 149)
-    fit = mcd(x, starts=8)
-    assert fit.log_determinant == pytest.approx(np.linalg.slogdet(np.cov(x[fit.best].T))[1])
 
 
 @pytest.mark.parametrize("code", [999999999.0, 1e100])

@@ -19,8 +19,8 @@ from native import (
 from native._msd import msd
 from native._msd.network import project_and_sort, sorting_room
 from native._msd.pursuit import MOST_SORTED_ROWS
-from native._msd.selection import FEW, median
 from native.rstream import seeded_stream, uniforms
+from native.selection import FEW, median, plain_median
 
 # R 4.5.3, msd.r 1.7 and RMSD 0.1.1, on synthetic data:
 #   set.seed(3); X <- matrix(runif(n * 4), n, byrow = TRUE); X[1:5, ] <- X[1:5, ] + 2
@@ -126,6 +126,7 @@ def test_median_is_exact_whatever_the_guess(shape):
         values = SHAPES[shape](generator.normal(size=n))
         padded, scratch = np.append(values, np.full(8, np.nan)), np.empty((2, n + FEW))
         centre = np.median(values)
+        assert plain_median(values) == centre
         for guess in [(-0.2, 0.2), (-9.0, -8.0), (1e9, 1e9), np.sort(generator.choice(values, 2))]:
             assert median(padded, n, np.nan, *guess, *scratch) == centre
             assert median(padded, n, centre, *guess, *scratch) == np.median(np.abs(values - centre))
@@ -210,7 +211,7 @@ def test_too_much_work_is_refused_with_a_count_that_fits():
         msd(X, bases=12, max_work=1e6)
     assert msd(X, bases=11, max_work=1e6).outliers[:5].all()
     with pytest.raises(TooMuchWorkError):
-        msd(np.eye(1001, 1000))
+        msd(np.eye(1002, 1000))
 
 
 @pytest.mark.parametrize("variant", [None, "msd", "RMSD"])
@@ -220,12 +221,12 @@ def test_degenerate_data_are_refused_by_cause(n, variant):
     repeated = table.copy()
     repeated.iloc[: n * 6 // 10] = [0.1, 0.2, 0.3]
     for data, error, cause in [
-        (table.head(3), TooFewRowsError, "at least 4 rows"),
+        (table.head(3), TooFewRowsError, "at least [45] rows"),
         (table.assign(b=0.1), TiedColumnError, "'b': it is constant"),
         (table.assign(d=table.a + table.c), SingularError, "column 'a', column 'c', column 'd'"),
         (repeated, SingularError, f"{n * 6 // 10} of the {n} rows are identical"),
         (repeated[["a"]], TiedColumnError, "60%"),
-        (table.assign(c=table.c * 1e-170), NonFiniteError, "'c' vary too little"),
+        (table.assign(c=table.c * 1e-170), NonFiniteError, "'c' is too small to square"),
         (table.assign(c=np.inf), NonFiniteError, "'c'"),
     ]:
         with pytest.raises(error, match=cause):
@@ -237,13 +238,15 @@ def test_a_principal_component_without_spread_is_refused():
     X = contaminated(100, 2)
     X[:60, 1] = 0
     with pytest.raises(TiedColumnError, match="column index 1"):
-        msd(np.vstack([X, X * [1, -1]]) / [1, 100])
+        msd(np.vstack([X, X * [1, -1]]) / [1, 100], variant="msd")
 
 
-def test_a_mostly_tied_column_is_fitted_with_a_note():
+def test_a_mostly_tied_column_is_refused_by_default_and_noted_by_a_variant():
     X = contaminated()
     X[60:, 1] = 2.5
-    fit = msd(X)
+    with pytest.raises(TiedColumnError, match="column index 1: 140 of its 200 values"):
+        msd(X)
+    fit = msd(X, variant="RMSD")
     assert fit.outliers[:5].all()
     assert "140 of the 200 values in column index 1 equal 2.5" in fit.notes[0]
 

@@ -2,9 +2,12 @@
 
 import numpy as np
 
-from native._msd.lanes import (
+from native.arrays import Floats
+from native.jit import kernel
+from native.lanes import (
     LANES,
     absolute,
+    aligned,
     at_most,
     count_set,
     least,
@@ -14,14 +17,32 @@ from native._msd.lanes import (
     splat,
     store,
     store_chosen,
-    subtract,
     where,
 )
-from native.arrays import Floats
-from native.jit import kernel
 
 FEW = 4 * LANES  # candidates that are ranked directly
 MARGIN = 1.1  # half the width of a bracket, in roots of the number of candidates: 2.2 standard errors
+_PILOT_SIZE = 512
+_PILOT_REACH = 0.25  # in MADs of the pilot: 3 standard errors of its median, on normal data
+
+
+@kernel
+def plain_median(column: Floats) -> float:
+    """The median of values without NaN. A pilot sample brackets it."""
+    n = len(column)
+    values, spare, other = aligned(n + FEW), aligned(n + FEW), aligned(n + FEW)
+    count = min(n, _PILOT_SIZE)
+    for i in range(count):
+        values[i] = column[np.uint64(i * n // _PILOT_SIZE if n > count else i)]
+    store(values, count, splat(np.nan))
+    centre = median(values, count, np.nan, -np.inf, np.inf, spare, other)
+    if n == count:
+        return centre
+    reach = _PILOT_REACH * median(values, count, centre, 0.0, np.inf, spare, other)
+    for i in range(n):
+        values[i] = column[i]
+    store(values, n, splat(np.nan))
+    return median(values, n, np.nan, centre - reach, centre + reach, spare, other)
 
 
 @kernel
@@ -77,7 +98,7 @@ def _filter(
     for at in range(0, count, LANES):
         value = load(source, at)
         if not np.isnan(centre):
-            value = absolute(subtract(value, splat(centre)))
+            value = absolute(value - splat(centre))
         under, not_over = less(value, splat(low)), at_most(value, splat(high))
         within = np.uint8(under ^ not_over)
         store_chosen(kept, inside, value, within)

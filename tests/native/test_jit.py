@@ -1,0 +1,117 @@
+"""The compiled code is that of today's source, wherever it is installed and in whatever order it is called."""
+
+import ast
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import native
+from native.jit import fast_kernel, kernel
+
+PACKAGE = Path(native.__file__).parent
+MODULES = {
+    "constant": "FACTOR = 2.0",
+    "callee": "from native.constant import FACTOR\n@kernel\ndef scaled(x): return FACTOR * x",
+    "caller": "from native.callee import scaled\n@kernel\ndef answer(x): return scaled(x)",
+}
+PROGRAM = """
+from numba.core import event
+with event.install_recorder("numba:compile") as compiled:
+    import native.caller
+    print(native.caller.answer(1.0), bool(compiled.buffer))
+"""
+
+
+@pytest.fixture
+def installed(tmp_path):
+    """A copy of the package with nothing compiled, and with three small modules that build on each other."""
+    shutil.copytree(PACKAGE, tmp_path / "site" / "native", ignore=shutil.ignore_patterns("__pycache__"))
+    for name, source in MODULES.items():
+        (tmp_path / "site" / "native" / f"{name}.py").write_text(f"from native.jit import kernel\n{source}\n")
+    (tmp_path / "home").mkdir()
+    return tmp_path
+
+
+def run(root, launcher=()):
+    """The program's answer, and whether anything had to be compiled."""
+    environment = {k: v for k, v in os.environ.items() if k not in ("NUMBA_CACHE_DIR", "XDG_CACHE_HOME")}
+    done = subprocess.run(
+        [*launcher, sys.executable, "-B", "-c", PROGRAM],
+        cwd=root / "site",
+        env=environment | {"HOME": str(root / "home")},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 0, done.stderr
+    words = done.stdout.split()
+    return float(words[0]), words[-1] == "True"
+
+
+def test_an_upgrade_of_another_file_reaches_cached_callers(installed):
+    assert run(installed) == (2.0, True)
+    assert run(installed) == (2.0, False)
+    source = installed / "site" / "native" / "constant.py"
+    source.write_text(source.read_text("utf-8").replace("2.0", "3.0"), "utf-8")
+    assert run(installed) == (3.0, True)
+
+
+def test_modules_import_each_other_in_the_form_that_the_cache_follows():
+    for path in PACKAGE.rglob("*.py"):
+        for node in ast.parse(path.read_bytes()).body:
+            if isinstance(node, ast.ImportFrom):
+                assert node.level == 0 and node.module != "native", path
+            elif isinstance(node, ast.Import):
+                assert not any(alias.name.partition(".")[0] == "native" for alias in node.names), path
+
+
+@pytest.fixture
+def bound_by_permissions():
+    """A launcher under which file modes count. They do not for root, until it gives up that capability."""
+    if not hasattr(os, "geteuid"):
+        pytest.skip("folders have no write permission to take away on this system")
+    if os.geteuid():
+        return ()
+    launcher = ("setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override")
+    if not shutil.which("setpriv") or subprocess.run([*launcher, "true"], check=False).returncode:
+        pytest.skip("root cannot give up its right to write everywhere")
+    return launcher
+
+
+@pytest.mark.parametrize(
+    ("precompiled", "locked", "compiles"),
+    [(False, "site", [True, False]), (False, ".", [True, True]), (True, ".", [False])],
+    ids=["cached at home", "no writable home", "no writable home, compiled at installation"],
+)
+def test_a_read_only_installation_works(installed, bound_by_permissions, precompiled, locked, compiles):
+    if precompiled:
+        run(installed)
+    paths = {installed / locked, *(installed / locked).rglob("*")}
+    for path in paths:
+        path.chmod(0o555)
+    try:
+        assert [run(installed, launcher=bound_by_permissions) for _ in compiles] == [
+            (2.0, c) for c in compiles
+        ]
+        assert set((installed / locked).rglob("*")) <= paths
+    finally:
+        for path in paths:
+            path.chmod(0o755)
+
+
+@kernel
+def rounding_error(a, b):
+    return (a + b) - a - b
+
+
+@fast_kernel
+def from_a_fast_caller(a, b):
+    return rounding_error(a, b)
+
+
+def test_a_fast_caller_does_not_loosen_the_arithmetic_of_its_callee():
+    assert from_a_fast_caller(1e16, 1.0) == rounding_error(1e16, 1.0) == -1.0
