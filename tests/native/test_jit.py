@@ -60,9 +60,10 @@ def test_an_upgrade_of_another_file_reaches_cached_callers(installed):
     assert run(installed) == (3.0, True)
 
 
-def test_modules_import_each_other_in_the_form_that_the_cache_follows():
+def test_modules_with_kernels_import_in_the_form_that_the_cache_follows():
     for path in PACKAGE.rglob("*.py"):
-        for node in ast.parse(path.read_bytes()).body:
+        source = path.read_bytes()
+        for node in ast.parse(source).body if b"native.jit" in source else ():
             if isinstance(node, ast.ImportFrom):
                 assert node.level == 0 and node.module != "native", path
             elif isinstance(node, ast.Import):
