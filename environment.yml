@@ -17,6 +17,7 @@ dependencies:
   - rich
   - threadpoolctl
   - psutil
+  - cloudpickle
   - joblib
   - distributed
   - scikit-learn

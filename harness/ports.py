@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,11 @@ import numpy as np
 import native
 from harness.data.dataset import Dataset
 from native.arrays import Floats
-from rbridge import Outcome, Status
+from rbridge import Outcome, Status, Worker
 from rbridge.memory import PeakMemory
+from rbridge.outcome import Answer
+
+_START_SECONDS = 60.0
 
 
 def numeric_fields(result: Any) -> dict[str, Floats]:
@@ -27,6 +31,10 @@ def numeric_fields(result: Any) -> dict[str, Floats]:
     return answer
 
 
+class UnreadableError(Exception):
+    """A result is not an answer. The message says what is wrong with it."""
+
+
 @dataclass(frozen=True)
 class Port:
     """Called as `function(x, **other_arrays, **settings, **options)`. Must be picklable."""
@@ -34,6 +42,21 @@ class Port:
     function: Callable[..., Any]
     options: Mapping[str, Any] = field(default_factory=dict)
     read: Callable[[Any], dict[str, Floats]] = numeric_fields  # outside the timed part
+
+    def prepare(self, data: Dataset, settings: Mapping[str, Any]) -> partial[Any]:
+        """One call, ready to be timed."""
+        return partial(self.function, data.x, **{**data.others, **settings, **self.options})
+
+    def answer(self, result: Any, data: Dataset) -> Answer:
+        return self.read(result)
+
+    def failure(self, error: BaseException) -> tuple[Status, str]:
+        """A typed input error is an outcome. Any other is a fault of ours, and goes on its way."""
+        if isinstance(error, native.InputError):
+            return Status.ERROR, str(error)
+        if isinstance(error, ModuleNotFoundError):  # a peer's library
+            return Status.UNAVAILABLE, f"the Python package {error.name} is not installed"
+        raise error
 
 
 def run_port(
@@ -44,30 +67,58 @@ def run_port(
     measure_memory: bool = False,
     threads: int = 1,
 ) -> Outcome:
-    """A typed input error is an outcome. Any other error is a fault of ours, and is not caught."""
-    arrays = data.others
-    x, arguments = data.x, {**arrays, **settings, **port.options}
-    shown = ["x", *(f"{name}={name}" for name in arrays)]
-    shown += [f"{name}={value!r}" for name, value in arguments.items() if name not in arrays]
-    call = f"{port.function.__name__}({', '.join(shown)})"
-    memory = PeakMemory() if measure_memory else None
-    seconds = []
+    text, seconds = "", []
     try:
+        call = port.prepare(data, settings)
+        text = _as_text(call)
+        memory = PeakMemory() if measure_memory else None
         with native.thread_limit(threads):
-            for _ in range(repeats):
+            for repeat in range(repeats):
+                call = port.prepare(data, settings) if repeat else call
                 began = time.perf_counter()
-                result = port.function(x, **arguments)
+                result = call()
                 seconds.append(time.perf_counter() - began)
-    except native.InputError as error:
-        message = data.with_own_names(str(error))
-        return Outcome(status=Status.ERROR, message=message, error_type=type(error).__name__, call=call)
-    except ModuleNotFoundError as error:  # a peer's library
-        return Outcome(status=Status.UNAVAILABLE, message=f"the Python package {error.name} is not installed")
+        added_bytes = memory.added_bytes() if memory else None
+        answer = port.answer(result, data)
+    except UnreadableError as error:
+        return Outcome(status=Status.UNREADABLE, message=str(error), call=text)
+    except (Exception, SystemExit) as error:
+        status, message = port.failure(error)
+        return Outcome(
+            status=status, message=data.with_own_names(message), error_type=type(error).__name__, call=text
+        )
+    notes = result.notes if isinstance(result, native.Detection) else ()
     return Outcome(
-        added_bytes=memory.added_bytes() if memory else None,
         status=Status.ANSWERED,
-        answer=port.read(result),
-        call=call,
-        warnings=tuple(map(data.with_own_names, getattr(result, "notes", ()))),
+        answer=answer,
+        call=text,
+        warnings=tuple(map(data.with_own_names, notes)),
         seconds=tuple(seconds),
+        added_bytes=added_bytes,
     )
+
+
+def run_port_in(
+    worker: Worker,
+    port: Port,
+    data: Dataset,
+    settings: Mapping[str, Any],
+    repeats: int = 1,
+    measure_memory: bool = False,
+) -> Outcome:
+    if not worker.running:
+        # Starting Python and loading numba is not the port's doing, and does not count towards its limit.
+        worker.call(_ready, grace=_START_SECONDS)
+    return worker.call(run_port, port, data, settings, repeats, measure_memory, worker.limits.threads)
+
+
+def _ready() -> Outcome:
+    return Outcome(status=Status.ANSWERED)
+
+
+def _as_text(call: partial[Any]) -> str:
+    shown = (
+        f"{name}={name if isinstance(value, np.ndarray) else repr(value)}"
+        for name, value in call.keywords.items()
+    )
+    return f"{getattr(call.func, '__name__', type(call.func).__name__)}({', '.join(['x', *shown])})"

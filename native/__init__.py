@@ -2,6 +2,7 @@
 
 from native._bacon import BaconResult, bacon
 from native._mcd import Hyperplane, McdResult, mcd
+from native._mcd.factors import consistency_factor, small_sample_factor
 from native._msd import MsdResult, msd
 from native._nnve import NnveResult, nnve
 from native._univariate import BoxplotResult, GrubbsResult, boxplot, fqn, grubbs, mad, qn
@@ -44,6 +45,7 @@ __all__ = [
     "best_threshold",
     "boxplot",
     "confusion",
+    "consistency_factor",
     "fqn",
     "grubbs",
     "h_bounds",
@@ -54,5 +56,6 @@ __all__ = [
     "nnve",
     "qn",
     "roc",
+    "small_sample_factor",
     "thread_limit",
 ]

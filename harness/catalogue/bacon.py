@@ -3,14 +3,17 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.random import Generator
 
 import native
 from harness.catalogue import inputs, refusals
 from harness.catalogue.inputs import cases
-from harness.catalogue.pair import Departure, Evidence, KnownDifference, Pair, Reference, Settings
+from harness.catalogue.pair import Case, Departure, Evidence, KnownDifference, Pair, Reference, Settings
 from harness.catalogue.quantities import FLAGS, distances, exact, moments, relative
 from harness.catalogue.recheck import follows_from, mahalanobis
+from harness.catalogue.rounding import rounding_in_r
 from harness.data import published, synthetic
+from harness.data.random_cases import random_settings, random_table
 from harness.ports import Port
 from native.arrays import Floats
 
@@ -87,6 +90,16 @@ _OPEN_START = KnownDifference(
     confirm=_is_a_fixed_point,
 )
 
+
+def _random_case(rng: Generator) -> Case:
+    settings = random_settings(rng, version=(1,), alpha=(0.001, 0.1), start_factor=(3, 4, 5))
+    return Case(random_table(rng, edges=(256, 257, 1000), weights=True), settings)
+
+
+_BEM = (exact("rounds"), *moments(), distances(), FLAGS)
+_WBACON = (*_BEM[:-1], relative("cutoff"), FLAGS)
+_REFUSALS = (_TOO_FEW_ROWS, refusals.SINGULAR_SCATTER, refusals.INFINITE_VALUE)
+
 MODI = Pair(
     name="bacon/modi",
     title="BACON",
@@ -97,7 +110,7 @@ MODI = Pair(
         adapter="bacon:bem",
         note="Stands in for the 2020 study's BEM port, which is not public.",
     ),
-    quantities=(exact("rounds"), *moments(), distances(), FLAGS),
+    quantities=_BEM,
     cases=(
         *_COMPLETE_CASES,
         *cases(_WITH_GAPS, *_VERSIONS, {"better_estimation": True}),
@@ -106,7 +119,8 @@ MODI = Pair(
     ),
     takes_weights=True,
     timed=inputs.timed_sizes({}, {inputs.LARGE: 50}),
-    known=(_TOO_FEW_ROWS, refusals.INFINITE_VALUE),
+    random_case=_random_case,
+    known=(*_REFUSALS, rounding_in_r(_BEM)),
     departures=(
         Departure(
             name="The unit of the weights moves the cutoff",
@@ -135,10 +149,10 @@ WBACON = replace(
             "so the default flags more rows."
         ),
     ),
-    quantities=(exact("rounds"), *moments(), distances(), relative("cutoff"), FLAGS),
+    quantities=_WBACON,
     cases=_COMPLETE_CASES,
     by_request=True,
     timed=inputs.timed_sizes({}, {inputs.LARGE: 3}),
-    known=(*MODI.known, _OPEN_START),
+    known=(*_REFUSALS, _OPEN_START, rounding_in_r(_WBACON)),
     departures=(),
 )

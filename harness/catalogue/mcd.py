@@ -6,13 +6,16 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from numpy.random import Generator
 
 import native
 from harness.catalogue import inputs, mcd_faults, refusals
 from harness.catalogue.inputs import cases, seeded_cases
 from harness.catalogue.pair import Case, Departure, Pair, Peer, Reference
 from harness.catalogue.quantities import FLAGS, absolute, distances, exact, moments, relative
+from harness.catalogue.rounding import rounding_in_r
 from harness.data import published, synthetic
+from harness.data.random_cases import random_seed, random_settings, random_table
 from harness.peers import min_cov_det
 from harness.ports import Port, numeric_fields
 from native.arrays import Floats
@@ -53,6 +56,30 @@ _REGIMES = (
     synthetic.rescaled(120, 3, 1e-7),
 )
 
+_QUANTITIES = (
+    exact("h"),
+    exact("best", optional=True),
+    absolute("log_determinant"),
+    mcd_faults.HYPERPLANE,
+    relative("raw_factors", optional=True),
+    *moments("raw_"),
+    distances("raw_squared_distances", optional=True),
+    relative("factors", optional=True),
+    *moments(),
+    distances(optional=True),
+    relative("cutoff"),
+    FLAGS,
+)
+
+
+def _random_case(rng: Generator, *, seeded: bool = True) -> Case:
+    settings = random_settings(rng, alpha=(0.6, 0.75, 0.9, 1.0), correction=(False,))
+    settings |= (random_seed(rng) | random_settings(rng, starts=(20, 100))) if seeded else {}
+    return Case(
+        random_table(rng, edges=(14, 15, 17, 22, 23, 599, 600, 999, 1000, 1499, 1500, 5001)), settings
+    )
+
+
 RRCOV = Pair(
     name="mcd/rrcov",
     title="Fast-MCD",
@@ -64,20 +91,7 @@ RRCOV = Pair(
         adapter="mcd:rrcov",
         note="Stands in for the 2020 study's rrcov::covMcd, which moved to robustbase. CovMcd calls it there.",
     ),
-    quantities=(
-        exact("h"),
-        exact("best", optional=True),
-        absolute("log_determinant"),
-        mcd_faults.HYPERPLANE,
-        relative("raw_factors", optional=True),
-        *moments("raw_"),
-        distances("raw_squared_distances", optional=True),
-        relative("factors", optional=True),
-        *moments(),
-        distances(optional=True),
-        relative("cutoff"),
-        FLAGS,
-    ),
+    quantities=_QUANTITIES,
     cases=(
         *seeded_cases((*published.COMPLETE_SETS, published.NOX, published.IONOSPHERE)),
         *seeded_cases((inputs.SMALL, inputs.WIDE, *inputs.AWKWARD)),
@@ -95,7 +109,8 @@ RRCOV = Pair(
             "Draws other random subsets, fewer of them, and applies no small-sample factor, so its flags differ.",
         ),
     ),
-    known=(*mcd_faults.KNOWN, refusals.INFINITE_VALUE),
+    random_case=_random_case,
+    known=(*mcd_faults.KNOWN, refusals.INFINITE_VALUE, rounding_in_r(_QUANTITIES)),
     departures=(
         Departure(
             name="robustbase before 0.99 scaled the reweighted scatter differently",
@@ -111,6 +126,7 @@ ROBUSTBASE = replace(
     name="mcd/robustbase",
     reference=Reference(name="robustbase::covMcd", adapter="mcd:robustbase"),
     by_request=True,
+    random_case=None,  # CovMcd calls it
     peers=(),
     departures=(),
 )
@@ -132,6 +148,7 @@ DETERMINISTIC = replace(
         *cases((inputs.MEDIUM, inputs.LARGE)),
     ),
     seeded=False,
+    random_case=partial(_random_case, seeded=False),
     timed=inputs.timed_sizes({}, {inputs.WIDE: 1, inputs.LARGE: 2}),
     known=(mcd_faults.VARIANCE_AS_SCALE, *ROBUSTBASE.known),
 )

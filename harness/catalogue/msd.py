@@ -1,9 +1,11 @@
 """MSD against its two references."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from numpy.random import Generator
 
 import native
 from harness.catalogue import inputs, refusals
@@ -11,12 +13,15 @@ from harness.catalogue.inputs import cases, seeded_cases
 from harness.catalogue.pair import Case, Departure, Evidence, KnownDifference, Pair, Reference
 from harness.catalogue.quantities import FLAGS, absolute, distances, moments, relative
 from harness.catalogue.recheck import follows_from
+from harness.catalogue.rounding import rounding_in_r
 from harness.data import published
+from harness.data.random_cases import random_seed, random_settings, random_table
 from harness.ports import Port
 
 _DEFAULT = Port(native.msd)
 _ORIGINAL = Port(native.msd, {"variant": "msd"})
 _FINAL = (absolute("weights", per_row=True), *moments(), distances(), relative("cutoff"), FLAGS)
+_BOTH_STAGES = (absolute("initial_weights", per_row=True), *moments("initial_"), *_FINAL)
 
 _CASES = (
     *seeded_cases((*published.COMPLETE_SETS, published.NOX, inputs.SMALL, inputs.WIDE, *inputs.AWKWARD)),
@@ -57,6 +62,19 @@ _MISSING_VALUE = KnownDifference(
     confirm=_weights_give_our_answer,
 )
 
+_KNOWN = (_MISSING_VALUE, refusals.ZERO_SCALE, refusals.SINGULAR_SCATTER, refusals.INFINITE_VALUE)
+
+
+def _random_case(rng: Generator, **more: tuple[str, ...]) -> Case:
+    # Few bases keep R quick; their number changes nothing else in the algorithm.
+    settings = (
+        random_seed(rng)
+        | {"bases": int(rng.integers(1, 40))}
+        | random_settings(rng, level=(0.9, 0.99), **more)
+    )
+    return Case(random_table(rng, edges=(255, 256, 257, 600, 1100)), settings)
+
+
 RMSD = Pair(
     name="msd/RMSD",
     title="MSD",
@@ -68,7 +86,8 @@ RMSD = Pair(
     seeded=True,
     takes_signs=True,
     timed=inputs.timed_sizes({"seed": 1}, {inputs.WIDE: 60, inputs.LARGE: 60}, memory_target_mb=100),
-    known=(_MISSING_VALUE, refusals.ZERO_SCALE, refusals.INFINITE_VALUE),
+    random_case=_random_case,
+    known=(*_KNOWN, rounding_in_r(_FINAL)),
     departures=(
         Departure(
             name="The random bases are not orthogonal",
@@ -101,7 +120,9 @@ def original(source: Path | None) -> Pair:
         name="msd/original",
         port=_ORIGINAL,
         reference=reference,
-        quantities=(absolute("initial_weights", per_row=True), *moments("initial_"), *_FINAL),
+        quantities=_BOTH_STAGES,
+        random_case=partial(_random_case, weighting=("CAN",)),
+        known=(*_KNOWN, rounding_in_r(_BOTH_STAGES)),
         cases=(*_CASES, *canadian),
         by_request=source is None,
         timed=inputs.timed_sizes({"seed": 1}, {}) if source else (),

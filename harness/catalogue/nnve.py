@@ -1,11 +1,15 @@
 """NNVE against covRobust."""
 
+from numpy.random import Generator
+
 import native
 from harness.catalogue import inputs, refusals
 from harness.catalogue.inputs import cases
 from harness.catalogue.pair import Case, Departure, Pair, Reference
 from harness.catalogue.quantities import FLAGS, absolute, distances, exact, moments, relative
+from harness.catalogue.rounding import rounding_in_r
 from harness.data import published
+from harness.data.random_cases import random_settings, random_table
 from harness.ports import Port
 
 _DEFAULT = Port(native.nnve)
@@ -19,6 +23,25 @@ _SETTINGS = (
     {"emconv": 1e-8},
 )
 
+_QUANTITIES = (
+    absolute("initial_signal_probability", per_row=True),
+    *moments("initial_"),
+    absolute("signal_probability", per_row=True),
+    exact("classification", per_row=True),
+    *moments(),
+    distances(),
+    relative("cutoff"),
+    FLAGS,
+)
+
+
+def _random_case(rng: Generator) -> Case:
+    settings = random_settings(
+        rng, k=(3, 5, 20), pnoise=(0.01, 0.2), bound=(0.05, 0.5), extension=(False,), devsm=(1e-3, 0.1)
+    )
+    return Case(random_table(rng, edges=(13, 130, 131, 300)), settings)
+
+
 COV_ROBUST = Pair(
     name="nnve/covRobust",
     title="NNVE",
@@ -29,16 +52,7 @@ COV_ROBUST = Pair(
         adapter="nnve:cov_nnve",
         note="Distances and flags are computed in R from its estimates, by the F rule of the 2020 study.",
     ),
-    quantities=(
-        absolute("initial_signal_probability", per_row=True),
-        *moments("initial_"),
-        absolute("signal_probability", per_row=True),
-        exact("classification", per_row=True),
-        *moments(),
-        distances(),
-        relative("cutoff"),
-        FLAGS,
-    ),
+    quantities=_QUANTITIES,
     cases=(
         *cases((*published.COMPLETE_SETS, published.IONOSPHERE, inputs.SMALL, inputs.WIDE, *inputs.AWKWARD)),
         *cases((published.BUSHFIRE, inputs.LITTLE), *_SETTINGS),
@@ -50,7 +64,13 @@ COV_ROBUST = Pair(
     timed=inputs.timed_sizes(
         {}, {inputs.SMALL: 30, inputs.MEDIUM: 150}, slow=[inputs.LARGE], memory_target_mb=100
     ),
-    known=(refusals.ZERO_SCALE, refusals.INFINITE_VALUE),
+    random_case=_random_case,
+    known=(
+        refusals.ZERO_SCALE,
+        refusals.SINGULAR_SCATTER,
+        refusals.INFINITE_VALUE,
+        rounding_in_r(_QUANTITIES),
+    ),
     departures=(
         Departure(
             name="The last row counts one neighbour twice",

@@ -4,10 +4,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from numpy.random import Generator
+
 from harness.catalogue.quantities import Quantity
 from harness.data.dataset import Dataset, DataSource
 from harness.ports import Port
 from rbridge import Outcome
+from rbridge.outcome import Answer
 
 type Settings = Mapping[str, Any]
 
@@ -17,7 +20,9 @@ class Reference:
     name: str  # as an R user knows it; part of every recording's key
     adapter: str  # "FILE:NAME" in rbridge/r/adapters
     note: str = ""  # what the reader must know, such as which code it stands in for
-    inputs: Settings = field(default_factory=dict)  # for the adapter, with no effect on the answer
+    inputs: Settings = field(default_factory=dict)  # for the adapter
+    identity: Settings = field(default_factory=dict)  # what else a recording of it is keyed by
+    decode: Callable[[Answer, Dataset], Answer] = lambda answer, data: answer
     absent: str = ""  # why it cannot run live, if that is known beforehand
 
 
@@ -43,6 +48,13 @@ class Evidence:
     settings: Settings
     ours: Outcome
     theirs: Outcome
+    rerun_r: Callable[[Dataset], Outcome] | None = None  # the same call on other data
+
+    @property
+    def has_flags(self) -> bool:
+        """Whether both sides give one flag per row."""
+        flags = [side.answer.get("outliers") for side in (self.ours, self.theirs)]
+        return all(found is not None and found.shape == (len(self.data.x),) for found in flags)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,6 +107,7 @@ class Pair:
     takes_weights: bool = False
     takes_tables: bool = True  # whether it can run on a user's table
     by_request: bool = False  # on a user's table, runs only when named in full
+    random_case: Callable[[Generator], Case] | None = None  # for `stress`
     timed: tuple[Timed, ...] = ()
     peers: tuple[Peer, ...] = ()
     known: tuple[KnownDifference, ...] = ()

@@ -61,7 +61,9 @@ def moments(prefix: str = "") -> tuple[Quantity, Quantity]:
     """A location, relative to √S_ii, and its scatter, relative to √(S_ii S_jj)."""
 
     def spreads(answer: Answer) -> Floats:
-        found: Floats = np.sqrt(np.diag(answer[f"{prefix}scatter"]))
+        scatter = answer.get(f"{prefix}scatter")
+        # A user's function may give a location alone.
+        found: Floats = np.abs(answer[f"{prefix}location"]) if scatter is None else np.sqrt(np.diag(scatter))
         return found
 
     return (
@@ -71,9 +73,11 @@ def moments(prefix: str = "") -> tuple[Quantity, Quantity]:
 
 
 def distances(name: str = "squared_distances", *, optional: bool = False) -> Quantity:
-    return Quantity(
-        name, lambda answer: np.maximum(answer[name], answer["cutoff"]), per_row=True, optional=optional
-    )
+    def scale(answer: Answer) -> Floats:
+        found: Floats = np.maximum(answer[name], answer.get("cutoff", 1.0))
+        return found
+
+    return Quantity(name, scale, per_row=True, optional=optional)
 
 
 FLAGS = exact("outliers", per_row=True)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from harness.catalogue.pair import Evidence
-from harness.catalogue.quantities import FLAGS, distances, moments
+from harness.catalogue.quantities import FLAGS, TOLERANCE, distances, moments
 from native.arrays import Floats
 
 
@@ -22,3 +22,27 @@ def follows_from(evidence: Evidence, location: Floats, scatter: Floats) -> bool:
     flags = np.where(np.isnan(found), np.nan, found > ours["cutoff"])
     expected = {"location": location, "scatter": scatter, "squared_distances": found, "outliers": flags}
     return all(q.errors(ours, expected, x).max() <= q.tolerance for q in (*moments(), distances(), FLAGS))
+
+
+def condition_number(scatter: Floats) -> float:
+    """On the correlation scale; infinite for a matrix that is not positive definite."""
+    spreads = np.sqrt(np.maximum(np.diag(scatter), 0))
+    if not (np.isfinite(scatter).all() and (spreads > 0).all()):
+        return np.inf
+    values = np.linalg.eigvalsh(scatter / np.outer(spreads, spreads))
+    return float(values[-1] / values[0]) if values[0] > 0 else np.inf
+
+
+def flags_follow_from_estimates(evidence: Evidence) -> bool:
+    """To the digits that the scatter's condition, and the location's distance from zero, leave."""
+    ours, x = evidence.ours.answer, evidence.data.x
+    condition = condition_number(ours["scatter"])
+    if np.isinf(condition):
+        return False
+    complete = ~np.isnan(x).any(axis=1)
+    found = mahalanobis(x[complete], ours["location"], ours["scatter"])
+    offset = np.max(np.abs(ours["location"]) / np.sqrt(np.diag(ours["scatter"])))
+    slack = TOLERANCE + 100 * np.finfo(np.float64).eps * (condition + offset * np.sqrt(condition))
+    claimed, cutoff = ours["squared_distances"][complete], ours["cutoff"]
+    same_flags = ((claimed > cutoff) == (ours["outliers"][complete] == 1)).all()
+    return bool(same_flags and (np.abs(claimed - found) <= slack * np.maximum(found, cutoff)).all())

@@ -5,8 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from harness.catalogue.pair import Evidence, KnownDifference
-from native import NonFiniteError, SingularError, TiedColumnError
+from harness.catalogue.recheck import condition_number
+from native import FailedFitError, NonFiniteError, SingularError, TiedColumnError, TooFewRowsError
 from native.arrays import Floats
+from native.mahalanobis import SINGULAR_SHARE
 
 
 def refused_with(*error_types: type[Exception]) -> Callable[[Evidence], bool]:
@@ -42,4 +44,14 @@ INFINITE_VALUE = KnownDifference(
     ),
     applies=refused_with(NonFiniteError),
     confirm=lambda evidence: bool(np.isinf(evidence.data.x).any()),
+)
+
+SINGULAR_SCATTER = KnownDifference(
+    name="R goes on with a singular scatter matrix",
+    description=(
+        "Rounding lets R invert a matrix that has no inverse, so its distances are noise. We refuse, and name "
+        "the columns. Checked on the eigenvalues of R's own scatter."
+    ),
+    applies=refused_with(SingularError, TiedColumnError, TooFewRowsError, FailedFitError),
+    confirm=lambda evidence: condition_number(evidence.theirs.answer["scatter"]) > 0.1 / SINGULAR_SHARE,
 )

@@ -6,11 +6,17 @@ from harness.commands import options as o
 def bench(
     file: o.OptionalFile = None,
     methods: o.Methods = None,
+    port: o.Port = None,
+    against: o.Against = None,
+    mapping: o.Mapping = None,
     full: o.Full = False,
     out: o.Out = o.OUT / "bench",
     columns: o.Columns = None,
     identifier: o.Identifier = None,
     weights: o.Weights = None,
+    by: o.Classes = None,
+    show_values: o.ShowValues = False,
+    redact: o.Redact = False,
     seeds: o.Seeds = None,
     separator: o.Separator = None,
     decimal: o.Decimal = None,
@@ -26,7 +32,6 @@ def bench(
 
     The timed answers are checked too, and the exit status is that of `validate`.
     """
-    from harness.runs import Run
+    from harness.runs import carry_out
 
-    run = Run.from_options(locals())
-    raise typer.Exit(run.carry_out(agreement=False, timing=True))
+    raise typer.Exit(carry_out(locals(), agreement=False, timing=True))

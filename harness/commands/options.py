@@ -44,7 +44,23 @@ Seeds = Annotated[
 MsdSource = Annotated[
     Path | None, Option(exists=True, dir_okay=False, help="Your copy of msd.r, to run the original msd live.")
 ]
-TimeLimit = Annotated[float, Option(min=0.001, max=1e6, metavar="SECONDS", help="Limit on one call of R.")]
+Port = Annotated[
+    str | None,
+    Option(metavar="FILE.py:NAME", help="Your function or scikit-learn estimator, or one of our methods."),
+]
+Against = Annotated[str | None, Option(metavar="FILE.R:NAME", help="Your R function, or one of our methods.")]
+Mapping = Annotated[
+    Path | None,
+    Option(exists=True, dir_okay=False, help="A TOML file of your code's names, codes and tolerances."),
+]
+Classes = Annotated[
+    str | None, Option("--by", metavar="COLUMN", help="Show the effect on totals by these classes.")
+]
+ShowValues = Annotated[bool, Option("--show-values", help="Let the report hold record values.")]
+Redact = Annotated[bool, Option("--redact", help="Leave out identifiers and per-record points too.")]
+TimeLimit = Annotated[
+    float, Option(min=0.001, max=1e6, metavar="SECONDS", help="Limit on one call of either side.")
+]
 MemoryLimit = Annotated[float, Option(min=0.5, max=1e6, metavar="GB", help="Limit on R's address space.")]
 
 

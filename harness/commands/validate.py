@@ -9,12 +9,18 @@ from harness.commands import options as o
 def validate(
     file: o.OptionalFile = None,
     methods: o.Methods = None,
+    port: o.Port = None,
+    against: o.Against = None,
+    mapping: o.Mapping = None,
     full: o.Full = False,
     bench: Annotated[bool, typer.Option("--bench", help="Time the pairs too, in the same report.")] = False,
     out: o.Out = o.OUT / "validate",
     columns: o.Columns = None,
     identifier: o.Identifier = None,
     weights: o.Weights = None,
+    by: o.Classes = None,
+    show_values: o.ShowValues = False,
+    redact: o.Redact = False,
     seeds: o.Seeds = None,
     separator: o.Separator = None,
     decimal: o.Decimal = None,
@@ -24,6 +30,11 @@ def validate(
     msd_source: o.MsdSource = None,
     recorded: Annotated[bool, typer.Option("--recorded", help="Use recordings even if R is here.")] = False,
     record: Annotated[Path | None, typer.Option(metavar="DIR", help="Save R's live answers there.")] = None,
+    replay: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", exists=True, file_okay=False, help="Take R's answers from there."),
+    ] = None,
+    battery: Annotated[bool, typer.Option("--battery", help="Try your code on awkward inputs too.")] = False,
     rerun_slow: Annotated[
         bool, typer.Option("--rerun-slow", help="Run R on the cases that take it many minutes.")
     ] = False,
@@ -36,7 +47,6 @@ def validate(
     Exit status: 0 agreement, 1 something differs, 2 bad input, 3 a pair has no case of agreement,
     4 a fault of outlierbench.
     """
-    from harness.runs import Run
+    from harness.runs import carry_out
 
-    run = Run.from_options(locals())
-    raise typer.Exit(run.carry_out(agreement=True, timing=bench))
+    raise typer.Exit(carry_out(locals(), agreement=True, timing=bench))

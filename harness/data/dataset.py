@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from native.arrays import Floats
+from native.arrays import Floats, Integers
 from rbridge import RSession
 
 
@@ -19,6 +19,8 @@ class Dataset:
     arrays: Mapping[str, Floats]
     column_names: Sequence[str] | None = None
     row_labels: Sequence[str] | None = None  # rows are otherwise numbered from 1
+    classes: Sequence[str] | None = None  # with `total_weights`, only for showing the effect on totals
+    total_weights: Floats | None = None
 
     @property
     def x(self) -> Floats:
@@ -27,6 +29,16 @@ class Dataset:
     @property
     def others(self) -> dict[str, Floats]:
         return {name: values for name, values in self.arrays.items() if name != "x"}
+
+    def take(self, rows: Integers) -> "Dataset":
+        places = rows.tolist()
+        return Dataset(
+            {name: values[rows] for name, values in self.arrays.items()},
+            self.column_names,
+            [self.label(row) for row in places],
+            None if self.classes is None else [self.classes[row] for row in places],
+            None if self.total_weights is None else self.total_weights[rows],
+        )
 
     def label(self, row: int) -> str:
         return str(row + 1 if self.row_labels is None else self.row_labels[row])

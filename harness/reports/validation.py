@@ -11,6 +11,8 @@ from harness.validation.summary import conclusion, summarise
 from harness.validation.verdicts import Verdict
 from harness.wording import duration
 
+_MOST_DIAGNOSED = 25
+
 
 def context(saved: Record) -> Record:
     pairs = [summarise(pair, saved) for pair in saved["pairs"]]
@@ -20,6 +22,10 @@ def context(saved: Record) -> Record:
     return {
         "pairs": pairs,
         "families": list(dict.fromkeys(pair["family"] for pair in pairs)),
+        "has_default": any(pair["default_changes"] is not None for pair in pairs),
+        "diagnosed": [(pair, r) for pair in pairs for r in pair["comparisons"] if "diagnosis" in r][
+            :_MOST_DIAGNOSED
+        ],
         "conclusion": conclusion(saved),
         "distance_plot": _distance_plot(pairs),
         "time_plots": {series: _time_plot(pairs, series) for series in ("n", "p")},

@@ -4,19 +4,16 @@ from dataclasses import asdict
 from functools import partial
 from typing import Self
 
-from harness.catalogue.pair import Case, Evidence, Pair, Settings, Timed
+from harness.catalogue.pair import Case, Evidence, Pair, Timed
 from harness.data.dataset import Dataset
-from harness.ports import Port, run_port
-from harness.recordings import SHIPPED, load_recording, recording_path
+from harness.ports import run_port_in
+from harness.recordings import SHIPPED, load_recording
 from harness.results import Record
 from harness.timing.race import Contestant, Effort, race
 from harness.validation.comparison import case_record, r_signs, split_flags
-from harness.validation.references import run_live
-from harness.validation.verdicts import Verdict, judge
+from harness.validation.references import recording_of, run_live
+from harness.validation.verdicts import Judgement, Verdict, judge
 from rbridge import Limits, Outcome, RSession, Status, Worker
-
-# Compiling the kernels happens once per installation, and is not part of any limit.
-_COMPILE_SECONDS = 300.0
 
 
 class PairBench:
@@ -35,20 +32,25 @@ class PairBench:
         for process in (self._r, self._ours, self._peers):
             process.close()
 
-    def time(self, timed: Timed) -> Record:
+    def time(self, timed: Timed, judged: Judgement | None = None) -> Record:
+        """`judged` is a verdict over many seeds, for a port that cannot be judged on one."""
         pair, case = self._pair, timed.case
         data = case.source.load(self._r)
         reference = Contestant(pair.reference.name, partial(self._run_reference, case, data))
         reference.warm_up(cold=self._cold)
         recorded = None
         if reference.first.status is Status.UNAVAILABLE:
-            recorded = load_recording(recording_path(SHIPPED, pair.reference.name, data, case.settings))
+            recorded = load_recording(recording_of(SHIPPED, pair.reference, data, case.settings))
         theirs = recorded or reference.first
 
         settings = {**case.settings, **r_signs(pair, theirs)}
-        port = Contestant("outlierbench", partial(_run_in, self._ours, pair.port_for(theirs), data, settings))
+        port = Contestant(
+            "outlierbench", partial(run_port_in, self._ours, pair.port_for(theirs), data, settings)
+        )
         rivals = {
-            peer.note: Contestant(peer.name, partial(_run_in, self._peers, peer.port, data, case.settings))
+            peer.note: Contestant(
+                peer.name, partial(run_port_in, self._peers, peer.port, data, case.settings)
+            )
             for peer in pair.peers
             if len(data.x) <= peer.most_rows
         }
@@ -57,7 +59,7 @@ class PairBench:
         self._cold = False
         race([reference, port, *rivals.values()], self._effort)
 
-        judgement = judge(pair, Evidence(data, case.settings, port.first, theirs))
+        judgement = judged or judge(pair, Evidence(data, case.settings, port.first, theirs))
         ran_live = reference.first.status is not Status.UNAVAILABLE
         record = case_record(pair, case, data) | asdict(judgement)
         record |= {"series": timed.series, "target": timed.target, "memory_target_mb": timed.memory_target_mb}
@@ -78,13 +80,6 @@ class PairBench:
                 status=Status.UNAVAILABLE, message="not run: it would pass the time or memory limit"
             )
         return run_live(self._r, self._pair.reference, data, case.settings, repeats, measure_memory)
-
-
-def _run_in(
-    worker: Worker, port: Port, data: Dataset, settings: Settings, repeats: int, measure_memory: bool
-) -> Outcome:
-    arguments = (port, data, settings, repeats, measure_memory, worker.limits.threads)
-    return worker.call(run_port, *arguments, grace=0.0 if worker.running else _COMPILE_SECONDS)
 
 
 def _speed_up(slower: Contestant, port: Contestant) -> Record:

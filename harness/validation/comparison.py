@@ -8,9 +8,10 @@ import numpy as np
 from harness.catalogue.pair import Case, Evidence, Pair, Settings
 from harness.catalogue.quantities import moments
 from harness.data.dataset import Dataset, DataUnavailableError
+from harness.diagnosis import diagnose
 from harness.ports import Port, run_port
 from harness.results import Record
-from harness.validation.references import References
+from harness.validation.references import Origin, References
 from harness.validation.verdicts import Judgement, Verdict, judge
 from native.eigen import leading_signs
 from rbridge import Outcome
@@ -29,12 +30,35 @@ def compare(pair: Pair, case: Case, references: References) -> Record:
     theirs, origin = references.ask(pair.reference, data, case.settings, slow=case.slow)
     signs = r_signs(pair, theirs)
     ours = run_port(pair.port_for(theirs), data, {**case.settings, **signs}, threads=threads)
-    evidence = Evidence(data, case.settings, ours, theirs)
-    record = case_record(pair, case, data) | asdict(judge(pair, evidence))
-    record |= {"origin": origin, "given_signs": bool(signs), "python": _side(ours), "r": _side(theirs)}
-    if _has_flags(ours, data) and _has_flags(theirs, data):
-        record |= {"flags": split_flags(data, ours, theirs), "points": _points(ours, theirs)}
+    evidence = Evidence(
+        data,
+        case.settings,
+        ours,
+        theirs,
+        lambda other: references.ask(pair.reference, other, case.settings, slow=case.slow)[0],
+    )
+    judgement = judge(pair, evidence)
+    record = evidence_record(pair, case, evidence, judgement, origin)
+    if "flags" in record:
         record |= _effects(pair, evidence, threads)
+    if judgement.verdict is Verdict.DIFFERS:
+        record["diagnosis"] = diagnose(evidence, judgement)
+    return record
+
+
+def evidence_record(
+    pair: Pair, case: Case, evidence: Evidence, judgement: Judgement, origin: Origin
+) -> Record:
+    data, ours, theirs = evidence.data, evidence.ours, evidence.theirs
+    record = case_record(pair, case, data) | asdict(judgement)
+    record |= {
+        "origin": origin,
+        "given_signs": "signs=" in ours.call,
+        "python": _side(ours),
+        "r": _side(theirs),
+    }
+    if evidence.has_flags:
+        record |= {"flags": split_flags(data, ours, theirs), "points": _points(ours, theirs)}
     return record
 
 
@@ -63,10 +87,6 @@ def split_flags(data: Dataset, ours: Outcome, theirs: Outcome) -> Record:
 def _side(outcome: Outcome) -> Record:
     shown = ("status", "message", "call", "warnings", "printed", "versions")
     return {name: getattr(outcome, name) for name in shown}
-
-
-def _has_flags(outcome: Outcome, data: Dataset) -> bool:
-    return "outliers" in outcome.answer and outcome.answer["outliers"].shape == (len(data.x),)
 
 
 def _points(ours: Outcome, theirs: Outcome) -> list[Any]:

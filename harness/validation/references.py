@@ -6,6 +6,7 @@ from typing import Literal
 
 from harness.catalogue.pair import Reference, Settings
 from harness.data.dataset import Dataset
+from harness.ports import UnreadableError
 from harness.recordings import SHIPPED, load_recording, recording_path, save_recording
 from rbridge import Outcome, RSession, Status
 
@@ -23,7 +24,19 @@ def run_live(
     if reference.absent:
         return Outcome(status=Status.UNAVAILABLE, message=reference.absent)
     inputs = {**data.arrays, **settings, **reference.inputs, "threads": session.limits.threads}
-    return session.run(reference.adapter, inputs, repeats=repeats, measure_memory=measure_memory)
+    if data.column_names:
+        inputs["column_names"] = tuple(data.column_names)
+    outcome = session.run(reference.adapter, inputs, repeats=repeats, measure_memory=measure_memory)
+    try:
+        return (
+            replace(outcome, answer=reference.decode(outcome.answer, data)) if outcome.answered else outcome
+        )
+    except UnreadableError as error:
+        return replace(outcome, status=Status.UNREADABLE, answer={}, message=str(error))
+
+
+def recording_of(folder: Path, reference: Reference, data: Dataset, settings: Settings) -> Path:
+    return recording_path(folder, reference.name, data, {**settings, **reference.identity})
 
 
 @dataclass(frozen=True)
@@ -42,8 +55,10 @@ class References:
             live = run_live(self.session, reference, data, settings)
         if live.status is not Status.UNAVAILABLE:
             if self.record_to is not None:
-                save_recording(recording_path(self.record_to, reference.name, data, settings), live)
+                # What a script prints may be the data themselves, and recordings travel.
+                kept = replace(live, printed="")
+                save_recording(recording_of(self.record_to, reference, data, settings), kept)
             return live, "live"
-        if recorded := load_recording(recording_path(self.recordings, reference.name, data, settings)):
+        if recorded := load_recording(recording_of(self.recordings, reference, data, settings)):
             return recorded, "recorded"
         return replace(live, message=f"No recording of these data and settings. {live.message}"), "none"

@@ -5,11 +5,12 @@ from collections import Counter
 from harness.errors import ExitStatus
 from harness.results import Record
 from harness.validation.verdicts import AGREEMENT, Verdict
-from harness.wording import counted, times
+from harness.wording import counted, significant, times
 
+_LISTED_RECORDS = 5
 _CONCLUSIONS = {
     ExitStatus.SUCCESS: "Every pair agrees with R, and no difference is unexplained.",
-    ExitStatus.DIFFERS: "At least one result differs from R without an explanation.",
+    ExitStatus.DIFFERS: "At least one result differs from R.",
     ExitStatus.NOT_PROVED: "Not proved: at least one pair has no case of agreement with R.",
 }
 
@@ -25,9 +26,11 @@ def summarise(pair: Record, saved: Record) -> Record:
     # Timed answers are checked too. Beside a validation they are listed only if they fail.
     judged = comparisons + [r for r in timings if not comparisons or r["verdict"] == Verdict.DIFFERS]
     verdicts = Counter(record["verdict"] for record in judged)
-    leading = (Verdict.DIFFERS, *AGREEMENT)
+    leading = (Verdict.DIFFERS, Verdict.EQUIVALENT, Verdict.IDENTICAL)
     compared = [record for record in judged if record["verdict"] in leading]
-    errors = [quantity["error"] for record in compared for quantity in record["quantities"]]
+    # Runs with independent draws have no error to speak of.
+    seed_for_seed = [record for record in compared if record["verdict"] != Verdict.EQUIVALENT]
+    errors = [quantity["error"] for record in seed_for_seed for quantity in record["quantities"]]
     changed = [record for record in compared if "flags_changed" in record.get("default", {})]
     return pair | {
         "comparisons": comparisons,
@@ -55,9 +58,30 @@ def summary_text(saved: Record) -> str:
             lines.append(f"    speed-up: {', '.join(shown)}")
         unproved = pair["verdict"] not in AGREEMENT
         worrying = [record for record in pair["judged"] if unproved and record["verdict"] == pair["verdict"]]
-        lines += list(dict.fromkeys(f"    {record['data']}: {record['explanation']}" for record in worrying))[
-            :5
+        worrying.sort(key=lambda record: record["data_kind"] != "user")
+        lines += [
+            f"    {line}" for text in list(dict.fromkeys(map(case_text, worrying)))[:5] for line in text
         ]
     if recorded := sum(record["origin"] == "recorded" for record in saved["comparisons"] or saved["timings"]):
         lines.append(f"{counted(recorded, 'case')} ran on recordings of R, not on a live R.")
     return "\n".join([*lines, conclusion(saved)])
+
+
+def case_text(record: Record) -> tuple[str, ...]:
+    lines = [f"{record['data']}: {record['explanation']}"]
+    diagnosis = record.get("diagnosis", {})
+    for finding in diagnosis.get("findings", ()):
+        where = f" It begins at record {finding['record']}." if finding["record"] else ""
+        lines.append(f"  {finding['cause']}: {finding['text']}{where}")
+    if counts := diagnosis.get("changed_counts"):
+        kinds = ", ".join(f"{count:,} {kind}" for kind, count in counts.items())
+        lines.append(f"  records that change side: {kinds}")
+        cutoffs = {side: significant(cutoff) for side, cutoff in diagnosis["cutoffs"].items()}
+        lines += [
+            f"    {row['record']}: flagged by {row['flagged_by']} only; Python {significant(row['python'])} "
+            f"(cutoff {cutoffs['python']}), R {significant(row['r'])} (cutoff {cutoffs['r']}); {row['kind']}"
+            for row in diagnosis["changed"][:_LISTED_RECORDS]
+        ]
+    if saved := record.get("saved"):
+        lines.append(f"  saved with {counted(saved['rows'], 'row')} in {saved['folder']}")
+    return tuple(lines)

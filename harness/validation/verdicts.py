@@ -47,6 +47,8 @@ def judge(pair: Pair, evidence: Evidence) -> Judgement:
     ours, theirs = evidence.ours, evidence.theirs
     if theirs.status in (Status.UNAVAILABLE, Status.UNREADABLE):
         return Judgement(Verdict.NOT_COMPARED, theirs.message)
+    if ours.status is Status.UNAVAILABLE:
+        return Judgement(Verdict.NOT_COMPARED, ours.message)
     r_failure = f"R ({theirs.status}): {theirs.message}"
     if ours.answered and not theirs.answered:
         return Judgement(Verdict.REFERENCE_FAILS, r_failure)
@@ -63,7 +65,9 @@ def judge(pair: Pair, evidence: Evidence) -> Judgement:
     elif not measured:
         return Judgement(Verdict.NOT_COMPARED, "The two answers have no quantity in common.")
     else:
-        return Judgement(Verdict.EQUIVALENT if pair.independent_draws else Verdict.IDENTICAL, quantities=measured)
+        return Judgement(
+            Verdict.EQUIVALENT if pair.independent_draws else Verdict.IDENTICAL, quantities=measured
+        )
     for known in pair.known:
         if known.applies(evidence) and known.confirm(evidence):
             return Judgement(Verdict.KNOWN_DIFFERENCE, f"{known.name}. {explanation}", measured, known.name)

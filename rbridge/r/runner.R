@@ -1,7 +1,7 @@
 # Runs an adapter: a list with
 #   packages  what must be attached
-#   call      the quoted call, in terms of the inputs' names. An argument whose input was not given
-#             is left out, so that R's own default applies
+#   call      the quoted call in terms of the inputs' names, or a function(inputs) giving it. An argument
+#             whose input was not given is left out, so that R's own default applies
 #   defaults  inputs to assume when not given (optional)
 #   bind      function(inputs) giving more objects for the call to see (optional)
 #   answer    function(fit, inputs) giving a flat named list of numbers, with one entry per input row
@@ -29,8 +29,9 @@ prepare <- function(file, name, inputs) {
       job$versions[[package]] <- utils::packageDescription(package)$Version
     }
     bound <- if (!is.null(job$adapter$bind)) job$adapter$bind(job$inputs)
-    job$scope <- list2env(c(job$inputs, as.list(bound)), parent = globalenv())
-    job$call <- fill_in(job$adapter$call, job$inputs, job$scope)
+    job$scope <- list2env(as.list(bound), list2env(job$inputs, parent = globalenv()))
+    call <- if (is.function(job$adapter$call)) job$adapter$call(job$inputs) else job$adapter$call
+    job$call <- fill_in(call, job$inputs, job$scope)
     job$text <- paste(c(
       sprintf("library(%s)", job$adapter$packages),
       sprintf("set.seed(%.0f)", job$inputs[["seed"]]),
@@ -90,7 +91,7 @@ fill_in <- function(call, inputs, scope) {
     call <- call[!(nzchar(names(call)) & vapply(as.list(call), absent, NA))]
   }
   settings <- Filter(function(value) length(value) == 1 && is.null(dim(value)), inputs)
-  do.call(substitute, list(call, settings[names(settings) != "x"]))
+  do.call(substitute, list(call, settings[!names(settings) %in% c("x", deparse(call[[1]]))]))
 }
 
 as_doubles <- function(value) {
@@ -107,7 +108,7 @@ once <- function(key, value) {
 
 sourced <- function(file, parent = globalenv()) {
   scope <- new.env(parent = parent)
-  source(file, local = scope)
+  source(file, local = scope, chdir = TRUE)
   scope
 }
 

@@ -1,0 +1,47 @@
+"""Says why two answers differ, and which records change side."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+
+import numpy as np
+
+from harness.catalogue.pair import Evidence
+from harness.diagnosis import cutoffs, estimates, rows
+from harness.diagnosis.finding import Finding
+from harness.diagnosis.records import changed_records, totals_by_class
+from harness.results import Record
+from harness.validation.verdicts import Judgement
+from native.arrays import Floats
+
+_CAUSES = (
+    estimates.transposition,
+    estimates.eigenvector_signs,
+    estimates.square_root,
+    estimates.constant_ratio,
+    estimates.rounding,
+    estimates.subsets_and_factors,
+    rows.inverted_flags,
+    rows.shifted_rows,
+    rows.reordered_rows,
+    rows.undefined_values,
+    cutoffs.quantile_definition,
+    cutoffs.other_level,
+    cutoffs.ties,
+)
+
+
+def diagnose(
+    evidence: Evidence, judgement: Judgement, r_flags: Sequence[Floats] = (), more: Iterable[Finding] = ()
+) -> Record:
+    """`r_flags` are R's flags under other seeds; `more` are findings that the caller made."""
+    parted = [quantity.name for quantity in judgement.quantities if not quantity.agrees]
+    shared = [name for name in parted if name in evidence.ours.answer and name in evidence.theirs.answer]
+    with np.errstate(all="ignore"):
+        findings = [finding for cause in _CAUSES if shared for finding in cause(evidence, shared)]
+    record: Record = {
+        "stage": parted[0] if parted else "",
+        "findings": [asdict(f) for f in (*findings, *more)],
+    }
+    if evidence.has_flags:
+        record |= changed_records(evidence, r_flags) | {"totals": totals_by_class(evidence)}
+    return record

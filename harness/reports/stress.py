@@ -1,0 +1,13 @@
+"""The report of `stress`."""
+
+from harness.results import Record
+from harness.validation.summary import conclusion
+from harness.validation.verdicts import Verdict
+
+
+def context(saved: Record) -> Record:
+    met = {verdict for pair in saved["pairs"] for verdict in pair["verdicts"]} | {Verdict.DIFFERS}
+    return {
+        "conclusion": conclusion(saved),
+        "columns": [str(verdict) for verdict in Verdict if verdict in met],
+    }

@@ -1,0 +1,174 @@
+"""The four detectors as scikit-learn estimators. Needs the extra `outlierbench[sklearn]`."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, OutlierMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+import native
+from native.arrays import Floats, Integers
+from native.mahalanobis import squared_distances
+from native.rstream import DEFAULT_SEED
+from native.sample import read_sample
+
+
+class _Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
+    """Fits one detector. New rows are scored by `location_`, `covariance_` and `cutoff_` alone."""
+
+    _detect: ClassVar[Callable[..., native.Detection]]
+    _takes_gaps: ClassVar[bool] = False
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        return self._fit(X)
+
+    def mahalanobis(self, X: ArrayLike) -> Floats:
+        """Squared distances. With gaps, they are over the observed columns, scaled up to all of them."""
+        check_is_fitted(self)
+        values = self._validate(X, reset=False)
+        observed = ~np.isnan(values)
+        if not (usable := observed.any(axis=1)).all():
+            raise native.InputError(f"Row index {usable.argmin()} has no values, and cannot be scored.")
+        distances = np.empty(len(values))
+        patterns, members = (
+            np.unique(observed, axis=0, return_inverse=True) if not observed.all() else (observed[:1], 0)
+        )
+        for number, columns in enumerate(patterns):
+            rows = np.broadcast_to(members == number, len(values))
+            estimate = self.location_[columns], self.covariance_[np.ix_(columns, columns)]
+            found = squared_distances(
+                read_sample(values[np.ix_(rows, columns)]), *estimate, type(self).__name__
+            )
+            distances[rows] = found * len(columns) / columns.sum()
+        return distances
+
+    def score_samples(self, X: ArrayLike) -> Floats:
+        return -self.mahalanobis(X)
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """Negative for outliers."""
+        return self.score_samples(X) - self.offset_
+
+    def predict(self, X: ArrayLike) -> Integers:
+        """-1 for outliers, 1 for regular rows."""
+        return np.where(self.decision_function(X) < 0, -1, 1)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self._takes_gaps
+        return tags
+
+    def _fit(self, X: ArrayLike, **arrays: Any) -> Self:
+        values = self._validate(X, ensure_min_samples=2)
+        fit = type(self)._detect(X if hasattr(X, "iloc") else values, **self._settings(len(values)), **arrays)
+        # An exact fit has no metric to score new rows in; this raises the error that names its columns.
+        squared_distances(
+            read_sample(X if hasattr(X, "iloc") else values, keep_gaps=True),
+            fit.location,
+            fit.scatter,
+            type(self).__name__,
+        )
+        self.result_ = fit
+        self.location_, self.covariance_ = fit.location, fit.scatter
+        self.cutoff_, self.offset_ = fit.cutoff, -fit.cutoff
+        return self
+
+    def _settings(self, rows: int) -> dict[str, Any]:
+        settings: dict[str, Any] = self.get_params()
+        if "random_state" in settings:
+            seed = settings.pop("random_state")
+            settings["seed"] = DEFAULT_SEED if seed is None else seed
+        return settings
+
+    def _validate(self, X: ArrayLike, **checks: Any) -> Floats:
+        finite = "allow-nan" if self._takes_gaps else True
+        values: Floats = validate_data(self, X, dtype=np.float64, ensure_all_finite=finite, **checks)
+        return values
+
+
+class MsdDetector(_Detector):
+    """`native.msd`. `random_state` is its `seed`."""
+
+    _detect = native.msd
+
+    def __init__(
+        self,
+        *,
+        level: float = 0.999,
+        bases: int | None = None,
+        weighting: str = "EUR",
+        random_state: int | None = None,
+    ) -> None:
+        self.level = level
+        self.bases = bases
+        self.weighting = weighting
+        self.random_state = random_state
+
+
+class BaconDetector(_Detector):
+    """`native.bacon`. It fits and scores rows with missing values."""
+
+    _detect = native.bacon
+    _takes_gaps = True
+
+    def __init__(
+        self, *, alpha: float | None = None, version: int = 2, start_factor: int | None = None
+    ) -> None:
+        self.alpha = alpha
+        self.version = version
+        self.start_factor = start_factor
+
+    def fit(self, X: ArrayLike, y: object = None, *, weights: ArrayLike | None = None) -> Self:
+        """`weights` are sampling weights. They are not counts of repeated rows, as `sample_weight` would be."""
+        return self._fit(X, weights=weights)
+
+
+class McdDetector(_Detector):
+    """`native.mcd`. `random_state` is its `seed`."""
+
+    _detect = native.mcd
+
+    def __init__(
+        self,
+        *,
+        level: float = 0.975,
+        alpha: float = 0.5,
+        starts: int | str = 500,
+        correction: bool = True,
+        random_state: int | None = None,
+    ) -> None:
+        self.level = level
+        self.alpha = alpha
+        self.starts = starts
+        self.correction = correction
+        self.random_state = random_state
+
+
+class NnveDetector(_Detector):
+    """`native.nnve`. `k=None` is 12, or all other rows if there are fewer."""
+
+    _detect = native.nnve
+
+    def __init__(
+        self,
+        *,
+        level: float = 0.999,
+        k: int | None = None,
+        pnoise: float = 0.05,
+        emconv: float = 0.001,
+        bound: float = 1.5,
+        extension: bool = True,
+        devsm: float = 0.01,
+    ) -> None:
+        self.level = level
+        self.k = k
+        self.pnoise = pnoise
+        self.emconv = emconv
+        self.bound = bound
+        self.extension = extension
+        self.devsm = devsm
+
+    def _settings(self, rows: int) -> dict[str, Any]:
+        return super()._settings(rows) | {"k": (12 if rows > 12 else rows - 1) if self.k is None else self.k}
