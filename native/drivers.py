@@ -17,7 +17,8 @@ def driving_items(rows: Floats, location: Floats, scatter: Floats, cutoff: float
     correlation = scatter / spreads / spreads[:, None]
     ranks = np.zeros(rows.shape, dtype=np.int64)
     standardised = np.ascontiguousarray((rows - location) / spreads)
-    _fill_ranks(standardised, correlation, np.linalg.inv(correlation), cutoff, ranks)
+    precision = np.asarray(np.linalg.inv(correlation), dtype=np.float64)
+    _fill_ranks(standardised, correlation, precision, cutoff, ranks)
     return ranks
 
 

@@ -82,7 +82,7 @@ def accounts(n: int, seed: int = 1) -> Floats:
 
 def _beyond(scores: Floats) -> Floats:
     """Lets a large survey pass the paper's extremes, without piling up on them."""
-    return scores - scores.clip(_SCORES[0], _SCORES[-1])
+    return np.asarray(scores - scores.clip(_SCORES[0], _SCORES[-1]))
 
 
 def with_nonresponse(values: Floats, share: float, seed: int = 1) -> Floats:

@@ -23,6 +23,7 @@ class SetAside:
     reason: str
     departures: Floats  # per row of the class, from the column's usual value or relation; NaN if missing
     usual_rows: int = 0
+    counted_rows: int = 0
     is_zero: bool = False  # whether the usual value is 0
 
 
@@ -81,7 +82,10 @@ def _choose_columns(fit: ClassFit, survey: Survey, raw: Floats, recipe: Recipe) 
         if not recipe.takes_gaps or 2 * obeying > np.isfinite(raw[:, column]).sum():
             fit.columns.remove(column)
             fit.set_aside[column] = SetAside(
-                f"{describe(relation, survey.names)} in most rows", gaps, obeying
+                f"{describe(relation, survey.names)} in most rows",
+                gaps,
+                obeying,
+                int(np.isfinite(gaps).sum()),
             )
     usable = _usable(raw[:, fit.columns], recipe)
     if _LEAST_VALUES <= usable.sum() < len(raw):
@@ -96,10 +100,8 @@ def _set_aside_tied(fit: ClassFit, raw: Floats, among: Booleans) -> None:
             fit.set_aside[column] = SetAside("too few values", raw[:, column])
         elif 2 * (ties := int((values == (usual := values[len(values) // 2])).sum())) > len(values):
             reason = "mostly zero" if usual == 0 else "mostly one value"
-            departures = raw[:, column] - usual
-            fit.set_aside[column] = SetAside(
-                reason, departures, max(ties, (departures == 0).sum()), usual == 0
-            )
+            reason += "" if among.all() else " in the complete rows"
+            fit.set_aside[column] = SetAside(reason, raw[:, column] - usual, ties, len(values), usual == 0)
         else:
             continue
         fit.columns.remove(column)

@@ -89,7 +89,7 @@ def impute(survey: Survey, match: int, givers: Booleans) -> Imputation:
             adjusted = proposed.copy()
             off = _unmet(survey, proposed, wanted[waiting]).any(axis=1)
             adjusted[off] = prorate(proposed[off], wanted[waiting][off], survey.rules)
-            fits = ~_unmet(survey, adjusted, wanted[waiting]).any(axis=1)
+            fits = np.asarray(~_unmet(survey, adjusted, wanted[waiting]).any(axis=1))
             done = waiting[fits]
             values[done], donors[done] = adjusted[fits], ranked[fits, attempt]
             prorated[done], passed_over[done] = off[fits], attempt > 0

@@ -32,6 +32,8 @@ class _Trial:
     cleaned: Floats
     uncleaned: Floats
     whole_pool: Floats  # for the same recipients, from every donor, uncleaned
+    imputed_total: Floats  # with cleaning
+    true_total: Floats
     barred: float  # share of the donors
     screened: float
 
@@ -88,39 +90,51 @@ def _trial(held: Survey, kept: Survey, match: int, recipe: Recipe, size: int | N
         large = [members[:size] for members in kept.members if len(members) >= size]
         pool = kept.part(np.concatenate(large)) if large else kept.part(np.arange(1))
     cleaning = clean(pool, screen(pool, recipe))
-    errors = np.zeros((3, len(held.names)))
+    sums = np.zeros((5, len(held.names)))
     for recipients, donors, everyone in zip(held.members, pool.members, kept.members, strict=True):
         cleaned = donors[~cleaning.flagged[donors]]
         if len(recipients) and len(cleaned) and len(donors) >= (size or 0):
             true = held.values[recipients]
-            errors[:2] += _error(true, pool.values[cleaned], match), _error(true, pool.values[donors], match)
-            errors[2] += _error(true, kept.values[everyone], match) if size else 0.0
-    whole_pool = errors[2] if size else errors[1]
+            imputed = [_imputed(true, pool.values[rows], match) for rows in (cleaned, donors)]
+            imputed.append(_imputed(true, kept.values[everyone], match) if size else imputed[1])
+            sums += np.sum([*np.abs(imputed - true), imputed[0], true], axis=1)
     return _Trial(
-        errors[0], errors[1], whole_pool, float(cleaning.flagged.mean()), float(cleaning.judged.mean())
+        sums[0],
+        sums[1],
+        sums[2],
+        sums[3],
+        sums[4],
+        float(cleaning.flagged.mean()),
+        float(cleaning.judged.mean()),
     )
 
 
-def _error(true: Floats, donors: Floats, match: int) -> Floats:
-    nearest = nearest_donors(donors[:, match], true[:, match])[:, 0]
-    errors: Floats = np.abs(scaled_donors(donors, nearest, true[:, match], match) - true).sum(axis=0)
-    return errors
+def _imputed(true: Floats, donors: Floats, match: int) -> Floats:
+    return scaled_donors(
+        donors, nearest_donors(donors[:, match], true[:, match])[:, 0], true[:, match], match
+    )
 
 
 def _ratios(trials: Sequence[_Trial], items: list[int], resamples: Floats) -> Record:
     screened = float(np.mean([trial.screened for trial in trials]))
-    cleaned, uncleaned, whole_pool = (
+    cleaned, uncleaned, whole_pool, imputed, true = (
         np.array([getattr(trial, name)[items] for trial in trials])
-        for name in ("cleaned", "uncleaned", "whole_pool")
+        for name in ("cleaned", "uncleaned", "whole_pool", "imputed_total", "true_total")
     )
     record: Record = {"barred": np.mean([trial.barred for trial in trials]), "screened": screened}
     # Where the detector judged few donors, a ratio near 1 would say nothing about cleaning.
     if screened < 0.5 or not uncleaned.any():
-        return record | {"overall": None, "by_item": [None] * len(items), "against_whole_pool": None}
+        return record | {
+            "overall": None,
+            "by_item": [None] * len(items),
+            "against_whole_pool": None,
+            "totals": None,
+        }
     return record | {
         "overall": _estimate(cleaned, uncleaned, resamples),
         "by_item": [_estimate(cleaned[:, [j]], uncleaned[:, [j]], resamples) for j in range(len(items))],
         "against_whole_pool": _estimate(cleaned, whole_pool, resamples),
+        "totals": _estimate(imputed, true, resamples),
     }
 
 
@@ -134,7 +148,7 @@ def _estimate(errors: Floats, baseline: Floats, resamples: Floats) -> Record | N
         found: Floats = np.atleast_1d(shares.sum(axis=-1))[counts > 0] / counts[counts > 0]
         return found
 
-    if not baseline.any():
+    if not (baseline.sum(axis=0) > 0).any():
         return None
     return {
         "ratio": ratio(errors.sum(axis=0), baseline.sum(axis=0))[0],
@@ -179,6 +193,8 @@ def conclusions(evaluation: Record) -> list[str]:
             ]
             said.append(
                 f"{title}: the lowest ratio is {_with_interval(best['overall'])}, with {best['setting']}"
+                + f", which bars {best['barred']:.0%} of the donors"
+                + (f" and imputes {best['totals']['ratio']:.0%} of the true totals" if best["totals"] else "")
                 + f"; not clearly worse: {', '.join(str(row['setting']) for row in close)}" * bool(close)
                 + "."
             )

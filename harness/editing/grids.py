@@ -61,7 +61,7 @@ def _limits(values: Floats) -> tuple[float, float]:
 def _places(values: Floats, low: float, high: float) -> Integers:
     """Each value's cell, or -1 for NaN."""
     cells = np.clip(np.floor((values - low) / (high - low) * CELLS), 0, CELLS - 1)
-    return np.nan_to_num(cells, nan=-1).astype(np.int64)
+    return np.asarray(np.nan_to_num(cells, nan=-1), dtype=np.int64)
 
 
 def _counts(across: Integers, up: Integers, flagged: Booleans) -> Record:

@@ -31,7 +31,9 @@ class RowNotes:
         """For each row with any of `cells` (n, p), a note that lists their columns."""
         rows = np.flatnonzero(cells.any(axis=1))
         patterns, kinds = np.unique(np.packbits(cells[rows], axis=1), axis=0, return_inverse=True)
-        listed = [", ".join(names[j] for j in np.flatnonzero(np.unpackbits(bits))) for bits in patterns]
+        listed = [
+            ", ".join(names[j] for j in np.flatnonzero(np.unpackbits(bits)).tolist()) for bits in patterns
+        ]
         self.add(rows, (f"{before}{listed[kind]}{after}" for kind in kinds.ravel().tolist()))
 
 
@@ -50,8 +52,8 @@ def row_notes(survey: Survey, screening: Screening, *, amounts: bool = True) -> 
             rows = members[~screening.outside[members].any(axis=1)]
             notes.add(rows, f"not scored: {f'class {name}: ' if name else ''}{fit.failure}")
             continue
-        in_fit[np.ix_(members, fit.columns)] = True
-        determined[np.ix_(members, fit.determined)] = True
+        in_fit[members[:, None], fit.columns] = True
+        determined[members[:, None], fit.determined] = True
         if detection.outliers.any():
             remote = fit.standardised[detection.outliers]
             ranks = driving_items(remote, detection.location, detection.scatter, detection.cutoff)
@@ -118,7 +120,7 @@ def remarks(survey: Survey, screening: Screening) -> list[str]:
             f"Not scored: {counted(rows, 'row')} with values in {columns} that {recipe.transform} cannot take. "
             f"{remedy}"
         )
-    inside = ~screening.outside.any(axis=1)
+    inside = np.asarray(~screening.outside.any(axis=1))
     fitted = (pair for pair in zip(survey.members, screening.fits, strict=True) if pair[1].detection)
     if rows := sum(int(inside[members].sum()) - len(fit.rows) for members, fit in fitted):
         remedy = "" if recipe.takes_gaps else " --method bacon scores rows with gaps."
@@ -149,10 +151,7 @@ def _column_remarks(survey: Survey, screening: Screening) -> list[str]:
             said.append(f"{name} follows from other items, so its rule checks it and distances leave it out.")
         for reason, count in Counter(aside.reason for aside in found).most_common(3):
             alike = [aside for aside in found if aside.reason == reason]
-            usual, values = (
-                sum(a.usual_rows for a in alike),
-                sum(np.isfinite(a.departures).sum() for a in alike),
-            )
+            usual, values = sum(a.usual_rows for a in alike), sum(a.counted_rows for a in alike)
             where = f" in {count:,} of {len(screening.fits):,} classes" * (len(screening.fits) > 1)
             share = f" ({usual:,} of {values:,}, {usual / values:.0%})" if usual else ""
             said.append(f"{name} is left out of the distances{where} and examined alone: {reason}{share}.")

@@ -43,7 +43,7 @@ def describe(relation: Relation, names: Sequence[str]) -> str:
     sides = []
     for sign in (1, -1):
         terms = []
-        for column in np.flatnonzero(sign * relation.coefficients > 0):
+        for column in np.flatnonzero(sign * relation.coefficients > 0).tolist():
             factor = f"{abs(relation.coefficients[column]):.6g}"
             terms.append(names[column] if factor == "1" else f"{factor} × {names[column]}")
         sides.append(terms + [f"{abs(relation.constant):.6g}"] * bool(sign * relation.constant < 0))

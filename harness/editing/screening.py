@@ -43,7 +43,7 @@ def screen(survey: Survey, recipe: Recipe, after_class: Callable[[], None] = lam
     transformed = transform(raw, recipe.transform)
     outside = np.isnan(transformed) & ~np.isnan(raw)
     # Scoring the rest of such a row would pass over the very value that is suspect.
-    inside = ~outside.any(axis=1)
+    inside = np.asarray(~outside.any(axis=1))
     distances, cutoffs = np.full((2, len(survey)), np.nan)
     flagged = np.asarray((np.abs(survey.rule_gaps) > 0).any(axis=1))
     departures = np.zeros(raw.shape)

@@ -133,7 +133,7 @@ def _classes(table: Table, by: list[str]) -> tuple[Integers, list[str]]:
         return np.zeros(len(table), dtype=np.int64), [""]
     keys = pd.DataFrame({name: table.text(name) for name in by})
     groups = keys.mask(keys == "").groupby(list(keys.columns), sort=False)
-    classes = groups.ngroup().fillna(-1).to_numpy(np.int64)
+    classes = np.asarray(groups.ngroup().fillna(-1), dtype=np.int64)
     numbers, firsts = np.unique(classes, return_index=True)
     if numbers[-1] < 0:
         raise UsageError(f"No record has a value in {' and '.join(by)}. Name another column with --by.")

@@ -5,10 +5,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 
 from harness.editing.grids import BOX_REACH, CELLS, DISTANCE_DECADES
-from harness.reports.figures import BLUE, GREY, RED, plot
+from harness.reports.figures import BLUE, GREY, plot
 from harness.results import Record
 from native.arrays import Floats
 
+_FLAGGED = "#e31a1c"
 _GUTTER = 0.04  # between the panels of a matrix, as a share of one
 
 
@@ -48,14 +49,16 @@ def _box_plot(found: Record) -> str:
 
 
 def _picture(grid: Record) -> Floats:
-    """(CELLS, CELLS, 3), indexed [across, up]. Red covers blue, and deeper means more rows."""
-    colours = np.full((CELLS * CELLS, 3), 0.965)
-    for kind, colour, faintest in (("others", BLUE, 0.3), ("flagged", RED, 0.65)):
-        cells, counts = grid[kind]
-        if cells:
-            depth = faintest + (1 - faintest) * np.log(counts) / np.log(max(*counts, 2))
-            colours[cells] = 1 - depth[:, None] * (1 - np.array(to_rgb(colour)))
-    return colours.reshape(CELLS, CELLS, 3)
+    """(CELLS, CELLS, 3), indexed [across, up]. Deeper means more rows, and redder more of them flagged."""
+    others, flagged = (
+        np.bincount(np.array(grid[kind][0], dtype=int), grid[kind][1], CELLS**2)
+        for kind in ("others", "flagged")
+    )
+    rows = np.maximum(others + flagged, 1)
+    redness = np.sqrt(flagged / rows)[:, None]
+    hues = redness * to_rgb(_FLAGGED) + (1 - redness) * to_rgb(BLUE)
+    depth = np.maximum(0.3 + 0.7 * np.log(rows) / np.log(rows.max() + 1), 0.85 * redness[:, 0])[:, None]
+    return np.where((others + flagged)[:, None] > 0, 1 - depth * (1 - hues), 0.965).reshape(CELLS, CELLS, 3)
 
 
 def _draw(axes: Axes, picture: Floats, extent: tuple[float, float, float, float]) -> None:

@@ -50,7 +50,8 @@ def with_amounts(table: Table, name: str, amounts: NDArray[np.float64]) -> pd.Se
     if isinstance(column.dtype, pd.StringDtype):
         texts = as_text(pd.Series(amounts), _decimal_mark(table))
         return column.mask(given, pd.Series(texts, index=column.index, dtype=column.dtype))
-    return column.astype(np.float64 if holds_numbers(column) else object).mask(given, amounts)
+    column = column.astype(np.float64 if holds_numbers(column) else object)
+    return column.mask(given, pd.Series(amounts, index=column.index))
 
 
 def _known_suffix(suffix: str, target: str) -> str:
