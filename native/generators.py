@@ -110,8 +110,8 @@ def contaminated_mixture(
         raise SettingError(
             f"A correlation of {r:g} among {p} columns is not positive definite. Use one above {-1 / (p - 1):.4g}."
         )
-    distance = require_between("distance", distance, -math.inf, math.inf)
-    variance = require_between("variance", variance, 0, math.inf)
+    distance = require_between("distance", distance, -LARGEST_VALUE, LARGEST_VALUE)
+    variance = require_between("variance", variance, 0, LARGEST_VALUE)
     slant = require_between("slant", slant, -MOST_SLANT, MOST_SLANT, closed=True)
     stream, identity = seeded_stream(seed), np.eye(p)
     law = _SkewT(np.zeros(p), np.ones(p), np.where(identity, 1.0, r), slant * identity[0], _read_df(df))

@@ -82,6 +82,8 @@ class RCheck:
         level = self._design.levels[name] if method.r_takes_level else method.paper_level
         settings = method.settings(level, method_seed)
         theirs = run_live(self._session, pair.reference, data, settings)
+        if theirs.status in (Status.TIMED_OUT, Status.OUT_OF_MEMORY, Status.CRASHED):
+            self._warm_r()  # these end R, and a cold one would flatter us
         ours = run_port(pair.port_for(theirs), data, {**settings, **r_signs(pair, theirs)})
         judgement = judge(pair, Evidence(data, settings, ours, theirs))
         record: Record = {

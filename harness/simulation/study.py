@@ -54,7 +54,7 @@ def run_study(
                 store = held.enter_context(checkpoints(out, design))
                 run = _run_blocks(design, store, pool)
             # The workers are gone by now, so nothing of the study disturbs the timing against R.
-            results = {"audit": audit_trail(pool.count), "design": design.record(), "run": run}
+            results: Record = {"audit": audit_trail(pool.count), "design": design.record(), "run": run}
             results |= {"check": check.run() if check else None}
         except KeyboardInterrupt:
             print(f"Interrupted. {RESUME}", file=sys.stderr)

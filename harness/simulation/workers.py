@@ -1,5 +1,6 @@
 """Where blocks run: joblib's processes on this machine, or a dask.distributed cluster behind joblib."""
 
+import logging
 import os
 import signal
 import threading
@@ -75,6 +76,8 @@ def cluster_workers(address: str) -> Iterator[Workers]:
         from distributed import Client, KilledWorker
     except ModuleNotFoundError:
         raise UsageError("--scheduler needs dask.distributed: pip install 'outlierbench[cluster]'") from None
+    # The client logs a traceback for a lost scheduler, which is reported in one line here.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=CONNECT_SECONDS)
     except (OSError, ValueError) as error:
