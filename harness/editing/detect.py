@@ -15,6 +15,8 @@ from harness.errors import UsageError
 from harness.results import Record
 from harness.table_options import open_table
 
+_QUICK_MSD_ITEMS = 16
+
 
 def run_detect(options: Mapping[str, Any]) -> None:
     recipes = read_recipes(options)
@@ -35,6 +37,11 @@ def run_detect(options: Mapping[str, Any]) -> None:
 
 
 def screen_each(survey: Survey, recipes: Sequence[Recipe]) -> list[Screening]:
+    if len(survey.names) > _QUICK_MSD_ITEMS and any(recipe.method == "msd" for recipe in recipes):
+        print(
+            "MSD's work doubles with each column, so this may take minutes. --method bacon is quick.",
+            flush=True,
+        )
     total, cells = len(recipes) * len(survey.class_names), len(recipes) * survey.values.size
     with steps(total, "fitting", cells=cells) as step:
         return [screen(survey, recipe, step) for recipe in recipes]

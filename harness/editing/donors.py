@@ -87,9 +87,9 @@ def impute(survey: Survey, match: int, givers: Booleans) -> Imputation:
             offered = scaled_donors(survey.values, ranked[:, attempt], values[waiting, match], match)
             proposed = np.where(wanted[waiting], offered, values[waiting])
             adjusted = proposed.copy()
-            off = _unmet(survey, proposed, wanted[waiting]).any(axis=1)
+            off = _break_a_rule(survey, proposed, wanted[waiting])
             adjusted[off] = prorate(proposed[off], wanted[waiting][off], survey.rules)
-            fits = np.asarray(~_unmet(survey, adjusted, wanted[waiting]).any(axis=1))
+            fits = ~_break_a_rule(survey, adjusted, wanted[waiting])
             done = waiting[fits]
             values[done], donors[done] = adjusted[fits], ranked[fits, attempt]
             prorated[done], passed_over[done] = off[fits], attempt > 0
@@ -118,11 +118,11 @@ def _consistent_deduction(survey: Survey, rows: Floats) -> tuple[Floats, Integer
     return filled, obstacles
 
 
-def _unmet(survey: Survey, rows: Floats, movable: Booleans) -> Booleans:
-    """(rows, rules): the rules that involve an imputed cell and do not hold exactly."""
-    unmet = np.zeros((len(rows), len(survey.rules)), dtype=np.bool_)
-    for number, rule in enumerate(survey.rules):
+def _break_a_rule(survey: Survey, rows: Floats, movable: Booleans) -> Booleans:
+    """The rows in which a rule that involves an imputed cell does not hold exactly."""
+    unmet = np.zeros(len(rows), dtype=np.bool_)
+    for rule in survey.rules:
         terms = rows[:, rule.columns] * rule.coefficients[rule.columns]
         off = np.abs(terms.sum(axis=1) - rule.constant) > _HOLDS * np.abs(terms).sum(axis=1)
-        unmet[:, number] = off & movable[:, rule.columns].any(axis=1)
+        unmet |= off & movable[:, rule.columns].any(axis=1)
     return unmet

@@ -29,13 +29,14 @@ _INTERVAL = (0.025, 0.975)
 class _Trial:
     """One split under one setting. Errors are sums of |imputed − true|, one per item."""
 
+    barred: float  # share of the donors
+    screened: float
     cleaned: Floats
     uncleaned: Floats
     whole_pool: Floats  # for the same recipients, from every donor, uncleaned
     imputed_total: Floats  # with cleaning
+    uncleaned_total: Floats
     true_total: Floats
-    barred: float  # share of the donors
-    screened: float
 
 
 def evaluate(survey: Survey, match: int, recipe: Recipe, splits: int | None) -> Record:
@@ -90,23 +91,15 @@ def _trial(held: Survey, kept: Survey, match: int, recipe: Recipe, size: int | N
         large = [members[:size] for members in kept.members if len(members) >= size]
         pool = kept.part(np.concatenate(large)) if large else kept.part(np.arange(1))
     cleaning = clean(pool, screen(pool, recipe))
-    sums = np.zeros((5, len(held.names)))
+    sums = np.zeros((6, len(held.names)))
     for recipients, donors, everyone in zip(held.members, pool.members, kept.members, strict=True):
         cleaned = donors[~cleaning.flagged[donors]]
         if len(recipients) and len(cleaned) and len(donors) >= (size or 0):
             true = held.values[recipients]
             imputed = [_imputed(true, pool.values[rows], match) for rows in (cleaned, donors)]
             imputed.append(_imputed(true, kept.values[everyone], match) if size else imputed[1])
-            sums += np.sum([*np.abs(imputed - true), imputed[0], true], axis=1)
-    return _Trial(
-        sums[0],
-        sums[1],
-        sums[2],
-        sums[3],
-        sums[4],
-        float(cleaning.flagged.mean()),
-        float(cleaning.judged.mean()),
-    )
+            sums += np.sum([*np.abs(imputed - true), *imputed[:2], true], axis=1)
+    return _Trial(float(cleaning.flagged.mean()), float(cleaning.judged.mean()), *sums)
 
 
 def _imputed(true: Floats, donors: Floats, match: int) -> Floats:
@@ -117,9 +110,9 @@ def _imputed(true: Floats, donors: Floats, match: int) -> Floats:
 
 def _ratios(trials: Sequence[_Trial], items: list[int], resamples: Floats) -> Record:
     screened = float(np.mean([trial.screened for trial in trials]))
-    cleaned, uncleaned, whole_pool, imputed, true = (
+    cleaned, uncleaned, whole_pool, imputed, imputed_uncleaned, true = (
         np.array([getattr(trial, name)[items] for trial in trials])
-        for name in ("cleaned", "uncleaned", "whole_pool", "imputed_total", "true_total")
+        for name in ("cleaned", "uncleaned", "whole_pool", "imputed_total", "uncleaned_total", "true_total")
     )
     record: Record = {"barred": np.mean([trial.barred for trial in trials]), "screened": screened}
     # Where the detector judged few donors, a ratio near 1 would say nothing about cleaning.
@@ -135,6 +128,7 @@ def _ratios(trials: Sequence[_Trial], items: list[int], resamples: Floats) -> Re
         "by_item": [_estimate(cleaned[:, [j]], uncleaned[:, [j]], resamples) for j in range(len(items))],
         "against_whole_pool": _estimate(cleaned, whole_pool, resamples),
         "totals": _estimate(imputed, true, resamples),
+        "uncleaned_totals": _estimate(imputed_uncleaned, true, resamples),
     }
 
 
@@ -159,7 +153,8 @@ def _estimate(errors: Floats, baseline: Floats, resamples: Floats) -> Record | N
 
 def conclusions(evaluation: Record) -> list[str]:
     """The result, and an answer to each of the paper's open questions."""
-    overall = evaluation["chosen"][0]["overall"]
+    chosen = evaluation["chosen"][0]
+    overall = chosen["overall"]
     if overall is None:
         said = [
             "Cleaning could not be evaluated: too few donors were screened, or imputation makes no error."
@@ -169,6 +164,11 @@ def conclusions(evaluation: Record) -> list[str]:
             f"Over {evaluation['splits']:,} hold-out splits, barring outliers as donors {_effect(overall)}: "
             f"the error ratio is {_with_interval(overall)}."
         ]
+    if chosen["totals"]:
+        said[0] += (
+            f" Imputed totals are {chosen['totals']['ratio']:.0%} of the true ones with cleaning, and "
+            f"{chosen['uncleaned_totals']['ratio']:.0%} without."
+        )
     sizes = [row for row in evaluation["class_size"] if row["overall"]]
     if sizes:
         effects = ", ".join(f"{row['setting']:,} donors {row['overall']['ratio']:.0%}" for row in sizes)

@@ -98,6 +98,8 @@ def rule_remarks(survey: Survey) -> list[str]:
 
 
 def headline(screening: Screening) -> str:
+    if not screening.judged.any():
+        return f"{screening.recipe.title}: no result."
     n, judged = len(screening.flagged), int(screening.judged.sum())
     return f"{screening.recipe.title}: {screening.flagged.sum():,} of {counted(n, 'row')} flagged" + (
         f", {n - judged:,} not scored." if judged < n else "."

@@ -57,7 +57,9 @@ def _picture(grid: Record) -> Floats:
     rows = np.maximum(others + flagged, 1)
     redness = np.sqrt(flagged / rows)[:, None]
     hues = redness * to_rgb(_FLAGGED) + (1 - redness) * to_rgb(BLUE)
-    depth = np.maximum(0.3 + 0.7 * np.log(rows) / np.log(rows.max() + 1), 0.85 * redness[:, 0])[:, None]
+    # A few flagged rows must stand out, but many must not drown the rest.
+    boldest = 0.85 if np.count_nonzero(flagged) < 2 * CELLS else 0.45
+    depth = np.maximum(0.3 + 0.7 * np.log(rows) / np.log(rows.max() + 1), boldest * redness[:, 0])[:, None]
     return np.where((others + flagged)[:, None] > 0, 1 - depth * (1 - hues), 0.965).reshape(CELLS, CELLS, 3)
 
 
