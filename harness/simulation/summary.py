@@ -83,7 +83,10 @@ def _failures(study: Study) -> Sentence:
     failed = [f"{title(m)} {study.failed(m):,} of {draws:,}" for m in study.methods if study.failed(m)]
     if not failed:
         return "good", f"Failed fits: none of {draws * len(study.methods):,}."
-    return "warning", f"Failed fits: {', '.join(failed)}. A method's rates are those of its other draws."
+    text = f"Failed fits: {', '.join(failed)}. A method's rates are those of its other draws."
+    if left_out := len(study.cells) - len(study.comparable("total_rate")):
+        text += f" The rankings leave out {counted(left_out, 'cell')} where the methods cannot be compared."
+    return "warning", text
 
 
 def _agreement(check: Record) -> Sentence:

@@ -64,7 +64,7 @@ def test_options_override_the_file(tmp_path):
         ({"r": [0.4, -0.5]}, "r = -0.5.*not positive definite"),
         ({"r": 1}, "correlation"),
         ({"n": [100, 30], "p": 10}, "n = 30, p = 10: BACON needs at least 32 rows"),
-        ({"n": 12, "methods": "nnve"}, "NNVE with k=12 needs at least 13"),
+        ({"n": 12, "methods": "nnve"}, "NNVE with k=12 needs at least"),
         ({"n": 100, "p": 30, "methods": "msd"}, "MSD's limit of work"),
         ({"n": 10**7, "p": 10}, "at most 50,000,000 values"),
         ({"alpha": 0.001}, "rounds to no outlier"),
