@@ -25,7 +25,11 @@ def kernel[F: Callable[..., Any]](function: F) -> F:
 
 
 def fast_kernel[F: Callable[..., Any]](function: F) -> F:
-    """Compile so that sums may be reordered and fused. NaN and infinity keep their meaning."""
+    """Compile so that sums may be reordered and fused. NaN and infinity keep their meaning.
+
+    Only for kernels that Python alone calls. A callee is optimised again inside each caller, and which copy
+    runs depends on what was compiled or loaded before: reordered sums would differ from process to process.
+    """
     return _compile(function, fastmath={"reassoc", "contract", "nsz"})
 
 

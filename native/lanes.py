@@ -155,6 +155,15 @@ def least(builder: Any, a: Any) -> Any:
     return _call(builder, "llvm.vector.reduce.fmin.v8f64", ir.DoubleType(), a)
 
 
+@_operation(types.float64(_lanes))
+def add_lanes(builder: Any, a: Any) -> Any:
+    """The sum of the lanes, by halves."""
+    for gap in 4, 2, 1:
+        partners = ir.VectorType(_INDEX, LANES)([place ^ gap for place in range(LANES)])
+        a = builder.fadd(a, builder.shuffle_vector(a, a, partners))
+    return builder.extract_element(a, _INDEX(0))
+
+
 @_operation(_lanes(_array, types.int64))
 def load(builder: Any, array: Any, position: Any) -> Any:
     return builder.load(_address(builder, array, position), align=8)
@@ -209,6 +218,16 @@ def load_tile(array: Floats, at: int) -> Tile:
 def store_tile(array: Floats, at: int, tile: Tile) -> None:
     for part in range(4):
         store(array, at + part * LANES, tile[part])
+
+
+@kernel
+def add_products(a: Tile, b: Tile, c: Tile) -> Tile:
+    return (
+        multiply_add(a[0], b[0], c[0]),
+        multiply_add(a[1], b[1], c[1]),
+        multiply_add(a[2], b[2], c[2]),
+        multiply_add(a[3], b[3], c[3]),
+    )
 
 
 @kernel

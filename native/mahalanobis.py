@@ -11,12 +11,11 @@ from native.jit import kernel
 from native.lanes import (
     LANES,
     TILE,
-    Tile,
+    add_products,
     aligned_zeros,
     load,
     load_one,
     load_tile,
-    multiply_add,
     splat,
     store,
     store_tile,
@@ -139,23 +138,13 @@ def _fill_distances(
             coordinate = splat(0.0), splat(0.0), splat(0.0), splat(0.0)
             for k in range(j + 1):
                 weight = load_one(whitener, j * p + k)
-                coordinate = _add_products(
+                coordinate = add_products(
                     (weight, weight, weight, weight), load_tile(centred, k * TILE), coordinate
                 )
-            squares = _add_products(coordinate, coordinate, squares)
+            squares = add_products(coordinate, coordinate, squares)
         if size == TILE:
             store_tile(distances, start, squares)
         else:
             store_tile(centred, 0, squares)
             for i in range(size):
                 distances[start + i] = centred[i]
-
-
-@kernel
-def _add_products(a: Tile, b: Tile, c: Tile) -> Tile:
-    return (
-        multiply_add(a[0], b[0], c[0]),
-        multiply_add(a[1], b[1], c[1]),
-        multiply_add(a[2], b[2], c[2]),
-        multiply_add(a[3], b[3], c[3]),
-    )

@@ -3,17 +3,17 @@
 import numpy as np
 
 from native.arrays import Booleans, Floats
-from native.jit import fast_kernel, kernel
+from native.jit import kernel
+from native.lanes import LANES, TILE, add_lanes, add_products, aligned, load, load_tile, splat, store
 from native.mahalanobis import ROW_BLOCK
 from native.threads import CELLS_FOR_THREADS, map_rows
 
 # Sums are taken again about the mean if it lies more standard deviations than this from their centre.
 _FARTHEST_CENTRE = 4.0
 _CENTRING_ATTEMPTS = 4
-_VECTOR = 32
 
 
-@fast_kernel
+@kernel
 def fill_moments(
     columns: Floats, weights: Floats, good: Booleans, first: int, last: int, mean: Floats, products: Floats
 ) -> float:
@@ -22,8 +22,9 @@ def fill_moments(
     `mean` comes in as a guess; a close one makes a single pass enough.
     """
     p = len(columns)
-    centred, weighted, masked = np.empty((p, ROW_BLOCK)), np.empty(ROW_BLOCK), np.empty(ROW_BLOCK)
-    sums = np.empty(p)
+    # Rows of the work space: each column's deviations, then these three.
+    ones, masked, weighted = p, p + 1, p + 2
+    work, sums = aligned((p + 3) * ROW_BLOCK).reshape(p + 3, ROW_BLOCK), np.empty(p)
     total = 0.0
     for _ in range(_CENTRING_ATTEMPTS):
         sums[:] = 0.0
@@ -32,32 +33,40 @@ def fill_moments(
         for start in range(first, last, ROW_BLOCK):
             size = min(ROW_BLOCK, last - start)
             block_weights, block_good = weights[start:last], good[start:last]
-            block_total = 0.0
             for i in range(size):
-                masked[i] = block_weights[i] * block_good[i]
-                block_total += masked[i]
+                work[masked, i] = block_weights[i] * block_good[i]
+                work[ones, i] = 1.0
+            for i in range(size, -(-size // TILE) * TILE):
+                for row in range(len(work)):
+                    work[row, i] = 0.0
+            block_total = _dot(work, masked, ones, size)
             if block_total == 0:
                 continue
             total += block_total
-            # Zeros up to a whole number of vectors spare each product its scalar remainder.
-            padded = -(-size // _VECTOR) * _VECTOR
             for j in range(p):
-                column, centre, column_sum = columns[j, start:last], mean[j], 0.0
+                column, centre = columns[j, start:last], mean[j]
                 for i in range(size):
-                    deviation = column[i] - centre
-                    centred[j, i], weighted[i] = deviation, masked[i] * deviation
-                    column_sum += masked[i] * deviation
-                for i in range(size, padded):
-                    centred[j, i] = weighted[i] = 0.0
-                sums[j] += column_sum
+                    work[j, i] = column[i] - centre
+                for at in range(0, size, LANES):
+                    product = load(work, masked * ROW_BLOCK + at) * load(work, j * ROW_BLOCK + at)
+                    store(work, weighted * ROW_BLOCK + at, product)
+                sums[j] += _dot(work, weighted, ones, size)
                 for k in range(j + 1):
-                    product = 0.0
-                    for i in range(padded):
-                        product += weighted[i] * centred[k, i]
-                    products[j, k] += product
+                    products[j, k] += _dot(work, weighted, k, size)
         if total == 0 or move_to_mean(sums, total, mean, products):
             break
     return total
+
+
+@kernel
+def _dot(work: Floats, left: int, right: int, size: int) -> float:
+    """The inner product of two rows of the work space, which are padded with zeros to whole tiles."""
+    sums = splat(0.0), splat(0.0), splat(0.0), splat(0.0)
+    for at in range(0, size, TILE):
+        sums = add_products(
+            load_tile(work, left * ROW_BLOCK + at), load_tile(work, right * ROW_BLOCK + at), sums
+        )
+    return float(add_lanes((sums[0] + sums[1]) + (sums[2] + sums[3])))
 
 
 @kernel

@@ -7,7 +7,7 @@ the groups start. The rows before `bounds[0]` are complete.
 import numpy as np
 
 from native.arrays import Booleans, Floats, Integers
-from native.jit import fast_kernel, kernel
+from native.jit import kernel
 from native.mahalanobis import whiten, whiten_if_regular
 from native.moments import fill_moments
 
@@ -47,7 +47,7 @@ def run_em(
     return total, whiten_if_regular(scatter, whitener)
 
 
-@fast_kernel
+@kernel
 def fill_gaps(
     columns: Floats,
     weights: Floats,

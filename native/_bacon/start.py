@@ -3,7 +3,8 @@
 import numpy as np
 
 from native.arrays import Booleans, Floats
-from native.jit import fast_kernel, inline_kernel, kernel
+from native.jit import inline_kernel, kernel
+from native.lanes import LANES, add_lanes, at_most, less, load, splat, where
 from native.mahalanobis import ROW_BLOCK
 
 # From this many values on, a pilot sample brackets the quantile, so that one pass discards most of them.
@@ -148,13 +149,20 @@ def _select(values: Floats, weights: Floats, count: int, target: float) -> tuple
     return pivot, passed
 
 
-@fast_kernel
+@kernel
 def _weigh(
     values: Floats, weights: Floats, count: int, low: float, high: float
 ) -> tuple[float, float, float]:
     """The weight below `low`, the weight up to `high`, and that of all observed values."""
-    below = through = total = 0.0
-    for i in range(count):
+    zero = belows = throughs = totals = splat(0.0)
+    whole = count // LANES * LANES
+    for at in range(0, whole, LANES):
+        some, their_weights = load(values, at), load(weights, at)
+        belows += where(less(some, splat(low)), their_weights, zero)
+        throughs += where(at_most(some, splat(high)), their_weights, zero)
+        totals += where(at_most(some, some), their_weights, zero)
+    below, through, total = add_lanes(belows), add_lanes(throughs), add_lanes(totals)
+    for i in range(whole, count):
         value, weight = values[i], weights[i]
         below += weight if value < low else 0.0
         through += weight if value <= high else 0.0

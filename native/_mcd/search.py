@@ -14,7 +14,9 @@ from native._mcd.starts import draw_rows, offer, run_starts
 from native.arrays import Floats, Integers
 from native.errors import SettingError, TooMuchWorkError
 from native.jit import kernel
+from native.lanes import LANES
 from native.rstream import Stream
+from native.threads import map_blocks
 
 GROUP_ROWS = 300
 MOST_GROUPS = 5
@@ -25,6 +27,8 @@ _ROWS_FOR_ONE_FINALIST = 5000
 _ALWAYS_ENUMERATED = {2: 22, 3: 17, 4: 15, 5: 14}  # the most rows, by number of columns
 # Python regains control after this many starts, so that Ctrl-C works.
 _STARTS_PER_CALL = 512
+_FIT_CELLS_PER_CALL = 2**21  # wide tables take fewer, which bounds the memory of their fits
+_CELLS_FOR_THREADED_FINALISTS = 10_000
 
 
 class Points(NamedTuple):
@@ -174,8 +178,9 @@ def _try_starts(
     shortlist, draw = Shortlist(p), count is not None
     enumerated = chain.from_iterable(combinations(range(n), p + 1))
     total = math.comb(n, p + 1) if count is None else count
-    for done in range(0, total, _STARTS_PER_CALL):
-        cells = min(_STARTS_PER_CALL, total - done) * (p + 1)
+    per_call = min(_STARTS_PER_CALL, _FIT_CELLS_PER_CALL // (p * p * LANES) * LANES)
+    for done in range(0, total, per_call):
+        cells = min(per_call, total - done) * (p + 1)
         starts = np.empty(cells, dtype=np.int64) if draw else np.fromiter(enumerated, np.int64, cells)
         run_starts(*points, h, starts.reshape(-1, p + 1), draw, stream, shortlist.objectives, shortlist.fits)
         if stop_at_plane and shortlist.plane is not None:
@@ -210,13 +215,18 @@ def _merged_stage(union: Points, h: int, shortlists: list[Shortlist], is_sample:
 def _final_stage(points: Points, h: int, shortlist: Shortlist) -> Optimum:
     n, p = len(points.rows), len(points.columns)
     steps = 100 if n * p <= 100_000 else max(1, 11 - (n * p - 1) // 100_000)
-    optimum = None
-    for objective, fit in shortlist:
+
+    def finish(entry: tuple[float, Floats]) -> Optimum:
+        objective, fit = entry
         if objective > -np.inf:
             subset = points.nearest(fit, h)
         else:
             subset = np.sort(np.argsort(plane_gaps(points.columns, n, fit), kind="stable")[:h])
-        found = Optimum(*concentrate(*points, subset, steps))
+        return Optimum(*concentrate(*points, subset, steps))
+
+    threaded = n <= _ROWS_FOR_ONE_FINALIST and n * p >= _CELLS_FOR_THREADED_FINALISTS
+    optimum = None
+    for found in map_blocks(finish, list(shortlist)) if threaded else map(finish, shortlist):
         if found.objective == -np.inf:
             if points.count_on_plane(found.fit, NEAR_PLANE) >= h:
                 return _exact(found.fit)

@@ -4,6 +4,8 @@ Eight starts run side by side. A *shortlist* is `objectives` (10,), ascending, w
 An objective of infinity marks a free place, and minus infinity a plane.
 """
 
+from functools import partial
+
 import numpy as np
 
 from native._mcd.moments import (
@@ -20,16 +22,19 @@ from native._mcd.nearest import select_nearest
 from native._mcd.planes import NEAR_PLANE, ON_PLANE, count_on_plane
 from native.arrays import Floats, Integers
 from native.jit import kernel
-from native.lanes import LANES, aligned_zeros
+from native.lanes import LANES, aligned, aligned_zeros
 from native.rstream import Stream, fill_uniforms, next_uniform
+from native.threads import map_ranges, thread_count
 
-_RUNNING, _ON_A_PLANE, _DROPPED = 0, 1, 2
+_RUNNING, _ON_A_PLANE, _DROPPED = 0.0, -np.inf, np.inf
+# Work is counted in terms of a distance. Less than this does not repay waking a thread.
+_WORK_FOR_THREADS = 6e6
+_WORK_PER_ROW = 60
 # A gross outlier can leave nothing of the other rows but rounding noise. More rows rarely mend that.
 _SWAMPING_VARIANCE = 1e16
 _ROWS_TO_TRY = 32
 
 
-@kernel
 def run_starts(
     rows: Floats,
     columns: Floats,
@@ -40,35 +45,81 @@ def run_starts(
     objectives: Floats,
     fits: Floats,
 ) -> None:
-    """Offer each of `starts` (count, p + 1) to the shortlist. With `draw`, their rows are drawn here."""
+    """Offer each of `starts` (count, p + 1) to the shortlist. With `draw`, their rows are drawn here.
+
+    Draws and offers depend on their order. The steps between them do not, and may use threads.
+    """
+    n, p, batches = len(rows), len(columns), -(-len(starts) // LANES)
+    found = _begin(rows, columns, h, starts, draw, stream)
+    threads = thread_count() if len(starts) * n * (p * p + _WORK_PER_ROW) >= _WORK_FOR_THREADS else 1
+    size = batches if threads == 1 else -(-batches // (2 * threads))
+    map_ranges(partial(_take_two_steps, rows, columns, h, *found), batches, size)
+    _offer_all(objectives, fits, *found[:2])
+
+
+@kernel
+def _begin(
+    rows: Floats, columns: Floats, h: int, starts: Integers, draw: bool, stream: Stream
+) -> tuple[Floats, Floats, Floats]:
+    """The state, the fit and the inverse of every start, by batches of eight."""
+    p, batches = len(columns), -(-len(starts) // LANES)
+    work, states = new_batch(p), np.full((batches, LANES), _DROPPED)
+    fits = aligned(batches * work.fits.size).reshape(batches, p + 1, p, LANES)
+    inverses = aligned(batches * work.inverses.size).reshape(batches, p, p, LANES)
+    for number in range(batches):
+        batch = Batch(work.sums, work.totals, fits[number], inverses[number], work.pivots)
+        _fit_starts(rows, columns, h, starts[number * LANES :][:LANES], draw, stream, batch, states[number])
+    return states, fits, inverses
+
+
+@kernel
+def _take_two_steps(
+    rows: Floats,
+    columns: Floats,
+    h: int,
+    states: Floats,
+    fits: Floats,
+    inverses: Floats,
+    first: int,
+    end: int,
+) -> None:
+    """Concentrate these batches in place. The state of a start that stays regular becomes its objective."""
     n, p = len(rows), len(columns)
-    batch = new_batch(p)
+    work, planes = new_batch(p), np.empty((LANES, p + 1, p))
     distances = aligned_zeros(-(-n // 4) * 4 * LANES)
     subsets = np.empty((LANES, h + 1), dtype=np.int64)
-    states, planes = np.empty(LANES, dtype=np.int64), np.empty((LANES, p + 1, p))
-    for first in range(0, len(starts), LANES):
-        count = min(LANES, len(starts) - first)
+    for number in range(first, end):
+        state, fit, inverse = states[number], fits[number], inverses[number]
         for place in range(LANES):
-            states[place] = _RUNNING if place < count else _DROPPED
-        _fit_starts(rows, columns, h, starts[first : first + count], draw, stream, batch, states, planes)
+            if state[place] == _ON_A_PLANE:
+                _copy(take_fit(fit, place), planes[place])
         for _ in range(2):
-            select_nearest(columns, n, batch.fits, batch.inverses, distances, subsets)
-            for place in range(count):
-                add_up(rows, subsets[place, :h], batch.sums, batch.totals, place)
-            finish_moments(batch.totals, batch.fits)
-            invert(batch.fits, batch.inverses, batch.pivots)
-            for place in range(count):
-                if states[place] == _RUNNING and is_singular(batch.pivots, place):
-                    _copy(take_fit(batch.fits, place), planes[place])
+            select_nearest(columns, n, fit, inverse, distances, subsets)
+            for place in range(LANES):
+                add_up(rows, subsets[place, :h], work.sums, work.totals, place)
+            finish_moments(work.totals, fit)
+            invert(fit, inverse, work.pivots)
+            for place in range(LANES):
+                if state[place] == _RUNNING and is_singular(work.pivots, place):
+                    _copy(take_fit(fit, place), planes[place])
                     is_plane = count_on_plane(columns, n, planes[place], NEAR_PLANE) >= h
-                    states[place] = _ON_A_PLANE if is_plane else _DROPPED
-        for place in range(count):
-            if states[place] == _ON_A_PLANE:
-                offer(objectives, fits, -np.inf, planes[place])
-            elif states[place] == _RUNNING:
-                objective = log_determinant(batch.pivots, place)
-                if objective <= objectives[-1]:
-                    offer(objectives, fits, objective, take_fit(batch.fits, place))
+                    state[place] = _ON_A_PLANE if is_plane else _DROPPED
+        for place in range(LANES):
+            if state[place] == _RUNNING:
+                state[place] = log_determinant(work.pivots, place)
+            elif state[place] == _ON_A_PLANE:
+                for j in range(p + 1):
+                    for k in range(p):
+                        fit[j, k, place] = planes[place, j, k]
+
+
+@kernel
+def _offer_all(objectives: Floats, fits: Floats, found_objectives: Floats, found_fits: Floats) -> None:
+    for number in range(len(found_fits)):
+        for place in range(LANES):
+            objective = found_objectives[number, place]
+            if objective != _DROPPED and objective <= objectives[-1]:
+                offer(objectives, fits, objective, take_fit(found_fits[number], place))
 
 
 @kernel
@@ -113,8 +164,7 @@ def _fit_starts(
     draw: bool,
     stream: Stream,
     batch: Batch,
-    states: Integers,
-    planes: Floats,
+    states: Floats,
 ) -> None:
     """Fit up to eight starts, one in each lane.
 
@@ -123,6 +173,8 @@ def _fit_starts(
     """
     saved, spent = np.empty_like(stream), np.zeros(LANES, dtype=np.int64)
     settled = 0
+    for place in range(len(starts)):
+        states[place] = _RUNNING
     while settled < len(starts):
         for i in range(len(stream)):
             saved[i] = stream[i]
@@ -140,14 +192,13 @@ def _fit_starts(
                 stream[i] = saved[i]
             fill_uniforms(stream, np.empty(spent[place]))
             states[place] = _grow_start(rows, columns, h, starts[place], stream, batch, place)
-            _copy(take_fit(batch.fits, place), planes[place])
         settled = place + 1
 
 
 @kernel
 def _grow_start(
     rows: Floats, columns: Floats, h: int, start: Integers, stream: Stream, batch: Batch, place: int
-) -> int:
+) -> float:
     """Add rows to a singular start until it is regular or has found a plane. Returns its state."""
     n, members = len(rows), np.empty(len(rows), dtype=np.int64)
     for size in range(len(start)):

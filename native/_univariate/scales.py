@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from native._univariate.pairwise import kth_difference
 from native.arrays import Floats
 from native.errors import NonFiniteError, SettingError, TooFewRowsError
-from native.jit import fast_kernel, kernel
+from native.jit import kernel
 from native.medians import MAD_FACTOR, median_deviation, sorted_median
 from native.sample import LARGEST_VALUE, as_floats
 
@@ -114,7 +114,7 @@ def _qn(y: Floats) -> float:
     return scale / (1 + bias / n)
 
 
-@fast_kernel
+@kernel
 def _one_step(y: Floats, centre: float, scale: float) -> float:
     """One Newton step from the MAD towards the M-estimate that mimics Qn."""
     total = weighted = 0.0

@@ -230,7 +230,16 @@ def test_the_fewest_rows_accepted_give_distances(detector):
 
 @EVERY
 def test_results_do_not_depend_on_the_thread_count(detector, monkeypatch):
-    x = synthetic(detector.columns, detector.threaded_rows)
+    check_thread_counts(detector, detector.threaded_rows, monkeypatch)
+
+
+@pytest.mark.parametrize("n", [390, 4000], ids=["starts", "finalists"])
+def test_nor_do_the_stages_of_fast_mcd(n, monkeypatch):
+    check_thread_counts(DETECTORS["mcd"], n, monkeypatch)
+
+
+def check_thread_counts(detector, n, monkeypatch):
+    x = synthetic(detector.columns, n)
     with native.thread_limit(1):
         alone = detector.function(x)
     pool, requests = threads._pool(), []

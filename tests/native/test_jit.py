@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from numba.extending import is_jitted
 
 import native
 from native.jit import fast_kernel, kernel
@@ -68,6 +69,16 @@ def test_modules_with_kernels_import_in_the_form_that_the_cache_follows():
                 assert node.level == 0 and node.module != "native", path
             elif isinstance(node, ast.Import):
                 assert not any(alias.name.partition(".")[0] == "native" for alias in node.names), path
+
+
+def test_no_kernel_calls_one_whose_sums_may_be_reordered():
+    modules = [module for name, module in sys.modules.items() if name.startswith("native.")]
+    kernels = {value for module in modules for value in vars(module).values() if is_jitted(value)}
+    assert kernels
+    for caller in kernels:
+        for name in caller.py_func.__code__.co_names:
+            callee = caller.py_func.__globals__.get(name)
+            assert not (is_jitted(callee) and callee.targetoptions.get("fastmath")), (caller, name)
 
 
 @pytest.fixture

@@ -1,0 +1,108 @@
+"""Each detector beside its floor, the work that no version of the method can avoid: `make benchmarks`.
+
+Both run on one thread, and the floors use the detectors' own kernels.
+"""
+
+import numpy as np
+import pytest
+
+import native
+from harness.data.synthetic import contaminated_table
+from native._mcd import nearest, search
+from native._mcd.moments import lay_out, new_batch
+from native._msd.bases import default_basis_count
+from native._msd.penalties import _project
+from native._msd.pursuit import Pursuit
+from native._nnve.neighbours import PointSet
+from native.jit import fast_kernel, kernel
+from native.lanes import LANES, TILE, aligned_zeros
+
+SIZES = [(100, 10), (390, 6), (45_000, 6)]
+
+
+def msd_floor(x, monkeypatch):
+    """The projections of every row on every basis."""
+    p = x.shape[1]
+    table = Pursuit(x.T, canadian=False).table
+    return lambda: project(table, p, default_basis_count(p))
+
+
+@kernel
+def project(table, p, bases):
+    basis, projections = aligned_zeros(p * p * LANES), aligned_zeros(len(table))
+    for number in range(bases):
+        basis[0] = number
+        _project(table, p, basis, projections)
+    return projections
+
+
+def bacon_floor(x, monkeypatch):
+    """One pass over the data for each round."""
+    values, rounds = x.ravel().copy(), native.bacon(x, variant="wbacon").rounds
+    return lambda: [add_up(values) for _ in range(rounds)]
+
+
+@fast_kernel
+def add_up(values):
+    total = 0.0
+    for i in range(len(values)):
+        total += values[i]
+    return total
+
+
+def mcd_floor(x, monkeypatch):
+    """The distances that the search evaluates: two sets for each start, and one for each later step."""
+    p, evaluations = x.shape[1], []
+    run_starts, nearest_rows, concentrate = search.run_starts, search.nearest_rows, search.concentrate
+
+    def count_starts(rows, columns, h, starts, *others):
+        evaluations.append(2 * len(starts) * len(rows))
+        run_starts(rows, columns, h, starts, *others)
+
+    def count_step(columns, n, fit, h):
+        evaluations.append(n)
+        return nearest_rows(columns, n, fit, h)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(search, "run_starts", count_starts)
+        patch.setattr(search, "nearest_rows", count_step)
+        patch.setattr(search, "concentrate", concentrate.py_func)
+        native.mcd(x)
+    columns = lay_out(x[: 3 * TILE].T.copy(), np.zeros(p), np.ones(p))[1]
+    return lambda: measure(columns, sum(evaluations))
+
+
+@kernel
+def measure(columns, count):
+    p, n = columns.shape
+    batch, distances = new_batch(p), aligned_zeros(n * LANES)
+    for _ in range(round(count / len(distances))):
+        nearest._fill_distances(columns, n, batch.fits, batch.inverses, n < 0, distances)
+    return distances
+
+
+def nnve_floor(x, monkeypatch):
+    """One search for every row's 12 neighbours."""
+    columns = x.T.copy()
+    return lambda: PointSet(columns, 12)
+
+
+METHODS = {
+    "msd": (native.msd, msd_floor),
+    "bacon": (lambda x: native.bacon(x, variant="wbacon"), bacon_floor),
+    "mcd": (native.mcd, mcd_floor),
+    "nnve": (native.nnve, nnve_floor),
+}
+
+
+@pytest.mark.parametrize("side", ["detector", "floor"])
+@pytest.mark.parametrize(("n", "p"), SIZES)
+@pytest.mark.parametrize("method", METHODS)
+def test_against_the_floor(benchmark, monkeypatch, method, n, p, side):
+    x, (detector, floor) = contaminated_table(n, p), METHODS[method]
+    benchmark.group = f"{method} and its floor on {n:,} x {p}"
+    with native.thread_limit(1):
+        assert detector(x).outliers[6::20].mean() > 0.9
+        work = floor(x, monkeypatch) if side == "floor" else lambda: detector(x)
+        work()
+        benchmark(work)
