@@ -198,6 +198,12 @@ def conclusions(evaluation: Record) -> list[str]:
                 + f"; not clearly worse: {', '.join(str(row['setting']) for row in close)}" * bool(close)
                 + "."
             )
+            if with_totals := [row for row in rows if row["totals"]]:
+                truest = min(with_totals, key=lambda row: abs(row["totals"]["ratio"] - 1))
+                said[-1] += (
+                    f" Totals come nearest the truth ({truest['totals']['ratio']:.0%}) with {truest['setting']}, "
+                    f"at a ratio of {truest['overall']['ratio']:.1%}."
+                )
     return said
 
 
