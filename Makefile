@@ -7,7 +7,7 @@ unexport R_HOME PYTHONHOME PYTHONPATH
 export PYTHONNOUSERSITE := 1
 BIN := "$(ENV)/bin"
 
-.PHONY: demo test lint benchmarks setup
+.PHONY: demo test lint benchmarks reports setup
 
 demo: setup
 	$(BIN)/outlierbench validate --bench --method msd,bacon,mcd,nnve --out outlierbench-out/demo
@@ -23,6 +23,21 @@ lint: setup
 benchmarks: setup
 	$(BIN)/pytest tests/benchmarks --benchmark-only
 
+# With MSD_SOURCE=path/to/msd.r the original msd runs live; otherwise on its recordings.
+MSD := $(if $(MSD_SOURCE),--msd-source $(MSD_SOURCE))
+FIRMS := examples/synthetic_firms.csv --id firm --by industry --weights weight
+
+reports: setup
+	$(BIN)/outlierbench validate --bench --full $(MSD) --out reports/validation
+	$(BIN)/outlierbench bench --threads 1 --method msd,bacon,mcd,nnve --out reports/one-thread
+	$(BIN)/outlierbench stress $(MSD) --out reports/stress
+	$(BIN)/outlierbench tune --out reports/tuning
+	$(BIN)/outlierbench simulate --check-r 24 --out reports/simulation
+	$(BIN)/outlierbench survey --rows 390 --out reports/survey-390
+	$(BIN)/outlierbench survey --rows 44537 --out reports/survey-44537
+	$(BIN)/outlierbench survey --sepe --out reports/survey-sepe
+	$(BIN)/outlierbench validate $(FIRMS) --port sklearn.covariance:MinCovDet --against mcd --out reports/min-cov-det; test $$? = 1
+
 setup: .conda/.project .conda/.kernels
 	$(BIN)/outlierbench refs --install
 
@@ -36,8 +51,6 @@ setup: .conda/.project .conda/.kernels
 	$(BIN)/python -m pip install --quiet --no-index --no-deps --no-build-isolation --root-user-action=ignore --editable .
 	touch $@
 
-# numba's cache misses a change to a kernel that another file calls, so any change clears all of it.
 .conda/.kernels: .conda/.project $(wildcard native/*.py native/*/*.py)
-	find native -name '*.nb[ci]' -delete
 	$(BIN)/python -m harness.precompile
 	touch $@

@@ -9,7 +9,7 @@ dependencies:
   - editables
   - numpy
   - scipy
-  - numba
+  - numba=0.68
   - pandas
   - jinja2
   - matplotlib-base
@@ -35,6 +35,7 @@ dependencies:
   - r-mnormt
   - r-numderiv
   - r-quantreg
+  - r-gower
   - r-outliers
   - r-proc
   - r-mlmetrics

@@ -1,14 +1,21 @@
 """The `outlierbench` command. Commands import their libraries late, so that --help starts at once."""
 
-import pkgutil
 import signal
 import sys
 import traceback
-from importlib import import_module
 
 import typer
 
-from harness import commands
+from harness.commands.bench import bench
+from harness.commands.detect import detect
+from harness.commands.impute import impute
+from harness.commands.refs import refs
+from harness.commands.report import report
+from harness.commands.simulate import simulate
+from harness.commands.stress import stress
+from harness.commands.survey import survey
+from harness.commands.tune import tune
+from harness.commands.validate import validate
 from harness.errors import ExitStatus, UsageError
 
 app = typer.Typer(
@@ -18,9 +25,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in pkgutil.iter_modules(commands.__path__):
-    if command := getattr(import_module(f"{commands.__name__}.{module.name}"), module.name, None):
-        app.command()(command)
+for command in (validate, bench, stress, detect, impute, survey, simulate, tune, report, refs):
+    app.command()(command)
 
 
 def main() -> None:

@@ -12,7 +12,10 @@ from harness.data.dataset import Dataset
 from harness.results import Record
 from native.arrays import Floats
 
-_NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?(?:[eE][-+]?\d{1,3})?")
+# Limits, signals and exit statuses come from our own messages, and are no one's data.
+_NUMBER = re.compile(
+    r"(?<![\w.])(?<!limit of )(?<!signal )(?<!exit status )\d+(?:\.\d+)?(?:[eE][-+]?\d{1,3})?"
+)
 _FREE_TEXT = ("explanation", "message", "warnings", "refused")
 _PER_RECORD = ("points", "changed", "r_only_rows", "python_only_rows", "record")
 

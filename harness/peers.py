@@ -4,6 +4,7 @@ from typing import Any
 
 from native.arrays import Floats
 from native.mahalanobis import chi2_quantile
+from native.threads import thread_count
 
 
 def min_cov_det(x: Floats, *, seed: int) -> dict[str, Any]:
@@ -11,3 +12,10 @@ def min_cov_det(x: Floats, *, seed: int) -> dict[str, Any]:
 
     fit = MinCovDet(random_state=seed % 2**32).fit(x)
     return {"outliers": fit.dist_ >= chi2_quantile(0.975, x.shape[1])}
+
+
+def nearest_neighbours(x: Floats) -> dict[str, Any]:
+    from scipy.spatial import KDTree
+
+    # The nearest of 13 is the row itself.
+    return {"distances": KDTree(x).query(x, 13, workers=thread_count())[0]}

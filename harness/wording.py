@@ -38,7 +38,15 @@ def times(ratio: float | None) -> str:
 def error(value: float | None) -> str:
     if value is None:
         return ABSENT
-    return "0" if value == 0 else "not finite" if math.isinf(value) else f"{value:.0e}"
+    return (
+        "0"
+        if value == 0
+        else "not finite"
+        if math.isinf(value)
+        else f"{value:.0e}"
+        if value < 0.01
+        else f"{value:.2g}"
+    )
 
 
 def percent(share: float | None, decimals: int = 1) -> str:

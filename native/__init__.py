@@ -16,13 +16,16 @@ from native.errors import (
     TooFewRowsError,
     TooMuchWorkError,
 )
+from native.generators import Mixture, contaminated_mixture, skew_t, skew_t_density
 from native.measures import Confusion, confusion, h_bounds, h_measure
 from native.result import Detection
 from native.threads import thread_limit
 from native.thresholds import Roc, Threshold, best_threshold, roc
+from native.transforms import BoxCoxResult, box_cox, transform
 
 __all__ = [
     "BaconResult",
+    "BoxCoxResult",
     "BoxplotResult",
     "Confusion",
     "Detection",
@@ -31,6 +34,7 @@ __all__ = [
     "Hyperplane",
     "InputError",
     "McdResult",
+    "Mixture",
     "MsdResult",
     "NnveResult",
     "NonFiniteError",
@@ -43,9 +47,11 @@ __all__ = [
     "TooMuchWorkError",
     "bacon",
     "best_threshold",
+    "box_cox",
     "boxplot",
     "confusion",
     "consistency_factor",
+    "contaminated_mixture",
     "fqn",
     "grubbs",
     "h_bounds",
@@ -56,6 +62,9 @@ __all__ = [
     "nnve",
     "qn",
     "roc",
+    "skew_t",
+    "skew_t_density",
     "small_sample_factor",
     "thread_limit",
+    "transform",
 ]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.catalogue import bacon, mcd, measures, msd, nnve, univariate
+from harness.catalogue import bacon, editing, generators, mcd, measures, msd, nnve, univariate
 from harness.catalogue.pair import Pair
 from harness.errors import UsageError
 
@@ -21,6 +21,8 @@ def all_pairs(msd_source: Path | None = None) -> tuple[Pair, ...]:
         *univariate.PAIRS,
         measures.CONFUSION,
         measures.ROC,
+        *generators.PAIRS,
+        *editing.PAIRS,
     )
 
 

@@ -11,7 +11,7 @@ from harness.catalogue.inputs import cases
 from harness.catalogue.pair import Case, Departure, Evidence, KnownDifference, Pair, Reference, Settings
 from harness.catalogue.quantities import FLAGS, distances, exact, moments, relative
 from harness.catalogue.recheck import follows_from, mahalanobis
-from harness.catalogue.rounding import rounding_in_r
+from harness.catalogue.rounding import rounding_in_r, units_in_r
 from harness.data import published, synthetic
 from harness.data.random_cases import random_settings, random_table
 from harness.ports import Port
@@ -74,7 +74,10 @@ def _weighted_moments(x: Floats, weights: Floats) -> tuple[Floats, Floats]:
 
 def _is_a_fixed_point(evidence: Evidence) -> bool:
     if not evidence.ours.answered:
-        return False
+        # We ended on rows that share a value. Enough of them to fill a start must exist.
+        x = evidence.data.x
+        most_tied = max(np.unique(column, return_counts=True)[1].max() for column in x.T)
+        return refusals.refused_with(native.TiedColumnError)(evidence) and bool(most_tied > 3 * x.shape[1])
     good = evidence.ours.answer["outliers"] == 0
     weights = evidence.data.arrays.get("weights", np.ones(len(good)))
     return follows_from(evidence, *_weighted_moments(evidence.data.x[good], weights[good]))
@@ -96,6 +99,7 @@ def _random_case(rng: Generator) -> Case:
     return Case(random_table(rng, edges=(256, 257, 1000), weights=True), settings)
 
 
+_FURTHER = (*inputs.timed_further({}), *inputs.timed_wider({}, 12, 16, 20))
 _BEM = (exact("rounds"), *moments(), distances(), FLAGS)
 _WBACON = (*_BEM[:-1], relative("cutoff"), FLAGS)
 _REFUSALS = (_TOO_FEW_ROWS, refusals.SINGULAR_SCATTER, refusals.INFINITE_VALUE)
@@ -118,9 +122,9 @@ MODI = Pair(
         *cases([synthetic.weighted(45_000, 6, missing=0.02)], full_only=True),
     ),
     takes_weights=True,
-    timed=inputs.timed_sizes({}, {inputs.LARGE: 50}),
+    timed=(*inputs.timed_sizes({}, {inputs.LARGE: 50}), *_FURTHER),
     random_case=_random_case,
-    known=(*_REFUSALS, rounding_in_r(_BEM)),
+    known=(*_REFUSALS, units_in_r(_BEM), rounding_in_r(_BEM)),
     departures=(
         Departure(
             name="The unit of the weights moves the cutoff",
@@ -152,7 +156,7 @@ WBACON = replace(
     quantities=_WBACON,
     cases=_COMPLETE_CASES,
     by_request=True,
-    timed=inputs.timed_sizes({}, {inputs.LARGE: 3}),
-    known=(*_REFUSALS, _OPEN_START, rounding_in_r(_WBACON)),
+    timed=(*inputs.timed_sizes({}, {inputs.SMALL: 2, inputs.WIDE: 2, inputs.LARGE: 8}), *_FURTHER),
+    known=(*_REFUSALS, _OPEN_START, units_in_r(_WBACON), rounding_in_r(_WBACON)),
     departures=(),
 )

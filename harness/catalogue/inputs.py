@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from harness.catalogue.pair import Case, Settings, Timed
 from harness.data import synthetic
+from harness.data.accounts import ACCOUNTS
 from harness.data.dataset import DataSource
 
 SEEDS = (1, 7, 2020)
@@ -49,7 +50,29 @@ def timed_sizes(
             Case(source, settings, slow=source in slow),
             targets.get(source),
             memory_target_mb if source is LARGE else None,
-            series="" if source is WIDE else "n",
+            series="p" if source is WIDE else "n",
         )
         for source in (SMALL, WIDE, MEDIUM, LARGE)
     )
+
+
+def timed_further(
+    settings: Settings, *, large_is_slow: bool = False, huge_is_slow: bool = False
+) -> tuple[Timed, ...]:
+    """The rest of the full profile: other widths, awkward values, the survey, and ten times the usual size."""
+
+    def timed(source: DataSource, series: str = "", *, slow: bool = False) -> Timed:
+        return Timed(Case(source, settings, full_only=True, slow=slow), series=series)
+
+    return (
+        *(timed(synthetic.contaminated(100, p), "p") for p in (2, 4, 6, 8)),
+        timed(synthetic.skewed(900, 5)),
+        timed(synthetic.rounded(900, 5)),
+        timed(ACCOUNTS, slow=large_is_slow),
+        timed(HUGE, "n", slow=huge_is_slow or large_is_slow),
+    )
+
+
+def timed_wider(settings: Settings, *columns: int, slow: bool = False) -> tuple[Timed, ...]:
+    sources = (synthetic.contaminated(100, p) for p in columns)
+    return tuple(Timed(Case(source, settings, full_only=True, slow=slow), series="p") for source in sources)

@@ -11,9 +11,9 @@ from numpy.random import Generator
 import native
 from harness.catalogue import inputs, mcd_faults, refusals
 from harness.catalogue.inputs import cases, seeded_cases
-from harness.catalogue.pair import Case, Departure, Pair, Peer, Reference
+from harness.catalogue.pair import Case, Departure, Pair, Peer, Reference, Timed
 from harness.catalogue.quantities import FLAGS, absolute, distances, exact, moments, relative
-from harness.catalogue.rounding import rounding_in_r
+from harness.catalogue.rounding import rounding_in_r, units_in_r
 from harness.data import published, synthetic
 from harness.data.random_cases import random_seed, random_settings, random_table
 from harness.peers import min_cov_det
@@ -33,7 +33,7 @@ PORT = Port(native.mcd, read=read_mcd)
 _BEFORE_0_99 = replace(PORT, options={"variant": "robustbase-0.95"})
 
 
-def _port_for_old_robustbase(versions: Mapping[str, str], **options: str) -> Port | None:
+def _port_for_old_robustbase(versions: Mapping[str, str], /, **options: str) -> Port | None:
     version = [int(part) for part in re.findall(r"\d+", versions.get("robustbase", ""))]
     is_old = version and version < [0, 99]
     return replace(PORT, options={**_BEFORE_0_99.options, **options}) if is_old else None
@@ -110,7 +110,7 @@ RRCOV = Pair(
         ),
     ),
     random_case=_random_case,
-    known=(*mcd_faults.KNOWN, refusals.INFINITE_VALUE, rounding_in_r(_QUANTITIES)),
+    known=(*mcd_faults.KNOWN, refusals.INFINITE_VALUE, units_in_r(_QUANTITIES), rounding_in_r(_QUANTITIES)),
     departures=(
         Departure(
             name="robustbase before 0.99 scaled the reweighted scatter differently",
@@ -126,6 +126,15 @@ ROBUSTBASE = replace(
     name="mcd/robustbase",
     reference=Reference(name="robustbase::covMcd", adapter="mcd:robustbase"),
     by_request=True,
+    timed=(
+        *inputs.timed_sizes({"seed": 1}, dict.fromkeys((inputs.WIDE, inputs.SMALL, inputs.LARGE), 10)),
+        *(
+            Timed(Case(synthetic.duplicated(n, p), {"seed": 1}, full_only=True), 3)
+            for n, p in ((100, 10), (390, 6), (45_000, 6))
+        ),
+        *inputs.timed_further({"seed": 1}),
+        *inputs.timed_wider({"seed": 1}, 12, 16, 20),
+    ),
     random_case=None,  # CovMcd calls it
     peers=(),
     departures=(),

@@ -91,6 +91,31 @@ def _r_factor_is_negative(evidence: Evidence) -> bool:
     )
 
 
+def _our_plane_holds(evidence: Evidence) -> bool:
+    """At least h rows are on it, so no subset has a lower determinant, and just the others are flagged."""
+    ours, x = evidence.ours.answer, refusals.complete_rows(evidence)
+    on_plane = _rows_on(ours["hyperplane"], x)
+    scatter = np.prod(ours["raw_factors"]) * np.cov(x[on_plane], rowvar=False)
+    same_rows = (
+        on_plane.sum() >= evidence.theirs.answer["h"][0] and (on_plane == _regular(ours, evidence)).all()
+    )
+    return bool(same_rows) and _close(ours, x[on_plane].mean(axis=0), scatter, x)
+
+
+def _r_misses_our_plane(evidence: Evidence) -> bool:
+    return "hyperplane" in evidence.ours.answer and bool(
+        np.isfinite(evidence.theirs.answer["log_determinant"]).all()
+    )
+
+
+def _planes_differ(evidence: Evidence) -> bool:
+    ours, theirs, x = evidence.ours.answer, evidence.theirs.answer, refusals.complete_rows(evidence)
+    if not ("hyperplane" in ours and "hyperplane" in theirs):
+        return False
+    r_plane_holds = _rows_on(theirs["hyperplane"], x).sum() >= theirs["h"][0]
+    return bool(r_plane_holds and HYPERPLANE.errors(ours, theirs, x).max() > TOLERANCE)
+
+
 KNOWN = (
     KnownDifference(
         name="R marks the wrong rows in an exact fit",
@@ -100,6 +125,24 @@ KNOWN = (
         ),
         applies=_r_misreads_its_plane,
         confirm=_our_exact_fit_is_right,
+    ),
+    KnownDifference(
+        name="R misses an exact fit",
+        description=(
+            "At least h rows lie on a hyperplane, so the least determinant is zero, but R settles for a larger "
+            "one or takes rounding noise for it. Checked by putting every row into our equation."
+        ),
+        applies=_r_misses_our_plane,
+        confirm=_our_plane_holds,
+    ),
+    KnownDifference(
+        name="The exact fit is not unique, or R's equation is imprecise",
+        description=(
+            "With few distinct rows several hyperplanes hold h of them, and R fixes its equation from few rows. "
+            "Checked by putting every row into both equations."
+        ),
+        applies=_planes_differ,
+        confirm=_our_plane_holds,
     ),
     KnownDifference(
         name="R's test for singularity depends on the units",

@@ -58,7 +58,7 @@ def _only_f_differs_and_is_zero(evidence: Evidence) -> bool:
 _RATES = tuple(
     map(_rate, ("detection_power", "false_alarm_rate", "leakage", "total_rate", "precision", "recall", "f"))
 )
-_FLAGS = [with_truth(n, "flags", lambda scores: 1.0 * (scores > 2)) for n in (100, 45_000)]
+_FLAGS = [with_truth(n, "flags", lambda scores: np.where(scores > 2, 1.0, 0.0)) for n in (100, 45_000)]
 _SCORES = [with_truth(n, "scores", lambda scores: scores) for n in (100, 45_000)]
 
 CONFUSION = Pair(
@@ -73,10 +73,12 @@ CONFUSION = Pair(
     cases=cases(
         (
             *_FLAGS,
-            with_truth(500, "flags, many", lambda scores: 1.0 * (scores > 0.5)),
+            with_truth(500, "flags, many", lambda scores: np.where(scores > 0.5, 1.0, 0.0)),
             with_truth(500, "flags, all", np.ones_like),
             with_truth(500, "flags, none", np.zeros_like),
-            with_truth(500, "flags, no outliers", lambda scores: 1.0 * (scores > 2), outliers=False),
+            with_truth(
+                500, "flags, no outliers", lambda scores: np.where(scores > 2, 1.0, 0.0), outliers=False
+            ),
         )
     ),
     takes_tables=False,

@@ -13,7 +13,7 @@ from harness.catalogue.inputs import cases, seeded_cases
 from harness.catalogue.pair import Case, Departure, Evidence, KnownDifference, Pair, Reference
 from harness.catalogue.quantities import FLAGS, absolute, distances, moments, relative
 from harness.catalogue.recheck import follows_from
-from harness.catalogue.rounding import rounding_in_r
+from harness.catalogue.rounding import rounding_in_r, units_in_r
 from harness.data import published
 from harness.data.random_cases import random_seed, random_settings, random_table
 from harness.ports import Port
@@ -85,9 +85,13 @@ RMSD = Pair(
     cases=_CASES,
     seeded=True,
     takes_signs=True,
-    timed=inputs.timed_sizes({"seed": 1}, {inputs.WIDE: 60, inputs.LARGE: 60}, memory_target_mb=100),
+    timed=(
+        *inputs.timed_sizes({"seed": 1}, {inputs.WIDE: 200, inputs.LARGE: 200}, memory_target_mb=100),
+        *inputs.timed_further({"seed": 1}, huge_is_slow=True),
+        *inputs.timed_wider({"seed": 1}, 12, 16, 20, slow=True),
+    ),
     random_case=_random_case,
-    known=(*_KNOWN, rounding_in_r(_FINAL)),
+    known=(*_KNOWN, units_in_r(_FINAL), rounding_in_r(_FINAL)),
     departures=(
         Departure(
             name="The random bases are not orthogonal",
@@ -122,9 +126,9 @@ def original(source: Path | None) -> Pair:
         reference=reference,
         quantities=_BOTH_STAGES,
         random_case=partial(_random_case, weighting=("CAN",)),
-        known=(*_KNOWN, rounding_in_r(_BOTH_STAGES)),
+        known=(*_KNOWN, units_in_r(_BOTH_STAGES), rounding_in_r(_BOTH_STAGES)),
         cases=(*_CASES, *canadian),
         by_request=source is None,
-        timed=inputs.timed_sizes({"seed": 1}, {}) if source else (),
+        timed=inputs.timed_sizes({"seed": 1}, {})[:2] if source else (),
         departures=(_ROWS_NOT_COLUMNS,),
     )

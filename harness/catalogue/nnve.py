@@ -5,11 +5,12 @@ from numpy.random import Generator
 import native
 from harness.catalogue import inputs, refusals
 from harness.catalogue.inputs import cases
-from harness.catalogue.pair import Case, Departure, Pair, Reference
+from harness.catalogue.pair import Case, Departure, Pair, Peer, Reference
 from harness.catalogue.quantities import FLAGS, absolute, distances, exact, moments, relative
 from harness.catalogue.rounding import rounding_in_r
 from harness.data import published
 from harness.data.random_cases import random_settings, random_table
+from harness.peers import nearest_neighbours
 from harness.ports import Port
 
 _DEFAULT = Port(native.nnve)
@@ -61,8 +62,21 @@ COV_ROBUST = Pair(
         Case(inputs.LARGE, slow=True),
     ),
     takes_signs=True,
-    timed=inputs.timed_sizes(
-        {}, {inputs.SMALL: 30, inputs.MEDIUM: 150}, slow=[inputs.LARGE], memory_target_mb=100
+    timed=(
+        *inputs.timed_sizes(
+            {}, {inputs.SMALL: 100, inputs.MEDIUM: 600}, slow=[inputs.LARGE], memory_target_mb=100
+        ),
+        *inputs.timed_further({}, large_is_slow=True),
+        *inputs.timed_wider({}, 12, 16, 20),
+    ),
+    peers=(
+        Peer(
+            "one scipy k-d tree query",
+            Port(nearest_neighbours),
+            "Only builds a tree and finds each row's 12 neighbours, which is the least that NNVE must do.",
+            rows=range(45_000, 45_001),
+            target=1 / 1.25,
+        ),
     ),
     random_case=_random_case,
     known=(

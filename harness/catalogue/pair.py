@@ -85,7 +85,8 @@ class Peer:
     name: str
     port: Port
     note: str
-    most_rows: int = 45_000
+    rows: range = range(45_001)  # the sizes at which it is timed
+    target: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

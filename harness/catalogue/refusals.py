@@ -26,6 +26,15 @@ def has_zero_mad(x: Floats) -> bool:
     return bool((np.median(np.abs(x - np.median(x, axis=0)), axis=0) == 0).any())
 
 
+def _r_scatter_is_singular(evidence: Evidence) -> bool:
+    noise = 1e-13 * np.abs(complete_rows(evidence)).max(axis=0, initial=0)
+    return any(
+        condition_number(scatter) > 0.1 / SINGULAR_SHARE or (np.diag(scatter) <= noise**2).any()
+        for name, scatter in evidence.theirs.answer.items()
+        if name.endswith("scatter")
+    )
+
+
 ZERO_SCALE = KnownDifference(
     name="R goes on with a robust scale of zero",
     description=(
@@ -49,9 +58,10 @@ INFINITE_VALUE = KnownDifference(
 SINGULAR_SCATTER = KnownDifference(
     name="R goes on with a singular scatter matrix",
     description=(
-        "Rounding lets R invert a matrix that has no inverse, so its distances are noise. We refuse, and name "
+        "Its inverse, or its last principal axes, are rounding noise, and so is what R builds on them. "
+        "We refuse, and name "
         "the columns. Checked on the eigenvalues of R's own scatter."
     ),
     applies=refused_with(SingularError, TiedColumnError, TooFewRowsError, FailedFitError),
-    confirm=lambda evidence: condition_number(evidence.theirs.answer["scatter"]) > 0.1 / SINGULAR_SHARE,
+    confirm=_r_scatter_is_singular,
 )

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 from scipy.special import stdtr
 
 import native
@@ -22,6 +24,7 @@ from harness.catalogue.pair import (
 )
 from harness.catalogue.quantities import FLAGS, Quantity, absolute, distances, relative
 from harness.data import published
+from harness.data.random_cases import pick, random_table
 from harness.data.vectors import column_of, listed, variable
 from harness.ports import Port
 from native.arrays import Floats
@@ -45,6 +48,11 @@ def _timed(settings: Settings, large_target: float = 1) -> tuple[Timed, ...]:
     return Timed(Case(_SMALL, settings), 1), Timed(Case(_LARGE, settings), large_target)
 
 
+def _random_case(rng: Generator, **choices: tuple[Any, ...]) -> Case:
+    settings = {name: pick(rng, *values) for name, values in choices.items()}
+    return Case(random_table(rng, edges=(12, 13, 1000), vector=True), settings)
+
+
 def _read_scale(scale: float) -> dict[str, Floats]:
     return {"scale": np.array([scale])}
 
@@ -59,6 +67,7 @@ def _scale_pair(name: str, title: str, function: Callable[..., Any], reference: 
         quantities=(relative("scale"),),
         cases=cases((*_SAMPLES, variable(2), _MOSTLY_ZERO, _LARGE)),
         takes_tables=False,
+        random_case=_random_case,
         timed=_timed({}),
     )
     return replace(pair, **more)
@@ -110,6 +119,7 @@ TUKEY = Pair(
     cases=(*cases((*_SAMPLES, _WITH_GAP), {}, {"k": 0.5}), *cases((_MOSTLY_ZERO, _LARGE))),
     takes_tables=False,
     timed=_timed({}),
+    random_case=partial(_random_case, k=(0.5, 1.5, 3.0)),
     known=(refusals.ZERO_SCALE,),
     departures=(
         Departure(
@@ -139,6 +149,9 @@ ROBUST_BOXPLOTS = Pair(
     quantities=(*_BOX, _in_scales("fences"), _in_scales("whiskers"), distances(), FLAGS),
     cases=(*cases((*_SAMPLES[3:], _WITH_GAP), *_rules("iqr", "mad", "fqn")), Case(_LARGE, _rules("fqn")[0])),
     takes_tables=False,
+    random_case=partial(
+        _random_case, scale=("iqr", "mad", "fqn"), k=(1.5, 1.8), quartiles=("hinges", "type7")
+    ),
     timed=_timed(_rules("fqn")[0]),
 )
 
@@ -149,6 +162,7 @@ QN_BOXPLOT = replace(
     reference=replace(ROBUST_BOXPLOTS.reference, name="quantile, Qn"),
     quantities=(*_BOX[:2], *map(_allowing_for_qn, ROBUST_BOXPLOTS.quantities[2:-1]), FLAGS),
     cases=(*cases((*_SAMPLES[3:], _WITH_GAP), *_rules("qn")), Case(_LARGE, _rules("qn")[0])),
+    random_case=partial(_random_case, scale=("qn",), k=(1.5, 1.8), quartiles=("hinges", "type7")),
     timed=_timed(_rules("qn")[0]),
 )
 
@@ -186,6 +200,7 @@ GRUBBS = Pair(
         *cases((listed("five 1s and five 2s", *[1] * 5, *[2] * 5), listed("1 to 10", *range(1, 11)), _LARGE)),
     ),
     takes_tables=False,
+    random_case=partial(_random_case, side=("both", "low", "high"), alpha=(0.05, 0.01)),
     timed=_timed({}),
     known=(
         KnownDifference(

@@ -18,6 +18,7 @@ R_PACKAGES = (
     "pROC",
     "MLmetrics",
     "MASS",
+    "gower",
 )
 
 
@@ -48,7 +49,7 @@ def refs(
 
     print(f"R {versions.pop('base')} at {r_home()}")
     for name in R_PACKAGES:
-        print(f"  {name:12}{versions.get(name, 'missing')}")
+        print(f"  {name:12} {versions.get(name, 'missing')}")
     if len(versions) == len(R_PACKAGES):
         return
     if not install:

@@ -37,9 +37,8 @@ def stress(
     status = exit_status((record["name"], verdict) for record in records for verdict in record["verdicts"])
     results = {"audit": audit_trail(1), "pairs": records, "exit_status": int(status)}
     for record in records:
-        print(
-            f"{record['name']}: {', '.join(f'{count} {verdict}' for verdict, count in record['verdicts'].most_common())}"
-        )
+        counts = (f"{count:,} {verdict}" for verdict, count in record["verdicts"].most_common())
+        print(f"{record['name']}: {', '.join(counts)}")
         for miss in record["misses"][:10]:
             print(f"    case {miss['number']}, {miss['data']}: {miss['explanation']}")
     print(f"Report: {write_report('stress', results, out)[1]}")

@@ -12,7 +12,7 @@ from native.arrays import Floats
 
 
 def _rounded(rng: Generator, x: Floats) -> Floats:
-    return np.round(x * rng.choice([1, 2, 5, 20]))
+    return np.round(x * float(rng.choice([1, 2, 5, 20])))
 
 
 def _duplicated(rng: Generator, x: Floats) -> Floats:
@@ -35,7 +35,8 @@ def _plane(rng: Generator, x: Floats) -> Floats:
 
 
 def _unequal_units(rng: Generator, x: Floats) -> Floats:
-    return x * 10.0 ** rng.choice([-3, 0, 0, 3, 9], x.shape[1])
+    units: Floats = 10.0 ** rng.choice([-3, 0, 0, 3, 9], x.shape[1])
+    return x * units
 
 
 _KINDS: dict[str, tuple[int, Callable[[Generator, Floats], Floats]]] = {

@@ -95,7 +95,7 @@ def _boxplot_flags(x: Floats, complete: Floats, k: float) -> dict[str, Floats]:
     hinges = np.median(ordered[:half], axis=0), np.median(ordered[-half:], axis=0)
     boxes.insert(1, ("Tukey's hinges (boxplot.stats, fivenum)", hinges))
     return {
-        kind: 1.0 * ((x < low - k * (high - low)) | (x > high + k * (high - low))).any(axis=1)
+        kind: np.where(((x < low - k * (high - low)) | (x > high + k * (high - low))).any(axis=1), 1.0, 0.0)
         for kind, (low, high) in boxes
     }
 

@@ -133,9 +133,8 @@ def _recipe(answer: Answer, prefix: str, x: Floats) -> _Recipe | None:
         except np.linalg.LinAlgError:
             continue
         means = np.cumsum(x[order] - location, axis=0) / np.arange(1, len(order) + 1)[:, None]
-        for count in (
-            np.flatnonzero((np.abs(means) < MATCH * np.sqrt(np.diag(scatter))).all(axis=1)[p:]) + p + 1
-        ):
+        counts = np.flatnonzero((np.abs(means) < MATCH * np.sqrt(np.diag(scatter))).all(axis=1)) + 1
+        for count in counts[counts > p]:
             if factor := _ratio(scatter, np.atleast_2d(np.cov(x[order[:count]], rowvar=False))):
                 return _Recipe(order[:count], factor)
     return None

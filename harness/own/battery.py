@@ -41,7 +41,9 @@ def battery(p: int, names: Sequence[str] | None, *, weighted: bool) -> list[Data
     def dressed(source: DataSource) -> DataSource:
         def load(session: RSession) -> Dataset:
             x = source.load(session).x
-            return Dataset({"x": x, "weights": 1.0 + np.arange(len(x)) % 4} if weighted else {"x": x}, names)
+            return Dataset(
+                {"x": x, "weights": np.resize([1.0, 2.0, 3.0, 4.0], len(x))} if weighted else {"x": x}, names
+            )
 
         return replace(source, load=load)
 

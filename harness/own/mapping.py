@@ -51,9 +51,7 @@ class Coding:
                 )
         p = data.x.shape[1]
         answer = {name: _tidy(name, values, p) for name, values in found.items()}
-        kept = (
-            np.isfinite(data.x).all(axis=1) if self.drops_incomplete_rows else np.ones(len(data.x), np.bool_)
-        )
+        kept = np.logical_or(np.isfinite(data.x).all(axis=1), not self.drops_incomplete_rows)
         answer["outliers"] = self._flags(answer["outliers"], int(kept.sum()))
         for name in answer.keys() & {"outliers", "squared_distances"}:
             answer[name] = _one_per_row(name, answer[name], kept, data)
@@ -68,7 +66,7 @@ class Coding:
                 raise UnreadableError(
                     f"its flags are not {self.flags}: some are not among the {n} row numbers."
                 )
-            return 1.0 * np.isin(np.arange(n), rows)
+            return np.isin(np.arange(n), rows).astype(np.float64)
         if self.outlier_code is not None:
             if len(np.unique(values[np.isfinite(values) & (values != self.outlier_code)])) > 1:
                 raise UnreadableError(

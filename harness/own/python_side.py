@@ -50,7 +50,7 @@ class OwnPort(Port):
         if self.coding.input == "data frame":
             import pandas as pd
 
-            x = pd.DataFrame(x, columns=data.column_names and list(data.column_names))
+            x = pd.DataFrame(x, columns=list(data.column_names) if data.column_names else None)
         seed = settings.get("seed", 0) % 2**32
         # Code without a seed argument draws from these.
         random.seed(seed)
@@ -119,7 +119,7 @@ def _fit_estimator(x: Any, estimator: Any) -> dict[str, Any]:
     flags = estimator.fit_predict(x) == -1 if hasattr(estimator, "fit_predict") else None
     if flags is None:
         estimator.fit(x)
-    result = vars(estimator) | {
+    result: dict[str, Any] = vars(estimator) | {
         name: getattr(estimator, theirs, None) for name, theirs in _ESTIMATOR_FIELDS.items()
     }
     if hasattr(estimator, "mahalanobis"):

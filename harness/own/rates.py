@@ -28,7 +28,7 @@ def _scaled(fit: native.Detection, factor: float) -> Answer:
     return numeric_fields(fit) | {
         "scatter": fit.scatter * factor,
         "squared_distances": found,
-        "outliers": 1.0 * (found > fit.cutoff),
+        "outliers": (found > fit.cutoff).astype(np.float64),
     }
 
 

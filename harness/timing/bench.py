@@ -4,7 +4,7 @@ from dataclasses import asdict
 from functools import partial
 from typing import Self
 
-from harness.catalogue.pair import Case, Evidence, Pair, Timed
+from harness.catalogue.pair import Case, Evidence, Pair, Peer, Timed
 from harness.data.dataset import Dataset
 from harness.ports import run_port_in
 from harness.recordings import SHIPPED, load_recording
@@ -48,18 +48,19 @@ class PairBench:
             "outlierbench", partial(run_port_in, self._ours, pair.port_for(theirs), data, settings)
         )
         rivals = {
-            peer.note: Contestant(
+            peer.name: Contestant(
                 peer.name, partial(run_port_in, self._peers, peer.port, data, case.settings)
             )
             for peer in pair.peers
-            if len(data.x) <= peer.most_rows
+            if len(data.x) in peer.rows
         }
         for contestant in (port, *rivals.values()):
             contestant.warm_up(cold=self._cold)
         self._cold = False
         race([reference, port, *rivals.values()], self._effort)
 
-        judgement = judged or judge(pair, Evidence(data, case.settings, port.first, theirs))
+        rerun = partial(self._run_reference, case, repeats=1, measure_memory=False)
+        judgement = judged or judge(pair, Evidence(data, case.settings, port.first, theirs, rerun))
         ran_live = reference.first.status is not Status.UNAVAILABLE
         record = case_record(pair, case, data) | asdict(judgement)
         record |= {"series": timed.series, "target": timed.target, "memory_target_mb": timed.memory_target_mb}
@@ -67,7 +68,11 @@ class PairBench:
             "origin": "live" if ran_live else "recorded" if recorded else "none",
             "port": port.record(),
             "reference": reference.record(),
-            "peers": [_peer_record(rival, port, data) | {"note": note} for note, rival in rivals.items()],
+            "peers": [
+                _peer_record(peer, rivals[peer.name], port, data)
+                for peer in pair.peers
+                if peer.name in rivals
+            ],
         }
         if recorded and case.slow and recorded.seconds:
             record["recorded_run"] = {"seconds": recorded.seconds[0], "added_bytes": recorded.added_bytes}
@@ -91,9 +96,9 @@ def _speed_up(slower: Contestant, port: Contestant) -> Record:
     }
 
 
-def _peer_record(rival: Contestant, port: Contestant, data: Dataset) -> Record:
-    record = rival.record() | _speed_up(rival, port)
-    if port.first.answered and rival.first.answered:
+def _peer_record(peer: Peer, rival: Contestant, port: Contestant, data: Dataset) -> Record:
+    record = rival.record() | {"note": peer.note, "target": peer.target} | _speed_up(rival, port)
+    if port.first.answered and "outliers" in rival.first.answer:
         flags = split_flags(data, port.first, rival.first)
         record["flags"] = {
             "both": flags["both"],

@@ -23,7 +23,8 @@ def stress(pair: Pair, numbers: Sequence[int], seed: int, references: References
     bare = replace(pair, default=None, departures=())
     by_kind: dict[str, Counter[str]] = {}
     known: dict[str, list[int]] = {}
-    misses, versions, largest = [], {}, 0.0
+    versions: dict[str, str] = {}
+    misses, largest = [], 0.0
     for number in numbers:
         shown.working_on(pair.name)
         case = pair.random_case(np.random.default_rng([seed, crc32(pair.name.encode()), number]))
