@@ -147,7 +147,7 @@ class McdDetector(_Detector):
 
 
 class NnveDetector(_Detector):
-    """`native.nnve`. `k=None` is 12, or all other rows if there are fewer."""
+    """`native.nnve`. `k=None` is 12, or as many as fewer rows allow."""
 
     _detect = native.nnve
 
@@ -171,4 +171,4 @@ class NnveDetector(_Detector):
         self.devsm = devsm
 
     def _settings(self, rows: int) -> dict[str, Any]:
-        return super()._settings(rows) | {"k": (12 if rows > 12 else rows - 1) if self.k is None else self.k}
+        return super()._settings(rows) | {"k": max(min(12, rows - 2), 1) if self.k is None else self.k}

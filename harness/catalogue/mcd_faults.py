@@ -6,7 +6,7 @@ from harness.catalogue import refusals
 from harness.catalogue.pair import Evidence, KnownDifference
 from harness.catalogue.quantities import TOLERANCE, Quantity
 from harness.catalogue.recheck import follows_from
-from native import TooFewRowsError
+from native import SingularError, TiedColumnError, TooFewRowsError
 from native.arrays import Booleans, Floats
 from rbridge.outcome import Answer
 
@@ -116,7 +116,24 @@ def _planes_differ(evidence: Evidence) -> bool:
     return bool(r_plane_holds and HYPERPLANE.errors(ours, theirs, x).max() > TOLERANCE)
 
 
+def _all_rows_lie_on_a_plane(evidence: Evidence) -> bool:
+    x = refusals.complete_rows(evidence)
+    spreads = np.ptp(x, axis=0)
+    if not spreads.all():
+        return True
+    return bool(np.linalg.matrix_rank((x - x.mean(axis=0)) / spreads, rtol=_ON_PLANE) < x.shape[1])
+
+
 KNOWN = (
+    KnownDifference(
+        name="R answers although the columns are collinear",
+        description=(
+            "With every row on one plane, no row can be told from the others, however far out it lies. "
+            "We refuse, and name the columns. Checked by the rank of the centred table."
+        ),
+        applies=refusals.refused_with(SingularError, TiedColumnError),
+        confirm=_all_rows_lie_on_a_plane,
+    ),
     KnownDifference(
         name="R marks the wrong rows in an exact fit",
         description=(

@@ -1,7 +1,7 @@
 """Says why two answers differ, and which records change side."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 
@@ -34,6 +34,8 @@ def diagnose(
     evidence: Evidence, judgement: Judgement, r_flags: Sequence[Floats] = (), more: Iterable[Finding] = ()
 ) -> Record:
     """`r_flags` are R's flags under other seeds; `more` are findings that the caller made."""
+    x = evidence.data.x
+    evidence = replace(evidence, data=replace(evidence.data, arrays={"x": x.reshape(len(x), -1)}))
     parted = [quantity.name for quantity in judgement.quantities if not quantity.agrees]
     shared = [name for name in parted if name in evidence.ours.answer and name in evidence.theirs.answer]
     with np.errstate(all="ignore"):

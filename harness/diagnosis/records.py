@@ -47,7 +47,7 @@ def changed_records(evidence: Evidence, r_flags: Sequence[Floats]) -> Record:
 def totals_by_class(evidence: Evidence) -> Record:
     """Each column's weighted total over the rows that each side leaves unflagged."""
     data = evidence.data
-    x = data.x.reshape(len(data.x), -1)
+    x = data.x
     weights = np.ones(len(x)) if data.total_weights is None else data.total_weights
     amounts = np.where(np.isfinite(x), x, 0.0) * weights[:, None]
     python, r = (side.answer["outliers"] != 1 for side in (evidence.ours, evidence.theirs))

@@ -180,15 +180,25 @@ def _reweight(
 
 
 def _describe_exact_fit(sample: Sample, found: ExactFit) -> str:
-    normal, count, n = found.hyperplane.normal, int(found.on_plane.sum()), len(found.on_plane)
+    """The note on an exact fit. One that holds every row could flag none, and is refused."""
+    count, n = int(found.on_plane.sum()), len(found.on_plane)
+    if count < n:
+        return (
+            f"Exact fit: {count} of {n} rows satisfy {_relation(sample, found)}. Exactly the other rows are "
+            "flagged; to look for outliers among these, leave out a column of it."
+        )
+    if len(columns := np.flatnonzero(found.hyperplane.normal)) == 1:
+        raise sample.tied_column_error(int(columns[0]), "MCD")
+    raise SingularError(
+        f"MCD cannot fit these data: all {n} rows obey the exact linear relation {_relation(sample, found)}. "
+        "Leave one of these columns out."
+    )
+
+
+def _relation(sample: Sample, found: ExactFit) -> str:
+    normal = found.hyperplane.normal
     terms = " ".join(
         f"{'-' if normal[j] < 0 else '+'} {abs(normal[j]):.6g} × {sample.column_name(int(j))}"
         for j in np.flatnonzero(normal)
     )
-    outcome = (
-        "Exactly the other rows are flagged; to look for outliers among these, leave out a column of it."
-        if count < n
-        else "No row can be flagged; leave out a column of this relation."
-    )
-    relation = f"{terms.removeprefix('+ ')} = {found.hyperplane.offset:.6g}"
-    return f"Exact fit: {count} of {n} rows satisfy {relation}. {outcome}"
+    return f"{terms.removeprefix('+ ')} = {found.hyperplane.offset:.6g}"

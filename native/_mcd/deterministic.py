@@ -48,7 +48,8 @@ def _start_matrices(z: Floats) -> Iterator[Floats]:
         spreads = np.sqrt(covariance.diagonal())
         yield covariance / spreads / spreads[:, None]
 
-    norms = np.sqrt((z * z).sum(axis=0))
+    # Summed in extended precision, as in R, so that rows with the same values in another order tie.
+    norms = np.sqrt((z * z).sum(axis=0, dtype=np.longdouble).astype(np.float64))
     signs = z / np.where(norms > np.finfo(np.float64).eps, norms, 1.0)
     yield np.einsum("in,jn->ij", signs, signs)
     yield kept_moments(z, _nearest(norms, (n + 1) // 2))[1]

@@ -79,7 +79,8 @@ def nnve(
 
     sample = read_sample(X)
     p, n = sample.columns.shape
-    sample.require_rows(max(k, p) + 1, f"{METHOD} with k={k}")
+    # Among k + 1 rows, an outlier is the k-th neighbour of all the others, and so hides.
+    sample.require_rows(max(k if like_r else k + 1, p) + 1, f"{METHOD} with k={k}")
     if n * k > MOST_STORED_DISTANCES:
         raise TooMuchWorkError(
             f"{METHOD} would hold {n * k:,} distances ({n:,} rows times k={k}), past its limit of "

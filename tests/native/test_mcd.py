@@ -13,7 +13,15 @@ from native._mcd.moments import fit_subset, lay_out
 from native._mcd.nearest import nearest_rows
 from native._mcd.search import Shortlist
 from native._mcd.starts import draw_rows
-from native.errors import FailedFitError, NonFiniteError, SettingError, TooFewRowsError, TooMuchWorkError
+from native.errors import (
+    FailedFitError,
+    NonFiniteError,
+    SettingError,
+    SingularError,
+    TiedColumnError,
+    TooFewRowsError,
+    TooMuchWorkError,
+)
 from native.rstream import seeded_stream, uniforms
 
 
@@ -196,6 +204,12 @@ def test_rows_with_gaps_keep_their_place():
 def test_exact_fit_flags_the_rows_off_the_plane(shape, share, unit):
     x, count = normal(*shape), int(share * shape[0])
     x[:count, -1] = 2 * x[:count, 0] + 3
+    if share == 1:
+        with pytest.raises(
+            SingularError, match=f"all {len(x)} rows .* column index 0 .* column index {shape[1] - 1}"
+        ):
+            mcd(x * unit)
+        return
     fit = mcd(x * unit)
     assert_array_equal(fit.squared_distances, np.where(np.arange(len(x)) < count, 0, np.inf))
     assert_array_equal(fit.outliers, np.arange(len(x)) >= count)
@@ -227,6 +241,7 @@ def test_singular_reweighted_fit_keeps_the_raw_distances():
     [
         (normal(4, 3), {}, TooFewRowsError, "at least 5 rows"),
         (normal(7, 4), {}, TooFewRowsError, "correction is negative"),
+        (normal(30, 2) * [1, 0], {}, TiedColumnError, "column index 1: it is constant"),
         (normal(30, 2), {"alpha": 0.4}, SettingError, "alpha"),
         (normal(30, 2), {"level": 1}, SettingError, "level"),
         (normal(30, 2), {"starts": 0}, SettingError, "starts"),

@@ -145,7 +145,7 @@ def test_tied_suspects_can_leave_no_artificial_points():
 @pytest.mark.parametrize(
     ("spoil", "error", "message"),
     [
-        (lambda X: X[:12], errors.TooFewRowsError, "at least 13 rows"),
+        (lambda X: X[:13], errors.TooFewRowsError, "at least 14 rows"),
         (lambda X: X.assign(c=0.1), errors.TiedColumnError, "'c'.*constant"),
         (lambda X: X.assign(c=X.c.mask(X.index >= 30, 0.7)), errors.TiedColumnError, "'c'.*70%"),
         (lambda X: X.assign(d=X.a + X.b), errors.SingularError, "'a', column 'b', column 'd'"),
