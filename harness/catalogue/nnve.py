@@ -7,7 +7,7 @@ from harness.catalogue import inputs, refusals
 from harness.catalogue.inputs import cases
 from harness.catalogue.pair import Case, Departure, Pair, Peer, Reference
 from harness.catalogue.quantities import FLAGS, absolute, distances, exact, moments, relative
-from harness.catalogue.rounding import rounding_in_r
+from harness.catalogue.rounding import large_mean_in_nnve, rounding_in_r
 from harness.data import published
 from harness.data.random_cases import random_settings, random_table
 from harness.peers import nearest_neighbours
@@ -83,6 +83,7 @@ COV_ROBUST = Pair(
         refusals.ZERO_SCALE,
         refusals.SINGULAR_SCATTER,
         refusals.INFINITE_VALUE,
+        large_mean_in_nnve(_QUANTITIES),
         rounding_in_r(_QUANTITIES),
     ),
     departures=(

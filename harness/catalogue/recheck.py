@@ -5,6 +5,9 @@ import numpy as np
 from harness.catalogue.pair import Evidence
 from harness.catalogue.quantities import FLAGS, TOLERANCE, distances, moments
 from native.arrays import Floats
+from rbridge.outcome import Answer
+
+_EPSILON = np.finfo(np.float64).eps
 
 
 def mahalanobis(x: Floats, location: Floats, scatter: Floats) -> Floats:
@@ -21,7 +24,9 @@ def follows_from(evidence: Evidence, location: Floats, scatter: Floats) -> bool:
     found = mahalanobis(x, location, scatter)
     flags = np.where(np.isnan(found), np.nan, found > ours["cutoff"])
     expected = {"location": location, "scatter": scatter, "squared_distances": found, "outliers": flags}
-    return all(q.errors(ours, expected, x).max() <= q.tolerance for q in (*moments(), distances(), FLAGS))
+    stored = storage_error(ours)
+    near = all(q.errors(ours, expected, x).max() <= q.tolerance + stored for q in (*moments(), distances()))
+    return near and bool(np.isfinite(stored)) and not FLAGS.errors(ours, expected, x).any()
 
 
 def condition_number(scatter: Floats) -> float:
@@ -33,6 +38,15 @@ def condition_number(scatter: Floats) -> float:
     return float(values[-1] / values[0]) if values[0] > 0 else np.inf
 
 
+def storage_error(answer: Answer) -> float:
+    """A location far from zero can only be stored so finely, and distances are measured from it."""
+    condition = condition_number(answer["scatter"])
+    if np.isinf(condition):
+        return np.inf
+    offset = np.max(np.abs(answer["location"]) / np.sqrt(np.diag(answer["scatter"])))
+    return float(4 * _EPSILON * offset * np.sqrt(condition))
+
+
 def flags_follow_from_estimates(evidence: Evidence) -> bool:
     """To the digits that the scatter's condition, and the location's distance from zero, leave."""
     ours, x = evidence.ours.answer, evidence.data.x
@@ -41,8 +55,7 @@ def flags_follow_from_estimates(evidence: Evidence) -> bool:
         return False
     complete = ~np.isnan(x).any(axis=1)
     found = mahalanobis(x[complete], ours["location"], ours["scatter"])
-    offset = np.max(np.abs(ours["location"]) / np.sqrt(np.diag(ours["scatter"])))
-    slack = TOLERANCE + 100 * np.finfo(np.float64).eps * (condition + offset * np.sqrt(condition))
+    slack = TOLERANCE + 100 * _EPSILON * condition + storage_error(ours)
     claimed, cutoff = ours["squared_distances"][complete], ours["cutoff"]
     same_flags = ((claimed > cutoff) == (ours["outliers"][complete] == 1)).all()
     return bool(same_flags and (np.abs(claimed - found) <= slack * np.maximum(found, cutoff)).all())

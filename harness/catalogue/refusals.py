@@ -39,10 +39,12 @@ ZERO_SCALE = KnownDifference(
     name="R goes on with a robust scale of zero",
     description=(
         "When most values of a column are equal, its robust scale is zero. R uses it and returns a result "
-        "without a word. We refuse, and name the column. Checked by computing each column's MAD."
+        "without a word. We refuse, and name the column. Checked on each column's MAD, or on R's own scale."
     ),
-    applies=refused_with(TiedColumnError, SingularError),
-    confirm=lambda evidence: has_zero_mad(complete_rows(evidence)),
+    applies=refused_with(TiedColumnError, SingularError, TooFewRowsError),
+    confirm=lambda e: (
+        has_zero_mad(complete_rows(e)) or bool((e.theirs.answer.get("scale", np.ones(1)) == 0).all())
+    ),
 )
 
 INFINITE_VALUE = KnownDifference(

@@ -7,11 +7,10 @@ import numpy as np
 
 from harness.catalogue.pair import Evidence, KnownDifference
 from harness.catalogue.quantities import Quantity
-from harness.catalogue.recheck import condition_number, flags_follow_from_estimates
+from harness.catalogue.recheck import flags_follow_from_estimates, storage_error
 from native.arrays import Floats
 from rbridge.outcome import Answer
 
-_EPSILON = np.finfo(np.float64).eps
 _TRIALS = 16
 _NUDGE = 1.2345e-12
 # Two rounding errors of one origin are of one order of magnitude, not of one size.
@@ -36,6 +35,31 @@ def _r_in_other_unit(evidence: Evidence, factor: float, origin: Floats | float =
     return answer
 
 
+def _r_agrees(evidence: Evidence, quantities: Sequence[Quantity], factor: float, origin: Floats) -> bool:
+    ours, theirs = evidence.ours.answer, _r_in_other_unit(evidence, factor, origin)
+    stored = storage_error(ours)
+    if not theirs or np.isinf(stored):
+        return False
+    return all(
+        q.errors(ours, theirs, evidence.data.x).max()
+        <= q.tolerance + stored * q.name.endswith(("location", "distances", "scatter"))
+        for q in quantities
+        if q.name in theirs or not q.optional
+    )
+
+
+def large_mean_in_nnve(quantities: Sequence[Quantity]) -> KnownDifference:
+    return KnownDifference(
+        name="cov.nnve loses digits when the mean is large",
+        description=(
+            "It adds unit vectors to the mean, and subtracts the mean again. Checked by running R on the same "
+            "data centred at that mean, where it must give our answer."
+        ),
+        applies=lambda e: e.ours.answered and bool(np.abs(e.ours.answer["initial_location"]).max() > 1e3),
+        confirm=lambda e: _r_agrees(e, quantities, 1.0, e.ours.answer["initial_location"]),
+    )
+
+
 def units_in_r(quantities: Sequence[Quantity]) -> KnownDifference:
     """For a method that a shift, or a change of the common unit, must not affect."""
 
@@ -51,21 +75,8 @@ def units_in_r(quantities: Sequence[Quantity]) -> KnownDifference:
         return bool((spread > 0).all() and ((np.abs(origin) > 1e3 * spread) | (spread < 1e-2)).any())
 
     def r_agrees_in_ordinary_units(evidence: Evidence) -> bool:
-        ours, (origin, spread) = evidence.ours.answer, origin_and_spread(evidence)
-        theirs = _r_in_other_unit(evidence, 2.0 ** -np.round(np.log2(spread.max())), origin)
-        condition = condition_number(ours["scatter"])
-        if not theirs or np.isinf(condition):
-            return False
-        # A location far from zero can only be stored so finely, and distances are measured from it.
-        stored = (
-            4 * _EPSILON * np.max(np.abs(origin) / np.sqrt(np.diag(ours["scatter"]))) * np.sqrt(condition)
-        )
-        return all(
-            q.errors(ours, theirs, evidence.data.x).max()
-            <= q.tolerance + stored * q.name.endswith(("location", "distances", "scatter"))
-            for q in quantities
-            if q.name in theirs or not q.optional
-        )
+        origin, spread = origin_and_spread(evidence)
+        return _r_agrees(evidence, quantities, 2.0 ** -np.round(np.log2(spread.max())), origin)
 
     return KnownDifference(
         name="R's answer depends on the unit or the origin",

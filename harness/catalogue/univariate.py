@@ -23,6 +23,7 @@ from harness.catalogue.pair import (
     Timed,
 )
 from harness.catalogue.quantities import FLAGS, Quantity, absolute, distances, relative
+from harness.catalogue.rounding import units_in_r
 from harness.data import published
 from harness.data.random_cases import pick, random_table
 from harness.data.vectors import column_of, listed, variable
@@ -153,6 +154,7 @@ ROBUST_BOXPLOTS = Pair(
         _random_case, scale=("iqr", "mad", "fqn"), k=(1.5, 1.8), quartiles=("hinges", "type7")
     ),
     timed=_timed(_rules("fqn")[0]),
+    known=(refusals.ZERO_SCALE,),
 )
 
 QN_BOXPLOT = replace(
@@ -160,7 +162,12 @@ QN_BOXPLOT = replace(
     name="boxplot/robustbase",
     title="Qn boxplot",
     reference=replace(ROBUST_BOXPLOTS.reference, name="quantile, Qn"),
-    quantities=(*_BOX[:2], *map(_allowing_for_qn, ROBUST_BOXPLOTS.quantities[2:-1]), FLAGS),
+    quantities=(
+        *_BOX[:2],
+        *map(_allowing_for_qn, ROBUST_BOXPLOTS.quantities[2:-2]),
+        replace(distances(), tolerance=2e-7, reason="Squaring doubles the error of R's Qn."),
+        FLAGS,
+    ),
     cases=(*cases((*_SAMPLES[3:], _WITH_GAP), *_rules("qn")), Case(_LARGE, _rules("qn")[0])),
     random_case=partial(_random_case, scale=("qn",), k=(1.5, 1.8), quartiles=("hinges", "type7")),
     timed=_timed(_rules("qn")[0]),
@@ -186,6 +193,27 @@ def _is_capped(evidence: Evidence) -> bool:
     return bool(same_statistic and ours["p_values"][0] == 1 and not (ours["outliers"] == 1).any())
 
 
+def _rest_is_constant(evidence: Evidence) -> bool:
+    values = refusals.complete_rows(evidence)
+    return evidence.ours.answered and bool(np.unique(values, return_counts=True)[1].max() == len(values) - 1)
+
+
+def _is_certain(evidence: Evidence) -> bool:
+    ours, theirs = evidence.ours.answer, evidence.theirs.answer
+    same_flags = np.array_equal(ours["outliers"], theirs["outliers"], equal_nan=True)
+    return bool(same_flags and ours["p_values"][-1] == 0 and theirs["p_values"][-1] < 1e-6)
+
+
+_AT_THE_BOUND = KnownDifference(
+    name="grubbs.test is imprecise when G is at its bound",
+    description=(
+        "If all other values are equal, the p-value is exactly 0; R takes the root of a rounding error. "
+        "Checked by counting equal values."
+    ),
+    applies=_rest_is_constant,
+    confirm=_is_certain,
+)
+_TESTS = (relative("statistics"), absolute("p_values"))
 _SIDES: tuple[Settings, ...] = ({}, {"side": "high"}, {"side": "low", "alpha": 0.01})
 
 GRUBBS = Pair(
@@ -194,7 +222,7 @@ GRUBBS = Pair(
     family=_FAMILY,
     port=Port(native.grubbs),
     reference=Reference(name="outliers::grubbs.test", adapter="univariate:grubbs"),
-    quantities=(relative("statistics"), absolute("p_values"), relative("cutoff"), FLAGS),
+    quantities=(*_TESTS, relative("cutoff"), FLAGS),
     cases=(
         *cases((*_SAMPLES, _WITH_GAP), *_SIDES),
         *cases((listed("five 1s and five 2s", *[1] * 5, *[2] * 5), listed("1 to 10", *range(1, 11)), _LARGE)),
@@ -212,6 +240,8 @@ GRUBBS = Pair(
             applies=_is_folded,
             confirm=_is_capped,
         ),
+        _AT_THE_BOUND,
+        units_in_r((*_TESTS, FLAGS)),
     ),
 )
 
@@ -225,12 +255,15 @@ REPEATED_GRUBBS = replace(
         adapter="univariate:grubbs_repeated",
         note="The package has no repeated test. The loop doubles its one-sided p-value and caps it at 1.",
     ),
-    quantities=(relative("statistics"), absolute("p_values"), FLAGS),
+    quantities=(*_TESTS, FLAGS),
     cases=(
         *cases((*_SAMPLES, _WITH_GAP, variable(1_000, "cubed", lambda x: x * x * x)), *_SIDES),
         Case(_LARGE),
     ),
-    known=(),
+    known=(
+        _AT_THE_BOUND,
+        units_in_r((*_TESTS, FLAGS)),
+    ),
 )
 
 PAIRS = (MAD, QN, FQN, TUKEY, ROBUST_BOXPLOTS, QN_BOXPLOT, GRUBBS, REPEATED_GRUBBS)

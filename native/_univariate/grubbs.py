@@ -116,10 +116,12 @@ def _peel(y: Floats, side: int, most: int) -> Floats:
         below, above = shift - (y[low] - y[middle]), y[high - 1] - y[middle] - shift
         direction = side if side else -1 if below > above else 1
         g = (below if direction < 0 else above) / deviation
-        room = (size - 1.0) ** 2 - size * g * g
-        t = math.sqrt(size * (size - 2.0) * g * g / room) if room > 0 else np.inf
+        low, high = low + (direction < 0), high - (direction > 0)
+        # t comes from the spread of the other values. From G alone it would lose half its digits near G's bound.
+        rest = squares[high] - squares[low] - (sums[high] - sums[low]) ** 2 / (size - 1)
+        t = g * deviation * math.sqrt(size * (size - 2.0) / ((size - 1.0) * rest)) if rest > 0 else np.inf
         tests[done] = (g, t, float(size), y[middle] + shift, deviation, float(direction))
-        low, high, done = low + (direction < 0), high - (direction > 0), done + 1
+        done += 1
     return tests[:done]
 
 

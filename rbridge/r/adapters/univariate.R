@@ -1,4 +1,7 @@
-scale_answer <- function(fit, inputs) list(scale = unname(fit))
+scale_answer <- function(fit, inputs) {
+  if (anyNA(inputs$x) && is.na(fit)) method_failed("it returns NA for a sample with missing values")
+  list(scale = unname(fit))
+}
 
 mad <- list(packages = "stats", call = quote(mad(x)), answer = scale_answer)
 qn <- list(packages = "robustbase", call = quote(Qn(x)), answer = scale_answer)
@@ -41,6 +44,7 @@ grubbs_step <- function(values, side, two_sided) {
   low_is_farther <- max(values) - mean(values) < mean(values) - min(values)
   low <- if (side == "both") low_is_farther else side == "low"
   test <- outliers::grubbs.test(values, opposite = low != low_is_farther, two.sided = two_sided)
+  if (length(values) < 3 || is.nan(test$statistic[["G"]])) stop("grubbs.test has no statistic for this sample")
   list(statistic = test$statistic[["G"]], p_value = test$p.value, suspect = if (low) min(values) else max(values))
 }
 
@@ -65,7 +69,7 @@ grubbs_until_accepted <- function(x, side, alpha) {
   values <- x[!is.na(x)]
   steps <- list()
   rejected <- double()
-  while (length(values) >= 3 && min(values) < max(values)) {
+  while (!length(steps) || (length(values) >= 3 && min(values) < max(values))) {
     step <- grubbs_step(values, side, two_sided = FALSE)
     step$p_value <- min(1, (1 + (side == "both")) * step$p_value)
     steps[[length(steps) + 1]] <- step
