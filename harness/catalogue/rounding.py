@@ -9,6 +9,7 @@ from harness.catalogue.pair import Evidence, KnownDifference
 from harness.catalogue.quantities import Quantity
 from harness.catalogue.recheck import flags_follow_from_estimates, storage_error
 from native.arrays import Floats
+from native.eigen import leading_signs
 from rbridge.outcome import Answer
 
 _TRIALS = 16
@@ -33,6 +34,10 @@ def _r_in_other_unit(evidence: Evidence, factor: float, origin: Floats | float =
         elif name == "log_determinant":
             answer[name] = values - 2 * data.x.shape[1] * np.log(factor)
     return answer
+
+
+def _signs(answer: Answer) -> Floats:
+    return leading_signs(answer["eigenvectors"]) if "eigenvectors" in answer else np.empty(0)
 
 
 def _r_agrees(evidence: Evidence, quantities: Sequence[Quantity], factor: float, origin: Floats) -> bool:
@@ -96,9 +101,12 @@ def rounding_in_r(quantities: Sequence[Quantity]) -> KnownDifference:
             return False
         gaps = {q: q.errors(ours, theirs, x).max() for q in quantities if q.name in theirs or not q.optional}
         unmatched = {q: gap for q, gap in gaps.items() if gap > q.tolerance}
-        for trial in range(1, _TRIALS + 1):
+        for trial in range(1, _TRIALS + 1) if unmatched else ():
             # A common factor changes every rounding, yet keeps equal values equal.
             again = _r_in_other_unit(evidence, 1 + trial * trial * _NUDGE)
+            # Other signs move R far more than rounding does, and would excuse any port.
+            if not np.array_equal(_signs(again), _signs(theirs)):
+                continue
             unmatched = {
                 q: gap
                 for q, gap in unmatched.items()

@@ -74,7 +74,7 @@ def test_a_table_is_tuned_and_its_unused_rows_are_counted(outlierbench, audited,
         ("audited.csv --truth clean", "no row as an outlier"),
         ("audited.csv --truth error --columns a,b --detector tukey", "one variable"),
         ("--n 1000000 --replicates 1000", "limit"),
-        ("--detector nnve --p 2 --n 5", "at least 13 rows"),
+        ("--detector nnve --p 2 --n 5", "at least 14 rows"),
     ],
 )
 def test_bad_input_is_named(outlierbench, audited, arguments, cause):

@@ -10,8 +10,10 @@ from harness.catalogue import bacon, inputs, mcd, msd, nnve
 from harness.catalogue.pair import Case, Evidence
 from harness.catalogue.quantities import Quantity
 from harness.errors import ExitStatus
+from harness.progress import progress
 from harness.validation.comparison import compare
 from harness.validation.references import References
+from harness.validation.stress import stress
 from harness.validation.verdicts import Verdict, exit_status, judge
 from rbridge import Outcome, RSession, Status
 
@@ -144,3 +146,18 @@ def test_exit_status(verdicts, status):
 def test_a_wider_tolerance_needs_a_reason():
     with pytest.raises(ValueError, match="needs a reason"):
         Quantity("scatter", lambda answer: 1.0, 1e-6)
+
+
+@DETECTORS
+def test_no_known_fault_excuses_a_port_that_is_a_millionth_off(pair, r):
+    def slightly_off(fit):
+        answer = pair.port.read(fit)
+        scaled = {"scatter": answer["scatter"] * (1 + 1e-6)}
+        return answer | scaled | {"squared_distances": answer["squared_distances"] / (1 + 1e-6)}
+
+    with progress(30) as shown:
+        right, wrong = (
+            stress(replace(pair, port=port), range(15), 1, References(r), shown)["verdicts"]
+            for port in (pair.port, replace(pair.port, read=slightly_off))
+        )
+    assert wrong["differs"] >= right["identical"] > 7
