@@ -9,7 +9,7 @@ from harness.data.accounts import ITEMS, accounts
 from harness.data.dataset import DataSource
 from harness.data.synthetic import synthetic
 from harness.ports import Port
-from native.arrays import Floats
+from native.arrays import Floats, Integers
 from native.hotdeck import nearest_donors
 from native.transforms import box_cox
 
@@ -29,6 +29,10 @@ def _split(n: int, name: str) -> DataSource:
         return {"x": donors, "recipients": recipients}
 
     return synthetic(f"n = {n:,} {name}, split", "a fifth of the synthetic survey are recipients", make)
+
+
+def _read_donors(positions: Integers) -> dict[str, Floats]:
+    return {"donors": positions[:, 0] + 1.0}
 
 
 BOX_COX = Pair(
@@ -59,7 +63,7 @@ DONORS = Pair(
     name="donors/gower",
     title="Nearest donor",
     family=_FAMILY,
-    port=Port(nearest_donors, read=lambda positions: {"donors": positions[:, 0] + 1.0}),
+    port=Port(nearest_donors, read=_read_donors),
     reference=Reference(
         name="gower::gower_topn",
         adapter="editing:donors",

@@ -20,15 +20,15 @@ def kth_difference(y: Floats, k: int) -> float:
     first, last = np.zeros(n, dtype=np.int64), np.arange(n)
     spare = np.empty(n, dtype=np.int64)
     below, up_to = 0, n * (n - 1) // 2  # how many differences lie below, and up to the end of, the candidates
-    pool = np.empty(max(n, 64))
+    pool = np.empty(max(n, 600))
     stalled = False
     while up_to - below > len(pool):
         count = up_to - below
-        sample = pool[: max(n // 8, 64)]
+        sample = pool[: max(n // 8, 32)]
         _sample(y, first, last, count, sample)
         place = (k - below - 0.5) / count * len(sample)
         # With heavy ties two pivots can enclose everything; a single one always removes itself.
-        margin = 0.0 if stalled else 1.1 * np.sqrt(len(sample))
+        margin = 0.0 if stalled else 0.7 * np.sqrt(len(sample))
         low = _select(sample, max(int(place - margin), 0))
         high = _select(sample, min(int(place + margin), len(sample) - 1))
 

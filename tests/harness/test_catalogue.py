@@ -1,5 +1,7 @@
 """Every pair against R: live where R is here and quick, and against the shipped recordings always."""
 
+import pickle
+
 import pytest
 
 from harness.catalogue import all_pairs
@@ -31,3 +33,9 @@ def test_quick_cases_agree_with_live_r(pair, r):
     cases = [case for case in pair.cases if not case.full_only and case.source not in (MEDIUM, LARGE)]
     records = [compare(pair, case, References(r)) for case in cases]
     check(records, {"recorded" if pair.reference.absent else "live"})
+
+
+@PAIRS
+def test_what_is_timed_can_be_sent_to_a_worker(pair):
+    ports = [pair.port, *(peer.port for peer in pair.peers)]
+    assert [port.options for port in pickle.loads(pickle.dumps(ports))] == [port.options for port in ports]
