@@ -181,7 +181,7 @@ class Assessor:
             )
             text = f"{side} follows the published method, from which {built_in.reference.name} departs"
             yield Finding("published method", f"{text}: {departures}.")
-        elif built_in.takes_signs:
+        elif built_in.takes_signs and not reproduces(built_in.port, **r_signs(built_in, evidence.theirs)):
             patterns = islice(product((1, -1), repeat=data.x.shape[1]), _MOST_SIGN_PATTERNS)
             if any(reproduces(built_in.port, signs=signs) for signs in patterns):
                 text = f"{side} is exactly {built_in.reference.name} under other signs of the eigenvectors"

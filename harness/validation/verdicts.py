@@ -8,6 +8,7 @@ import numpy as np
 
 from harness.catalogue.pair import Evidence, Pair
 from harness.errors import ExitStatus
+from native import TooMuchWorkError
 from rbridge import Status
 
 
@@ -21,6 +22,7 @@ class Verdict(StrEnum):
     NOT_COMPARED = "not compared"
 
 
+_PAST_A_LIMIT = (Status.TIMED_OUT, Status.OUT_OF_MEMORY)
 AGREEMENT = (Verdict.IDENTICAL, Verdict.EQUIVALENT)
 
 
@@ -55,6 +57,8 @@ def judge(pair: Pair, evidence: Evidence) -> Judgement:
     if not theirs.answered:
         both_refuse = ours.status is theirs.status is Status.ERROR
         explanation = f"Python ({ours.status}): {ours.message} {r_failure}"
+        if ours.error_type == TooMuchWorkError.__name__ and theirs.status in _PAST_A_LIMIT:
+            return Judgement(Verdict.NOT_COMPARED, f"Too large for either side. {explanation}")
         return Judgement(Verdict.BOTH_REFUSE if both_refuse else Verdict.DIFFERS, explanation)
 
     measured = measure(pair, evidence) if ours.answered else ()

@@ -161,3 +161,9 @@ def test_no_known_fault_excuses_a_port_that_is_a_millionth_off(pair, r):
             for port in (pair.port, replace(pair.port, read=slightly_off))
         )
     assert wrong["differs"] >= right["identical"] > 7
+
+
+def test_a_job_too_large_for_both_sides_is_a_gap():
+    ours = Outcome(status=Status.ERROR, error_type="TooMuchWorkError")
+    evidence = Evidence(inputs.LITTLE.load(None), {}, ours, Outcome(status=Status.OUT_OF_MEMORY))
+    assert judge(msd.RMSD, evidence).verdict is Verdict.NOT_COMPARED
