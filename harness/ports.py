@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -38,6 +38,8 @@ class UnreadableError(Exception):
 @dataclass(frozen=True)
 class Port:
     """Called as `function(x, **other_arrays, **settings, **options)`. Must be picklable."""
+
+    is_ours: ClassVar[bool] = True  # so that a crash is our fault, and never a verdict
 
     function: Callable[..., Any]
     options: Mapping[str, Any] = field(default_factory=dict)

@@ -15,20 +15,20 @@ class Progress:
         self._display = display
         self._task = display.add_task("", total=total, completed=done)
         self._began = self._last_line = time.monotonic()
-        self._total, self._done_before, self._done = total, done, done
+        self._total, self._done_before, self.done = total, done, done
 
     def working_on(self, text: str) -> None:
         self._display.update(self._task, description=text)
         now = time.monotonic()
         if self._display.disable and now - self._last_line > _SECONDS_BETWEEN_LINES:
             self._last_line = now
-            line = f"{self._done:,} of {self._total:,} done"
-            if (done_now := self._done - self._done_before) and self._shows_estimate:
-                line += f", about {(now - self._began) / done_now * (self._total - self._done):.0f} s left"
+            line = f"{self.done:,} of {self._total:,} done"
+            if (done_now := self.done - self._done_before) and self._shows_estimate:
+                line += f", about {(now - self._began) / done_now * (self._total - self.done):.0f} s left"
             self._display.console.print(f"{line}: {text}", markup=False, highlight=False, soft_wrap=True)
 
     def advance(self, steps: int = 1) -> None:
-        self._done += steps
+        self.done += steps
         self._display.advance(self._task, steps)
 
     @property

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.editing.methods import Recipe, read_recipes, suited_to
+from harness.editing.methods import QUICK_MSD_ITEMS, Recipe, read_recipes, suited_to
 from harness.editing.notes import headline, remarks, row_notes, rule_remarks
 from harness.editing.output import Output, flag_column, steps, with_columns
 from harness.editing.screening import Screening, screen
@@ -14,8 +14,6 @@ from harness.editing.survey import Survey, read_survey
 from harness.errors import UsageError
 from harness.results import Record
 from harness.table_options import open_table
-
-_QUICK_MSD_ITEMS = 16
 
 
 def run_detect(options: Mapping[str, Any]) -> None:
@@ -37,7 +35,7 @@ def run_detect(options: Mapping[str, Any]) -> None:
 
 
 def screen_each(survey: Survey, recipes: Sequence[Recipe]) -> list[Screening]:
-    if len(survey.names) > _QUICK_MSD_ITEMS and any(recipe.method == "msd" for recipe in recipes):
+    if len(survey.names) > QUICK_MSD_ITEMS and any(recipe.method == "msd" for recipe in recipes):
         print(
             "MSD's work doubles with each column, so this may take minutes. --method bacon is quick.",
             flush=True,

@@ -1,6 +1,7 @@
 """The four detectors as editing uses them, and the options that choose among them."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -32,6 +33,7 @@ METHODS = {
     "nnve": Method("NNVE", 0.999, 5, 25),
 }
 _OTHER_SPELLINGS = {"squareroot": "sqrt", "root4": "fourth-root", "4throot": "fourth-root", "fastmcd": "mcd"}
+QUICK_MSD_ITEMS = 16
 _LEAST_START = 10  # from fewer rows, as with one column, BACON often stalls
 
 
@@ -73,7 +75,24 @@ class Recipe:
             return native.nnve(values, level=level)
         if self.method == "mcd":
             return native.mcd(values, seed=self.seed, level=level)
-        return native.msd(values, seed=self.seed, level=level)
+        with _progress_of_bases(p) as shown:
+            return native.msd(values, seed=self.seed, level=level, progress=shown)
+
+
+@contextmanager
+def _progress_of_bases(items: int) -> Iterator[Callable[[int, int], None] | None]:
+    if items <= QUICK_MSD_ITEMS:
+        yield None
+        return
+    from harness.progress import progress
+
+    with progress(100, even_steps=True) as shown:
+
+        def report(done: int, total: int) -> None:
+            shown.advance(100 * done // total - shown.done)
+            shown.working_on(f"per cent of MSD's {total:,} bases")
+
+        yield report
 
 
 def read_recipes(options: Mapping[str, Any]) -> list[Recipe]:

@@ -42,6 +42,8 @@ class LoadError(Exception):
 class OwnPort(Port):
     """`function` takes no arguments, and returns the user's function, estimator or estimator class."""
 
+    is_ours = False
+
     coding: Coding = field(default_factory=Coding)
 
     def prepare(self, data: Dataset, settings: Mapping[str, Any]) -> partial[Any]:

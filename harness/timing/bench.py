@@ -57,6 +57,8 @@ class PairBench:
         for contestant in (port, *rivals.values()):
             contestant.warm_up(cold=self._cold)
         self._cold = False
+        if port.first.status is Status.CRASHED and pair.port.is_ours:
+            raise RuntimeError(f"{pair.name} crashed on {case.source.name}:\n{port.first.printed}")
         race([reference, port, *rivals.values()], self._effort)
 
         rerun = partial(self._run_reference, case, repeats=1, measure_memory=False)

@@ -141,7 +141,7 @@ BROKEN = {
             x, seed=seed, variant="RMSD", signs=np.multiply(signs, [1, -1, 1])
         ),
         "msd",
-        np.exp(X / 2),
+        X * [1, 10, 100],
         "eigenvector signs",
         "under other signs",
     ),

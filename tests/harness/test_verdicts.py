@@ -11,11 +11,13 @@ from harness.catalogue.pair import Case, Evidence
 from harness.catalogue.quantities import Quantity
 from harness.errors import ExitStatus
 from harness.progress import progress
+from harness.timing.bench import PairBench
+from harness.timing.race import QUICK
 from harness.validation.comparison import compare
 from harness.validation.references import References
 from harness.validation.stress import stress
 from harness.validation.verdicts import Verdict, exit_status, judge
-from rbridge import Outcome, RSession, Status
+from rbridge import Limits, Outcome, RSession, Status
 
 RECORDED = References(RSession(disabled=True))
 DETECTORS = pytest.mark.parametrize(
@@ -167,3 +169,12 @@ def test_a_job_too_large_for_both_sides_is_a_gap():
     ours = Outcome(status=Status.ERROR, error_type="TooMuchWorkError")
     evidence = Evidence(inputs.LITTLE.load(None), {}, ours, Outcome(status=Status.OUT_OF_MEMORY))
     assert judge(msd.RMSD, evidence).verdict is Verdict.NOT_COMPARED
+
+
+def test_a_crash_of_our_own_port_while_timed_is_no_verdict():
+    broken = replace(bacon.MODI, port=replace(bacon.MODI.port, options={"no_such_argument": 1}))
+    with (
+        PairBench(broken, Limits(), QUICK, without_r=True) as bench,
+        pytest.raises(RuntimeError, match="TypeError"),
+    ):
+        bench.time(broken.timed[0])
