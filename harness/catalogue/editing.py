@@ -32,7 +32,7 @@ def _split(n: int, name: str) -> DataSource:
 
 
 def _read_donors(positions: Integers) -> dict[str, Floats]:
-    return {"donors": positions[:, 0] + 1.0}
+    return {"donors": (positions[:, 0] + 1).astype(np.float64)}
 
 
 BOX_COX = Pair(

@@ -1,4 +1,4 @@
-"""Times one pair over its cases, and checks the answers of the very calls that were timed."""
+"""Times one pair over its cases, and checks the answers that the timed processes give."""
 
 from dataclasses import asdict
 from functools import partial
