@@ -74,10 +74,12 @@ def _weighted_moments(x: Floats, weights: Floats) -> tuple[Floats, Floats]:
 
 def _is_a_fixed_point(evidence: Evidence) -> bool:
     if not evidence.ours.answered:
-        # We ended on rows that share a value. Enough of them to fill a start must exist.
-        x = evidence.data.x
+        # We ended on rows that share a value, or on p rows and their copies. Enough of either must exist.
+        x, p = evidence.data.x, evidence.data.x.shape[1]
         most_tied = max(np.unique(column, return_counts=True)[1].max() for column in x.T)
-        return refusals.refused_with(native.TiedColumnError)(evidence) and bool(most_tied > 3 * x.shape[1])
+        copies = np.sort(np.unique(x, axis=0, return_counts=True)[1])[-p:].sum()
+        is_singular = refusals.refused_with(native.TiedColumnError, native.SingularError)
+        return is_singular(evidence) and bool(max(most_tied, copies) >= 3 * p)
     good = evidence.ours.answer["outliers"] == 0
     weights = evidence.data.arrays.get("weights", np.ones(len(good)))
     return follows_from(evidence, *_weighted_moments(evidence.data.x[good], weights[good]))

@@ -113,7 +113,9 @@ def _planes_differ(evidence: Evidence) -> bool:
     if not ("hyperplane" in ours and "hyperplane" in theirs):
         return False
     r_plane_holds = _rows_on(theirs["hyperplane"], x).sum() >= theirs["h"][0]
-    return bool(r_plane_holds and HYPERPLANE.errors(ours, theirs, x).max() > TOLERANCE)
+    # Where our rows on the plane are constant in a column, R's variance is rounding noise of either sign.
+    has_noise = ((np.diag(ours["scatter"]) == 0) & (np.diag(theirs["scatter"]) != 0)).any()
+    return bool(r_plane_holds and (has_noise or HYPERPLANE.errors(ours, theirs, x).max() > TOLERANCE))
 
 
 def _all_rows_lie_on_a_plane(evidence: Evidence) -> bool:
@@ -153,9 +155,10 @@ KNOWN = (
         confirm=_our_plane_holds,
     ),
     KnownDifference(
-        name="The exact fit is not unique, or R's equation is imprecise",
+        name="The exact fit is not unique, or R's is imprecise",
         description=(
-            "With few distinct rows several hyperplanes hold h of them, and R fixes its equation from few rows. "
+            "With few distinct rows several hyperplanes hold h of them, and R's equation or zero variances carry "
+            "rounding noise. "
             "Checked by putting every row into both equations."
         ),
         applies=_planes_differ,

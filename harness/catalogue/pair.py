@@ -49,6 +49,9 @@ class Evidence:
     ours: Outcome
     theirs: Outcome
     rerun_r: Callable[[Dataset], Outcome] | None = None  # the same call on other data
+    rerun_port: Callable[[Outcome], Outcome] | None = (
+        None  # the same call, with the signs of another run of R
+    )
 
     @property
     def has_flags(self) -> bool:

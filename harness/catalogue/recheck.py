@@ -5,6 +5,7 @@ import numpy as np
 from harness.catalogue.pair import Evidence
 from harness.catalogue.quantities import FLAGS, TOLERANCE, distances, moments
 from native.arrays import Floats
+from native.mahalanobis import SINGULAR_SHARE
 from rbridge.outcome import Answer
 
 _EPSILON = np.finfo(np.float64).eps
@@ -50,6 +51,9 @@ def storage_error(answer: Answer) -> float:
 def flags_follow_from_estimates(evidence: Evidence) -> bool:
     """To the digits that the scatter's condition, and the location's distance from zero, leave."""
     ours, x = evidence.ours.answer, evidence.data.x
+    if "raw_scatter" in ours and condition_number(ours["scatter"]) > 1 / SINGULAR_SHARE:
+        # After a singular reweighting, MCD's distances are those of its raw fit.
+        ours = {**ours, "location": ours["raw_location"], "scatter": ours["raw_scatter"]}
     condition = condition_number(ours["scatter"])
     if np.isinf(condition):
         return False

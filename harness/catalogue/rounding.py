@@ -10,7 +10,7 @@ from harness.catalogue.quantities import Quantity
 from harness.catalogue.recheck import flags_follow_from_estimates, storage_error
 from native.arrays import Floats
 from native.eigen import leading_signs
-from rbridge.outcome import Answer
+from rbridge.outcome import Answer, Outcome, Status
 
 _TRIALS = 16
 _NUDGE = 1.2345e-12
@@ -41,12 +41,10 @@ def _signs(answer: Answer) -> Floats:
 
 
 def _r_agrees(evidence: Evidence, quantities: Sequence[Quantity], factor: float, origin: Floats) -> bool:
-    ours = evidence.ours.answer
-    # LAPACK's signs flip with the last bit. Move the origin a little until R picks those that we were given.
-    for trial in range(_TRIALS):
-        theirs = _r_in_other_unit(evidence, factor, origin + trial / (7 * factor))
-        if not theirs or np.array_equal(_signs(theirs), _signs(evidence.theirs.answer)):
-            break
+    ours, theirs = evidence.ours.answer, _r_in_other_unit(evidence, factor, origin)
+    if evidence.rerun_port and theirs and not np.array_equal(_signs(theirs), _signs(evidence.theirs.answer)):
+        # LAPACK picked other signs this time. The port gets them, and still the original data.
+        ours = evidence.rerun_port(Outcome(status=Status.ANSWERED, answer=theirs)).answer or ours
     stored = storage_error(ours)
     if not theirs or np.isinf(stored):
         return False

@@ -28,15 +28,14 @@ def compare(pair: Pair, case: Case, references: References) -> Record:
         return case_record(pair, case, None) | asdict(gap) | {"origin": "none"}
     threads = references.session.limits.threads
     theirs, origin = references.ask(pair.reference, data, case.settings, slow=case.slow)
-    signs = r_signs(pair, theirs)
-    ours = run_port(pair.port_for(theirs), data, {**case.settings, **signs}, threads=threads)
-    evidence = Evidence(
-        data,
-        case.settings,
-        ours,
-        theirs,
-        lambda other: references.ask(pair.reference, other, case.settings, slow=case.slow)[0],
-    )
+
+    def rerun_r(other: Dataset) -> Outcome:
+        return references.ask(pair.reference, other, case.settings, slow=case.slow)[0]
+
+    def run_like(r: Outcome) -> Outcome:
+        return run_port(pair.port_for(theirs), data, {**case.settings, **r_signs(pair, r)}, threads=threads)
+
+    evidence = Evidence(data, case.settings, run_like(theirs), theirs, rerun_r, run_like)
     judgement = judge(pair, evidence)
     record = evidence_record(pair, case, evidence, judgement, origin)
     if "flags" in record:
