@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 
@@ -11,6 +12,9 @@ from rbridge.packages import package_versions
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
+
+# Started in the background, pytest inherits an ignored Ctrl-C, and would pass that on to the runs it interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def lacking(what):

@@ -52,10 +52,33 @@ class Workers:
 @contextmanager
 def local_workers(count: int) -> Iterator[Workers]:
     start = {"initializer": _follow, "initargs": (os.getpid(),)}
-    with parallel_config("loky", n_jobs=count, inner_max_num_threads=1, max_nbytes=None, **start):
+    with (
+        _quiet_abort(),
+        parallel_config("loky", n_jobs=count, inner_max_num_threads=1, max_nbytes=None, **start),
+    ):
         yield Workers(count, "joblib", (TerminatedWorkerError,))
     if count > 1:
         get_reusable_executor(reuse=True).shutdown()
+
+
+@contextmanager
+def _quiet_abort() -> Iterator[None]:
+    """After killing its workers on Ctrl-C, loky looks up the tasks it has just dropped, and prints the KeyError."""
+    # Its clean-up process would also report each semaphore that it frees after an abort, as a leak.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
+    usual = threading.excepthook
+
+    def report(failure: threading.ExceptHookArgs) -> None:
+        if not (
+            failure.exc_type is KeyError and getattr(failure.thread, "name", "") == "ExecutorManagerThread"
+        ):
+            usual(failure)
+
+    threading.excepthook = report
+    try:
+        yield
+    finally:
+        threading.excepthook = usual
 
 
 def _follow(parent: int) -> None:

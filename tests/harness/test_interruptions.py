@@ -68,8 +68,6 @@ def test_a_killed_run_leaves_nothing_behind(tmp_path, bare_r, how):
         env=os.environ | {"TMPDIR": str(scratch)},
         stderr=subprocess.PIPE,
         text=True,
-        # A test runner started in the background passes on an ignored SIGINT.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
     )
     while not (tmp_path / "started").exists() and run.poll() is None:
         time.sleep(0.05)
