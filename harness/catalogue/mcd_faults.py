@@ -47,21 +47,18 @@ def _r_misreads_its_plane(evidence: Evidence) -> bool:
     return bool(on_plane.sum() >= theirs["h"][0] and misread)
 
 
-def _our_exact_fit_is_right(evidence: Evidence) -> bool:
+def _we_fit_the_plane_of(side: Answer, evidence: Evidence) -> bool:
+    """At least h rows are on that side's plane, our estimates are theirs, and just the others are flagged."""
     ours, x = evidence.ours.answer, refusals.complete_rows(evidence)
     if "hyperplane" not in ours:
         return False
-    on_plane = _rows_on(evidence.theirs.answer["hyperplane"], x)
-    scatter = np.prod(evidence.theirs.answer["raw_factors"]) * np.cov(x[on_plane], rowvar=False)
-    return bool((on_plane == _regular(ours, evidence)).all()) and _close(
-        ours, x[on_plane].mean(axis=0), scatter, x
-    )
-
-
-def _close(ours: Answer, location: Floats, scatter: Floats, x: Floats) -> bool:
-    spreads = np.sqrt(np.diag(np.atleast_2d(scatter))) + 1e-6 * np.abs(x).max(axis=0)
+    on_plane = _rows_on(side["hyperplane"], x)
+    if on_plane.sum() < evidence.theirs.answer["h"][0] or (on_plane != _regular(ours, evidence)).any():
+        return False
+    scatter = np.prod(side["raw_factors"]) * np.atleast_2d(np.cov(x[on_plane], rowvar=False))
+    spreads = np.sqrt(np.diag(scatter)) + 1e-6 * np.abs(x).max(axis=0)
     return bool(
-        (np.abs(ours["location"] - location) <= TOLERANCE * spreads).all()
+        (np.abs(ours["location"] - x[on_plane].mean(axis=0)) <= TOLERANCE * spreads).all()
         and (np.abs(ours["scatter"] - scatter) <= TOLERANCE * np.outer(spreads, spreads)).all()
     )
 
@@ -89,17 +86,6 @@ def _r_factor_is_negative(evidence: Evidence) -> bool:
     return any(
         (evidence.theirs.answer.get(name, np.ones(1)) <= 0).any() for name in ("raw_factors", "factors")
     )
-
-
-def _our_plane_holds(evidence: Evidence) -> bool:
-    """At least h rows are on it, so no subset has a lower determinant, and just the others are flagged."""
-    ours, x = evidence.ours.answer, refusals.complete_rows(evidence)
-    on_plane = _rows_on(ours["hyperplane"], x)
-    scatter = np.prod(ours["raw_factors"]) * np.cov(x[on_plane], rowvar=False)
-    same_rows = (
-        on_plane.sum() >= evidence.theirs.answer["h"][0] and (on_plane == _regular(ours, evidence)).all()
-    )
-    return bool(same_rows) and _close(ours, x[on_plane].mean(axis=0), scatter, x)
 
 
 def _r_misses_our_plane(evidence: Evidence) -> bool:
@@ -143,7 +129,7 @@ KNOWN = (
             "Checked by putting every row into R's own equation, and taking the moments of those that satisfy it."
         ),
         applies=_r_misreads_its_plane,
-        confirm=_our_exact_fit_is_right,
+        confirm=lambda e: _we_fit_the_plane_of(e.theirs.answer, e),
     ),
     KnownDifference(
         name="R misses an exact fit",
@@ -152,7 +138,7 @@ KNOWN = (
             "one or takes rounding noise for it. Checked by putting every row into our equation."
         ),
         applies=_r_misses_our_plane,
-        confirm=_our_plane_holds,
+        confirm=lambda e: _we_fit_the_plane_of(e.ours.answer, e),
     ),
     KnownDifference(
         name="The exact fit is not unique, or R's is imprecise",
@@ -162,7 +148,7 @@ KNOWN = (
             "Checked by putting every row into both equations."
         ),
         applies=_planes_differ,
-        confirm=_our_plane_holds,
+        confirm=lambda e: _we_fit_the_plane_of(e.ours.answer, e),
     ),
     KnownDifference(
         name="R's test for singularity depends on the units",

@@ -106,7 +106,6 @@ class Pair:
         None
     )  # for an old R package
     seeded: bool = False
-    independent_draws: bool = False  # the quantities are statistics of two samples: at best "equivalent"
     takes_signs: bool = False
     takes_weights: bool = False
     takes_tables: bool = True  # whether it can run on a user's table

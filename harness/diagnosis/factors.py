@@ -7,6 +7,7 @@ from itertools import product
 
 import native
 from harness.diagnosis.finding import MATCH
+from native.medians import MAD_FACTOR
 
 type Term = tuple[float, str]
 
@@ -29,8 +30,8 @@ def name_factor(value: float, n: int, p: int, counts: Iterable[int]) -> str:
         for m in sizes - {n}
     ]
     consistency += [
-        (1.4826, "the MAD's consistency factor 1.4826"),
-        (1.4826**2, "the MAD's consistency factor, squared"),
+        (MAD_FACTOR, f"the MAD's consistency factor {MAD_FACTOR}"),
+        (MAD_FACTOR**2, "the MAD's consistency factor, squared"),
     ]
     small = []
     for stage in ("raw", "reweighted"):

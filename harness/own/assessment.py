@@ -18,7 +18,7 @@ from harness.own.pairing import OwnPair
 from harness.ports import Port, run_port, run_port_in
 from harness.results import Record
 from harness.validation.comparison import evidence_record, r_signs
-from harness.validation.references import Origin, References
+from harness.validation.references import NO_RECORDING, Origin, References
 from harness.validation.verdicts import Judgement, Verdict, judge
 from native.rstream import seeded_stream, uniforms
 from rbridge import Outcome, Status, Worker
@@ -94,7 +94,7 @@ class Assessor:
             )
         if origin == "none" and not self.own.r_is_built_in and self.references.session.start() is None:
             raise UsageError(
-                f"{reference.name} cannot be loaded: {theirs.message.partition('settings. ')[2]}"
+                f"{reference.name} cannot be loaded: {theirs.message.removeprefix(NO_RECORDING)}"
             )
         return theirs, origin
 

@@ -106,8 +106,13 @@ def _effects(pair: Pair, evidence: Evidence, threads: int) -> Record:
     """What our default changes against R, and what each copied fault of R changes."""
     data, settings = evidence.data, evidence.settings
 
+    # The default is often a departure's sound side too. Ports hold dicts, so they are told apart by identity.
+    outcomes: dict[int, Outcome] = {id(None): evidence.ours}
+
     def run(port: Port | None) -> Outcome:
-        return evidence.ours if port is None else run_port(port, data, settings, threads=threads)
+        if port is not None and id(port) not in outcomes:
+            outcomes[id(port)] = run_port(port, data, settings, threads=threads)
+        return outcomes[id(port)]
 
     departures = {
         departure.name: _change(data, run(departure.sound), run(departure.faulty))

@@ -12,6 +12,8 @@ from rbridge import Outcome, RSession, Status
 
 type Origin = Literal["live", "recorded", "none"]
 
+NO_RECORDING = "No recording of these data and settings. "
+
 
 def run_live(
     session: RSession,
@@ -61,4 +63,4 @@ class References:
             return live, "live"
         if recorded := load_recording(recording_of(self.recordings, reference, data, settings)):
             return recorded, "recorded"
-        return replace(live, message=f"No recording of these data and settings. {live.message}"), "none"
+        return replace(live, message=NO_RECORDING + live.message), "none"

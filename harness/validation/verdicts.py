@@ -69,9 +69,7 @@ def judge(pair: Pair, evidence: Evidence) -> Judgement:
     elif not measured:
         return Judgement(Verdict.NOT_COMPARED, "The two answers have no quantity in common.")
     else:
-        return Judgement(
-            Verdict.EQUIVALENT if pair.independent_draws else Verdict.IDENTICAL, quantities=measured
-        )
+        return Judgement(Verdict.IDENTICAL, quantities=measured)
     for known in pair.known:
         if known.applies(evidence) and known.confirm(evidence):
             return Judgement(Verdict.KNOWN_DIFFERENCE, f"{known.name}. {explanation}", measured, known.name)
