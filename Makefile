@@ -51,6 +51,6 @@ setup: .conda/.project .conda/.kernels
 	$(BIN)/python -m pip install --quiet --no-index --no-deps --no-build-isolation --root-user-action=ignore --editable .
 	touch $@
 
-.conda/.kernels: .conda/.project $(wildcard native/*.py native/*/*.py)
+.conda/.kernels: .conda/.project $(wildcard native/*.py native/*/*.py native/*/*/*.py)
 	$(BIN)/python -m harness.precompile
 	touch $@

@@ -21,7 +21,11 @@ dependencies:
   - joblib
   - distributed
   - scikit-learn
+  - msgspec
+  - filelock
   - openpyxl
+  - python-calamine
+  - xlsxwriter
   - pyarrow
   - pyreadstat
   - rdata
@@ -42,6 +46,7 @@ dependencies:
   - pytest
   - pytest-benchmark
   - hypothesis
+  - statsmodels
   - ruff
   - mypy
   - pandas-stubs

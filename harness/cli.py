@@ -6,9 +6,11 @@ import traceback
 
 import typer
 
+from harness._support.progress import shown_by
 from harness.commands.bench import bench
 from harness.commands.detect import detect
 from harness.commands.impute import impute
+from harness.commands.progress_bar import ProgressBar
 from harness.commands.refs import refs
 from harness.commands.report import report
 from harness.commands.simulate import simulate
@@ -33,7 +35,8 @@ def main() -> None:
     # Unwinding on `kill` ends child processes and removes unfinished files, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        app()
+        with shown_by(ProgressBar):
+            app()
     except KeyboardInterrupt:
         sys.exit(ExitStatus.INTERRUPTED)
     except Exception as error:

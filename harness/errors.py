@@ -1,4 +1,4 @@
-"""Exit statuses, and the error for input that a command cannot use."""
+"""Exit statuses, and the error for input that a job cannot use."""
 
 from enum import IntEnum
 
@@ -13,4 +13,10 @@ class ExitStatus(IntEnum):
 
 
 class UsageError(ValueError):
-    """A file or an option cannot be used. The message names the cause and the remedy."""
+    """A file or an option cannot be used. `column` and `row` are the table's own name and number."""
+
+    def __init__(
+        self, cause: str, remedy: str = "", *, column: str | None = None, row: int | None = None
+    ) -> None:
+        super().__init__(f"{cause} {remedy}".rstrip())
+        self.cause, self.remedy, self.column, self.row = cause, remedy, column, row

@@ -10,7 +10,7 @@ import numpy as np
 
 import native
 from harness.data.dataset import Dataset
-from native.arrays import Floats
+from native.numerics.arrays import Floats
 from rbridge import Outcome, Status, Worker
 from rbridge.memory import PeakMemory
 from rbridge.outcome import Answer

@@ -5,8 +5,8 @@ import numpy as np
 from harness.catalogue import all_pairs
 from harness.data.accounts import accounts
 from harness.ports import run_port
-from native.drivers import driving_items
-from native.relations import find_relations
+from native.methods.drivers import driving_items
+from native.methods.relations import find_relations
 from rbridge import RSession
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from harness.errors import UsageError
 from harness.tables import ReadOptions, Table, read_table
-from native.arrays import Floats
+from native.numerics.arrays import Floats
 
 
 def open_table(options: Mapping[str, Any]) -> Table:

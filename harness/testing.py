@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from harness._support.results import as_saved
 from harness.catalogue.inputs import SEEDS
 from harness.data.dataset import Dataset, DataSource
-from harness.disclosure import Disclosure, Screen
 from harness.errors import UsageError
 from harness.own.assessment import Assessor
 from harness.own.mapping import read_mapping
 from harness.own.pairing import declare
-from harness.recordings import SHIPPED
-from harness.results import as_saved
+from harness.validation.disclosure import Disclosure, Screen
+from harness.validation.recordings import SHIPPED
 from harness.validation.references import References
 from harness.validation.summary import case_text
 from harness.validation.verdicts import AGREEMENT
-from native.sample import as_floats
-from native.threads import available_cores
+from native.compiler.threads import available_cores
+from native.numerics.sample import as_floats
 from rbridge import Limits, RSession, Worker
 
 type Place = str | PathLike[str] | None

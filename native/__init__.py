@@ -1,11 +1,6 @@
 """Robust outlier detectors: arrays in, results out."""
 
-from native._bacon import BaconResult, bacon
-from native._mcd import Hyperplane, McdResult, mcd
-from native._mcd.factors import consistency_factor, small_sample_factor
-from native._msd import MsdResult, msd
-from native._nnve import NnveResult, nnve
-from native._univariate import BoxplotResult, GrubbsResult, boxplot, fqn, grubbs, mad, qn
+from native.compiler.threads import thread_limit
 from native.errors import (
     FailedFitError,
     InputError,
@@ -16,12 +11,18 @@ from native.errors import (
     TooFewRowsError,
     TooMuchWorkError,
 )
-from native.generators import Mixture, contaminated_mixture, skew_t, skew_t_density
-from native.measures import Confusion, confusion, h_bounds, h_measure
-from native.result import Detection
-from native.threads import thread_limit
-from native.thresholds import Roc, Threshold, best_threshold, roc
-from native.transforms import BoxCoxResult, box_cox, transform
+from native.methods.bacon import BaconResult, bacon
+from native.methods.generators import Mixture, contaminated_mixture, skew_t, skew_t_density
+from native.methods.mcd import Hyperplane, McdResult, mcd
+from native.methods.mcd.factors import consistency_factor, small_sample_factor
+from native.methods.measures import Confusion, confusion, h_bounds, h_measure
+from native.methods.msd import MsdResult, msd
+from native.methods.nnve import NnveResult, nnve
+from native.methods.thresholds import Roc, Threshold, best_threshold, roc
+from native.methods.transforms import BoxCoxResult, box_cox, transform
+from native.methods.univariate import BoxplotResult, GrubbsResult, boxplot, fqn, grubbs, mad, qn
+from native.numerics.labels import labelled
+from native.result import Detection, Scores
 
 __all__ = [
     "BaconResult",
@@ -39,6 +40,7 @@ __all__ = [
     "NnveResult",
     "NonFiniteError",
     "Roc",
+    "Scores",
     "SettingError",
     "SingularError",
     "Threshold",
@@ -56,6 +58,7 @@ __all__ = [
     "grubbs",
     "h_bounds",
     "h_measure",
+    "labelled",
     "mad",
     "mcd",
     "msd",

@@ -2,7 +2,13 @@
 
 
 class InputError(ValueError):
-    """The data or the settings cannot be used. The message names the cause and the remedy."""
+    """The data or the settings cannot be used. `column` and `row` are positions in the input."""
+
+    def __init__(
+        self, cause: str, remedy: str = "", *, column: int | None = None, row: int | None = None
+    ) -> None:
+        super().__init__(f"{cause} {remedy}".rstrip())
+        self.cause, self.remedy, self.column, self.row = cause, remedy, column, row
 
 
 class SettingError(InputError):

@@ -9,10 +9,10 @@ from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 import native
-from native.arrays import Floats, Integers
-from native.mahalanobis import squared_distances
+from native.numerics.arrays import Floats, Integers
+from native.numerics.mahalanobis import squared_distances
+from native.numerics.sample import read_sample
 from native.rstream import DEFAULT_SEED
-from native.sample import read_sample
 
 
 class _Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]

@@ -5,15 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from native.arrays import Booleans, Floats
+from native.numerics.arrays import Booleans, Floats
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Detection:
-    """A fit and its flags. Per-row fields have one entry per input row, in input order."""
+class Scores:
+    """Scores and flags. Per-row fields have one entry per input row, in input order."""
 
-    location: Floats  # (p,)
-    scatter: Floats  # (p, p)
     squared_distances: Floats  # (n,), NaN where a row was not scored
     cutoff: float  # on the scale of squared_distances
     outliers: Booleans  # (n,), False where a row was not scored
@@ -30,3 +28,11 @@ class Detection:
         # Arrays come out of a pickle or a deep copy writable.
         self.__dict__.update(state)
         self.__post_init__()
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Detection(Scores):
+    """Scores that are distances from a location, under a scatter matrix."""
+
+    location: Floats  # (p,)
+    scatter: Floats  # (p, p)

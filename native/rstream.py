@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from native.arrays import Floats
-from native.jit import inline_kernel, kernel
-from native.settings import require_whole
+from native.compiler.jit import inline_kernel, kernel
+from native.numerics.arrays import Floats
+from native.numerics.settings import require_whole
 
 type Stream = NDArray[np.uint32]  # the 624 words of state, then the position among them
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from harness._support.results import load_results
 from harness.reports import render
-from harness.results import load_results
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

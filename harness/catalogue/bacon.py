@@ -15,7 +15,7 @@ from harness.catalogue.rounding import rounding_in_r, units_in_r
 from harness.data import published, synthetic
 from harness.data.random_cases import random_settings, random_table
 from harness.ports import Port
-from native.arrays import Floats
+from native.numerics.arrays import Floats
 
 _DEFAULT = Port(native.bacon)
 _VERSIONS: tuple[Settings, ...] = ({}, {"version": 1})

@@ -9,9 +9,9 @@ from harness.data.accounts import ITEMS, accounts
 from harness.data.dataset import DataSource
 from harness.data.synthetic import synthetic
 from harness.ports import Port
-from native.arrays import Floats, Integers
-from native.hotdeck import nearest_donors
-from native.transforms import box_cox
+from native.methods.hotdeck import nearest_donors
+from native.methods.transforms import box_cox
+from native.numerics.arrays import Floats, Integers
 
 _FAMILY = "Survey editing"
 

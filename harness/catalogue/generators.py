@@ -10,8 +10,8 @@ from harness.catalogue.quantities import Quantity, exact
 from harness.data.dataset import DataSource
 from harness.data.synthetic import contaminated_table, synthetic
 from harness.ports import Port
-from native.arrays import Floats
-from native.generators import contaminated_mixture, skew_t, skew_t_density
+from native.methods.generators import contaminated_mixture, skew_t, skew_t_density
+from native.numerics.arrays import Floats
 
 _FAMILY = "Generators"
 

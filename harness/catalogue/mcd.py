@@ -12,13 +12,13 @@ import native
 from harness.catalogue import inputs, mcd_faults, refusals
 from harness.catalogue.inputs import cases, seeded_cases
 from harness.catalogue.pair import Case, Departure, Pair, Peer, Reference, Timed
+from harness.catalogue.peers import min_cov_det
 from harness.catalogue.quantities import FLAGS, absolute, distances, exact, moments, relative
 from harness.catalogue.rounding import rounding_in_r, units_in_r
 from harness.data import published, synthetic
 from harness.data.random_cases import random_seed, random_settings, random_table
-from harness.peers import min_cov_det
 from harness.ports import Port, numeric_fields
-from native.arrays import Floats
+from native.numerics.arrays import Floats
 
 
 def read_mcd(fit: native.McdResult) -> dict[str, Floats]:

@@ -7,7 +7,7 @@ from harness.catalogue.pair import Evidence, KnownDifference
 from harness.catalogue.quantities import TOLERANCE, Quantity
 from harness.catalogue.recheck import follows_from
 from native import SingularError, TiedColumnError, TooFewRowsError
-from native.arrays import Booleans, Floats
+from native.numerics.arrays import Booleans, Floats
 from rbridge.outcome import Answer
 
 # In robust standard deviations; R's own bound, applied without regard to units.

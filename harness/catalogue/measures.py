@@ -10,7 +10,7 @@ from harness.catalogue.pair import Case, Evidence, KnownDifference, Pair, Refere
 from harness.catalogue.quantities import Quantity, absolute, exact
 from harness.data.vectors import with_truth
 from harness.ports import Port
-from native.arrays import Floats
+from native.numerics.arrays import Floats
 
 _FAMILY = "Performance measures"
 

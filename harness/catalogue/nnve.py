@@ -6,11 +6,11 @@ import native
 from harness.catalogue import inputs, refusals
 from harness.catalogue.inputs import cases
 from harness.catalogue.pair import Case, Departure, Pair, Peer, Reference
+from harness.catalogue.peers import nearest_neighbours
 from harness.catalogue.quantities import FLAGS, absolute, distances, exact, moments, relative
 from harness.catalogue.rounding import large_mean_in_nnve, rounding_in_r
 from harness.data import published
 from harness.data.random_cases import random_settings, random_table
-from harness.peers import nearest_neighbours
 from harness.ports import Port
 
 _DEFAULT = Port(native.nnve)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from native.arrays import Floats
+from native.numerics.arrays import Floats
 from rbridge.outcome import Answer
 
 TOLERANCE = 1e-9

@@ -4,8 +4,8 @@ import numpy as np
 
 from harness.catalogue.pair import Evidence
 from harness.catalogue.quantities import FLAGS, TOLERANCE, distances, moments
-from native.arrays import Floats
-from native.mahalanobis import SINGULAR_SHARE
+from native.numerics.arrays import Floats
+from native.numerics.mahalanobis import SINGULAR_SHARE
 from rbridge.outcome import Answer
 
 _EPSILON = np.finfo(np.float64).eps

@@ -7,8 +7,8 @@ import numpy as np
 from harness.catalogue.pair import Evidence, KnownDifference
 from harness.catalogue.recheck import condition_number
 from native import FailedFitError, NonFiniteError, SingularError, TiedColumnError, TooFewRowsError
-from native.arrays import Floats
-from native.mahalanobis import SINGULAR_SHARE
+from native.numerics.arrays import Floats
+from native.numerics.mahalanobis import SINGULAR_SHARE
 
 
 def refused_with(*error_types: type[Exception]) -> Callable[[Evidence], bool]:

@@ -8,8 +8,8 @@ import numpy as np
 from harness.catalogue.pair import Evidence, KnownDifference
 from harness.catalogue.quantities import Quantity
 from harness.catalogue.recheck import flags_follow_from_estimates, storage_error
-from native.arrays import Floats
-from native.eigen import leading_signs
+from native.numerics.arrays import Floats
+from native.numerics.eigen import leading_signs
 from rbridge.outcome import Answer, Outcome, Status
 
 _TRIALS = 16

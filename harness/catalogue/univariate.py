@@ -28,7 +28,7 @@ from harness.data import published
 from harness.data.random_cases import pick, random_table
 from harness.data.vectors import column_of, listed, variable
 from harness.ports import Port
-from native.arrays import Floats
+from native.numerics.arrays import Floats
 
 _FAMILY = "Univariate scales and detectors"
 _SMALL, _LARGE = variable(100), variable(45_000)

@@ -16,9 +16,9 @@ def stress(
     time_limit: o.TimeLimit = 10,
 ) -> None:
     """Compare the ports with a live R on random cases, awkward ones included. Exit status as for `validate`."""
-    from harness.audit import audit_trail
+    from harness._support.audit import audit_trail
+    from harness._support.progress import progress
     from harness.catalogue import select_pairs
-    from harness.progress import progress
     from harness.reports import require_report_folder, write_report
     from harness.validation.references import References
     from harness.validation.stress import stress as stress_pair

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from harness.data.synthetic import DECIMALS, synthetic, uniform_table
-from native.arrays import Floats
-from native.transforms import transform
+from native.methods.transforms import transform
+from native.numerics.arrays import Floats
 
 ITEMS = (
     "sales",

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from native.arrays import Floats, Integers
+from native.numerics.arrays import Floats, Integers
 from rbridge import RSession
 
 

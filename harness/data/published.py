@@ -4,7 +4,7 @@ import numpy as np
 
 from harness.data.dataset import Dataset, DataSource, DataUnavailableError
 from harness.data.synthetic import DECIMALS
-from native.arrays import Floats
+from native.numerics.arrays import Floats
 from rbridge import RSession
 
 

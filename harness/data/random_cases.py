@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from harness.data.dataset import DataSource
 from harness.data.synthetic import synthetic
-from native.arrays import Floats
+from native.numerics.arrays import Floats
 
 
 def _rounded(rng: Generator, x: Floats) -> Floats:

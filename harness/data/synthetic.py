@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from harness.data.dataset import Dataset, DataSource
-from native.arrays import Floats
+from native.numerics.arrays import Floats
 from native.rstream import seeded_stream, uniforms
 
 DECIMALS = 6

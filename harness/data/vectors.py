@@ -7,7 +7,7 @@ import numpy as np
 
 from harness.data.dataset import Dataset, DataSource
 from harness.data.synthetic import contaminated_table, synthetic
-from native.arrays import Floats
+from native.numerics.arrays import Floats
 
 
 def variable(n: int, name: str = "", alter: Callable[[Floats], Floats] = lambda x: x) -> DataSource:

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from harness._support.files import write_files
+from harness._support.results import Record
 from harness.data import accounts
 from harness.data.dataset import DataUnavailableError
 from harness.data.published import read_r_dataset
@@ -17,10 +19,8 @@ from harness.editing.output import Output, save_report
 from harness.editing.summary import box_cox_power, detection_summary
 from harness.editing.survey import read_survey
 from harness.errors import UsageError
-from harness.files import write_files
-from harness.results import Record
 from harness.tables import Table, table_bytes
-from native.arrays import Floats
+from native.numerics.arrays import Floats
 from rbridge import RSession
 
 _NONRESPONSE = 0.1  # of the records, where the application needs gaps to fill

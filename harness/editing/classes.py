@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 import native
+from harness._support.wording import counted
 from harness.editing.methods import METHODS, Recipe
 from harness.editing.rules import describe
 from harness.editing.survey import Survey
-from harness.wording import counted
-from native.arrays import Booleans, Floats, Integers
-from native.relations import find_relations, redundant_columns, typical_deviations
+from native.methods.relations import find_relations, redundant_columns, typical_deviations
+from native.numerics.arrays import Booleans, Floats, Integers
 
 _LEAST_VALUES = 5
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from harness._support.results import Record
 from harness.editing.methods import QUICK_MSD_ITEMS, Recipe, read_recipes, suited_to
 from harness.editing.notes import headline, remarks, row_notes, rule_remarks
 from harness.editing.output import Output, flag_column, steps, with_columns
@@ -12,7 +13,6 @@ from harness.editing.screening import Screening, screen
 from harness.editing.summary import detection_summary
 from harness.editing.survey import Survey, read_survey
 from harness.errors import UsageError
-from harness.results import Record
 from harness.table_options import open_table
 
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from harness.editing.screening import Screening, screen
 from harness.editing.survey import Survey
-from native.arrays import Booleans, Floats, Integers
-from native.hotdeck import deduce, nearest_donors, prorate
+from native.methods.hotdeck import deduce, nearest_donors, prorate
+from native.numerics.arrays import Booleans, Floats, Integers
 
 MOST_DONORS_TRIED = 50
 _HOLDS = 1e-13  # relative to the size of a rule's terms

@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from harness._support.results import Record
 from harness.editing.donors import clean, possible_donors, scaled_donors
 from harness.editing.methods import Recipe
 from harness.editing.output import steps
 from harness.editing.screening import screen
 from harness.editing.survey import Survey
 from harness.errors import UsageError
-from harness.results import Record
-from native.arrays import Floats
-from native.hotdeck import nearest_donors
+from native.methods.hotdeck import nearest_donors
+from native.methods.transforms import TRANSFORMS
+from native.numerics.arrays import Floats
 from native.rstream import seeded_stream, uniforms
-from native.transforms import TRANSFORMS
 
 HELD_OUT = 0.2
 LEVELS = (0.9, 0.99, 0.999, 0.9999, 0.999999)

@@ -5,10 +5,10 @@ from itertools import combinations
 
 import numpy as np
 
+from harness._support.results import Record
 from harness.editing.screening import Screening
-from harness.results import Record
-from native.arrays import Booleans, Floats, Integers
-from native.relations import typical_deviations
+from native.methods.relations import typical_deviations
+from native.numerics.arrays import Booleans, Floats, Integers
 
 CELLS = 40  # along each axis
 BOX_REACH = 16  # typical deviations shown on either side of the median

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from harness._support.results import Record, as_saved
+from harness._support.wording import counted
 from harness.editing.detect import print_findings, screen_each
 from harness.editing.donors import MOST_DONORS_TRIED, Cleaning, Imputation, clean, impute, possible_donors
 from harness.editing.evaluation import conclusions, evaluate
@@ -15,11 +17,9 @@ from harness.editing.notes import RowNotes, remarks, row_notes, rule_remarks
 from harness.editing.output import Output, flag_column, with_columns
 from harness.editing.survey import Survey, read_survey, record_labels
 from harness.errors import UsageError
-from harness.results import Record, as_saved
 from harness.table_options import open_table
 from harness.tables import Table, with_amounts
-from harness.wording import counted
-from native.arrays import Booleans
+from native.numerics.arrays import Booleans
 
 
 def run_impute(options: Mapping[str, Any]) -> None:

@@ -9,9 +9,9 @@ import native
 from harness.commands.options import split_commas
 from harness.editing.survey import Survey
 from harness.errors import UsageError
-from native.arrays import Floats
+from native.methods.transforms import TRANSFORMS, are_skewed_amounts
+from native.numerics.arrays import Floats
 from native.rstream import seeded_stream
-from native.transforms import TRANSFORMS, are_skewed_amounts
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ def _progress_of_bases(items: int) -> Iterator[Callable[[int, int], None] | None
     if items <= QUICK_MSD_ITEMS:
         yield None
         return
-    from harness.progress import progress
+    from harness._support.progress import progress
 
     with progress(100, even_steps=True) as shown:
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from harness._support.wording import counted
 from harness.editing.methods import METHODS
 from harness.editing.screening import Screening
 from harness.editing.survey import Survey
-from harness.wording import counted
-from native.arrays import Booleans, Integers
-from native.drivers import driving_items
+from native.methods.drivers import driving_items
+from native.numerics.arrays import Booleans, Integers
 
 _NAMED_DRIVERS = 4
 _MANY_FLAGGED = 0.15

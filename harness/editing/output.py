@@ -7,12 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from harness.files import require_writable, write_files
+from harness._support.files import require_writable, write_files
+from harness._support.results import Record
 from harness.reports import require_report_folder, write_report
-from harness.results import Record
 from harness.tables import Table, require_table_suffix, table_bytes
-from native.arrays import Booleans
-from native.threads import thread_count
+from native.compiler.threads import thread_count
+from native.numerics.arrays import Booleans
 
 _QUIET_CELLS = 500_000  # a smaller job is over before a progress bar has loaded
 
@@ -39,7 +39,7 @@ class Output:
 
 
 def save_report(kind: str, results: Record, folder: Path, beside: dict[Path, bytes] | None = None) -> None:
-    from harness.audit import audit_trail  # a run that writes only a table does without it
+    from harness._support.audit import audit_trail  # a run that writes only a table does without it
 
     _, page = write_report(kind, results | {"audit": audit_trail(thread_count())}, folder, beside)
     print(f"Report: {page}")
@@ -67,7 +67,7 @@ def steps(total: int, text: str, *, cells: float) -> Iterator[Callable[[], None]
     if cells < _QUIET_CELLS:
         yield lambda: None
         return
-    from harness.progress import progress
+    from harness._support.progress import progress
 
     with progress(total) as shown:
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from harness.errors import UsageError
 from harness.tables import Table
-from native.relations import Relation
+from native.methods.relations import Relation
 
 _EXAMPLE = 'Write a rule as sums and differences of columns, such as --rule "a + b = c - d".'
 

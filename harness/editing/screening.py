@@ -10,8 +10,8 @@ import native
 from harness.editing.classes import ClassFit, fit_class
 from harness.editing.methods import Recipe
 from harness.editing.survey import Survey
-from native.arrays import Booleans, Floats
-from native.transforms import transform
+from native.methods.transforms import transform
+from native.numerics.arrays import Booleans, Floats
 
 _LEAST_DEPARTURES = 10
 _DEPARTURE_LEVEL = 0.999

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from harness._support.results import Record
 from harness.editing import grids
 from harness.editing.notes import headline, remarks, row_notes, rule_remarks
 from harness.editing.screening import Screening
 from harness.editing.survey import Survey, record_labels
-from harness.results import Record
 from harness.tables import Table
-from native.arrays import Floats
-from native.transforms import box_cox
+from native.methods.transforms import box_cox
+from native.numerics.arrays import Floats
 
 REVIEWED_ROWS = 200
 PLOTTED_ITEMS = 8

@@ -13,9 +13,9 @@ from harness.editing.rules import describe, parse_rule
 from harness.errors import UsageError
 from harness.table_options import sampling_weights
 from harness.tables import Table, choose_measurements
-from native.arrays import Floats, Integers
-from native.relations import Relation, find_relations, with_tolerance
-from native.sample import LARGEST_VALUE
+from native.methods.relations import Relation, find_relations, with_tolerance
+from native.numerics.arrays import Floats, Integers
+from native.numerics.sample import LARGEST_VALUE
 
 MOST_ITEMS = 100
 

@@ -7,17 +7,17 @@ from itertools import islice, product
 
 import numpy as np
 
+from harness._support.results import Record
 from harness.catalogue.pair import Case, Evidence, Pair
 from harness.catalogue.quantities import FLAGS
 from harness.data.dataset import Dataset, DataSource
-from harness.diagnosis import diagnose
-from harness.diagnosis.finding import Finding
 from harness.errors import UsageError
 from harness.own.equivalence import RUNS, Equivalence, judge_equivalence
 from harness.own.pairing import OwnPair
 from harness.ports import Port, run_port, run_port_in
-from harness.results import Record
 from harness.validation.comparison import evidence_record, r_signs
+from harness.validation.diagnosis import diagnose
+from harness.validation.diagnosis.finding import Finding
 from harness.validation.references import NO_RECORDING, Origin, References
 from harness.validation.verdicts import Judgement, Verdict, judge
 from native.rstream import seeded_stream, uniforms

@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 
 from harness.catalogue.quantities import Quantity
-from native.arrays import Floats
+from native.numerics.arrays import Floats
 from rbridge.outcome import Answer
 
 RUNS = 20

@@ -12,7 +12,7 @@ import numpy as np
 from harness.data.dataset import Dataset
 from harness.errors import UsageError
 from harness.ports import UnreadableError
-from native.arrays import Floats
+from native.numerics.arrays import Floats
 from rbridge.outcome import Answer
 
 # In the order in which the methods produce them.

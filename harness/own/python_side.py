@@ -18,9 +18,9 @@ from harness.data.dataset import Dataset
 from harness.own.mapping import FIELDS, Coding
 from harness.ports import Port, UnreadableError
 from native import InputError
-from native.arrays import Floats
-from native.mahalanobis import chi2_quantile
-from native.sample import as_floats
+from native.numerics.arrays import Floats
+from native.numerics.mahalanobis import chi2_quantile
+from native.numerics.sample import as_floats
 from rbridge import Status
 from rbridge.outcome import Answer
 

@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 
 import native
+from harness._support.progress import progress
 from harness.catalogue.quantities import FLAGS, distances, moments
 from harness.data.synthetic import contaminated_table
 from harness.own.equivalence import RUNS, judge_equivalence
 from harness.ports import numeric_fields
-from harness.progress import progress
-from native.arrays import Floats
+from native.numerics.arrays import Floats
 from rbridge.outcome import Answer
 
 _RETURNS = {"estimates and flags": (*moments(), distances(), FLAGS), "flags only": (FLAGS,)}

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 
-from harness import wording
+from harness._support import wording
+from harness._support.files import require_writable, write_files
+from harness._support.results import REPORT_FILE, RESULTS_FILE, Record, as_saved, load_results, results_bytes
 from harness.errors import UsageError
-from harness.files import require_writable, write_files
-from harness.results import REPORT_FILE, RESULTS_FILE, Record, as_saved, load_results, results_bytes
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _FILTERS = (
@@ -31,7 +31,7 @@ def require_report_folder(folder: Path, inputs: Iterable[Path | None] = ()) -> N
 
 
 def write_report(
-    kind: str, results: Record, folder: Path, beside: dict[Path, bytes] | None = None
+    kind: str, results: object, folder: Path, beside: dict[Path, bytes] | None = None
 ) -> tuple[Record, Path]:
     """Write results, report and the files `beside` them together. Returns the saved results and the report."""
     saved = as_saved(kind, results)

@@ -4,10 +4,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 
+from harness._support.results import Record
 from harness.editing.grids import BOX_REACH, CELLS, DISTANCE_DECADES
 from harness.reports.figures import BLUE, GREY, plot
-from harness.results import Record
-from native.arrays import Floats
+from native.numerics.arrays import Floats
 
 _FLAGGED = "#e31a1c"
 _GUTTER = 0.04  # between the panels of a matrix, as a share of one

@@ -1,9 +1,9 @@
 """The report of `impute`."""
 
+from harness._support.results import Record
 from harness.editing.evaluation import conclusions
 from harness.editing.impute import findings
 from harness.reports.figures import BLUE, SKY, plot
-from harness.results import Record
 
 QUESTIONS = {"class_size": "Donors per class", "level": "Level of the cutoff", "transform": "Transform"}
 

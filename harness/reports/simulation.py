@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from harness._support.results import Record
 from harness.reports.figures import PALETTE, plot
-from harness.results import Record
 from harness.simulation.design import SYMBOLS, describe, shown
 from harness.simulation.draws import MEASURES
 from harness.simulation.estimates import CONFIDENCE, Study, title

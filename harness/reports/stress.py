@@ -1,6 +1,6 @@
 """The report of `stress`."""
 
-from harness.results import Record
+from harness._support.results import Record
 from harness.validation.summary import conclusion
 from harness.validation.verdicts import Verdict
 

@@ -1,7 +1,7 @@
 """The report of `survey`: resemblance to the paper, detection and imputation."""
 
+from harness._support.results import Record
 from harness.reports import detection, imputation
-from harness.results import Record
 
 
 def context(saved: Record) -> Record:

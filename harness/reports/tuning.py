@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 import native
+from harness._support.results import Record
 from harness.reports.figures import BLUE, GREEN, GREY, RED, plot
-from harness.results import Record
 
 
 def context(saved: Record) -> Record:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
+from harness._support.results import Record
+from harness._support.wording import duration
 from harness.reports.figures import BLUE, GREEN, GREY, RED, plot
-from harness.results import Record
 from harness.validation.summary import conclusion, summarise
 from harness.validation.verdicts import Verdict
-from harness.wording import duration
 
 _MOST_DIAGNOSED = 25
 

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
-from harness.audit import audit_trail
+from harness._support.audit import audit_trail
+from harness._support.results import Record
 from harness.catalogue.pair import Pair
 from harness.errors import ExitStatus
 from harness.reports import write_report
-from harness.results import Record
 from harness.runs.built_in import run_built_in
 from harness.runs.request import Request
 from harness.validation.summary import summary_text

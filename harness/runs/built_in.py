@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
+from harness._support.progress import progress
 from harness.catalogue import select_pairs
 from harness.catalogue.inputs import cases
 from harness.catalogue.pair import Case, Pair, Timed
 from harness.commands.options import split_commas
 from harness.errors import UsageError
-from harness.progress import progress
 from harness.runs.request import Findings, Request
 from harness.validation.comparison import compare
 

@@ -1,5 +1,7 @@
 """Runs a user's own pair."""
 
+from harness._support.progress import progress
+from harness._support.results import Record
 from harness.catalogue import inputs
 from harness.catalogue.pair import Case, Timed
 from harness.commands.options import split_commas
@@ -8,8 +10,6 @@ from harness.own.assessment import Assessment, Assessor
 from harness.own.battery import battery, reproduction, shrink
 from harness.own.mapping import read_mapping
 from harness.own.pairing import OwnPair, declare
-from harness.progress import progress
-from harness.results import Record
 from harness.runs.request import Findings, Request
 from harness.validation.verdicts import Verdict
 from rbridge import Worker

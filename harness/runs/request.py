@@ -7,19 +7,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from harness._support.results import Record
 from harness.catalogue.inputs import SEEDS
 from harness.catalogue.pair import Pair
 from harness.commands.options import whole_numbers
-from harness.disclosure import Disclosure, Screen
 from harness.errors import UsageError
-from harness.recordings import SHIPPED
 from harness.reports import require_report_folder
-from harness.results import Record
-from harness.timing import race
-from harness.timing.bench import PairBench
+from harness.validation.disclosure import Disclosure, Screen
+from harness.validation.recordings import SHIPPED
 from harness.validation.references import References
+from harness.validation.timing import race
+from harness.validation.timing.bench import PairBench
+from native.compiler.threads import available_cores
 from native.rstream import seeded_stream
-from native.threads import available_cores
 from rbridge import Limits, RSession
 
 if TYPE_CHECKING:

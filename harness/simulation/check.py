@@ -8,13 +8,13 @@ from itertools import batched
 import numpy as np
 
 import native
+from harness._support.progress import progress
+from harness._support.results import Record
 from harness.catalogue import all_pairs
 from harness.catalogue.pair import Evidence
 from harness.data.dataset import Dataset
 from harness.errors import UsageError
 from harness.ports import run_port
-from harness.progress import progress
-from harness.results import Record
 from harness.simulation.design import Cell, Design, describe
 from harness.simulation.draws import Trial, run_draw
 from harness.simulation.methods import METHODS
@@ -22,8 +22,8 @@ from harness.simulation.tally import mean_and_error
 from harness.validation.comparison import r_signs
 from harness.validation.references import run_live
 from harness.validation.verdicts import AGREEMENT, exit_status, judge
-from native.arrays import Booleans
-from native.generators import Mixture, contaminated_mixture
+from native.methods.generators import Mixture, contaminated_mixture
+from native.numerics.arrays import Booleans
 from native.rstream import seeded_stream, uniforms
 from rbridge import Outcome, RSession, Status
 

@@ -9,9 +9,9 @@ from hashlib import sha256
 from importlib import metadata
 from pathlib import Path
 
+from harness._support.files import write_files
+from harness._support.results import Record, results_bytes
 from harness.errors import UsageError
-from harness.files import write_files
-from harness.results import Record, results_bytes
 from harness.simulation.design import Design
 
 FORMAT = 1

@@ -7,8 +7,8 @@ from hashlib import sha256
 from itertools import product
 from typing import Any, NamedTuple
 
-from harness.results import Record
-from native.generators import Mixture, contaminated_mixture
+from harness._support.results import Record
+from native.methods.generators import Mixture, contaminated_mixture
 
 # The grid of Wada, Kawano and Tsubaki (2020). It does not state n; its percentages fit 100.
 PAPER_GRID: dict[str, tuple[float, ...]] = {

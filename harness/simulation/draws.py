@@ -7,7 +7,7 @@ from typing import NamedTuple
 import native
 from harness.simulation.design import Cell, Design
 from harness.simulation.methods import METHODS
-from native.generators import Mixture
+from native.methods.generators import Mixture
 
 MEASURES = {
     "false_positives": "False positives",

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from scipy.special import stdtrit
 
-from harness.results import Record
+from harness._support.results import Record
 from harness.simulation.design import PAPER_GRID
 from harness.simulation.methods import METHODS
 

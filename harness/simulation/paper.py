@@ -6,11 +6,11 @@ from enum import StrEnum
 from itertools import pairwise
 from typing import NamedTuple
 
-from harness.results import Record
+from harness._support.results import Record
+from harness._support.wording import counted
 from harness.simulation.design import shown
 from harness.simulation.estimates import CONFIDENCE, Estimate, Study, title
 from harness.simulation.methods import METHODS
-from harness.wording import counted
 
 HEAVY = 0.3  # the least α that counts as heavy contamination
 LITTLE = 0.02  # the largest change in total rate that counts as little

@@ -13,8 +13,8 @@ import native
 from harness.errors import UsageError
 from harness.simulation.design import PAPER_GRID, Cell, Design, describe
 from harness.simulation.methods import METHODS
+from native.numerics.settings import require_between, require_whole
 from native.rstream import DEFAULT_SEED
-from native.settings import require_between, require_whole
 
 MOST_CELLS = 5_000
 MOST_REPLICATES = 1_000_000

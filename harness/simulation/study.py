@@ -9,12 +9,13 @@ from pathlib import Path
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from harness.audit import audit_trail
+from harness._support.audit import audit_trail
+from harness._support.files import require_writable
+from harness._support.progress import progress
+from harness._support.results import Record
+from harness._support.wording import counted
 from harness.errors import ExitStatus, UsageError
-from harness.files import require_writable
-from harness.progress import progress
 from harness.reports import require_report_folder, write_report
-from harness.results import Record
 from harness.simulation.check import RCheck
 from harness.simulation.checkpoints import Checkpoints, checkpoints
 from harness.simulation.design import PAPER_GRID, Block, Design
@@ -23,8 +24,7 @@ from harness.simulation.summary import summary_text
 from harness.simulation.tally import cell_record
 from harness.simulation.workers import RESUME, Workers, cluster_workers, local_workers
 from harness.tables import table_bytes
-from harness.wording import counted
-from native.threads import available_cores
+from native.compiler.threads import available_cores
 from rbridge import Limits, RSession
 
 TABLE_FILE = "table.csv"

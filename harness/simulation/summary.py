@@ -2,14 +2,14 @@
 
 from collections import Counter
 
+from harness._support.results import Record
+from harness._support.wording import counted, duration, percent, significant
 from harness.errors import ExitStatus
-from harness.results import Record
 from harness.simulation.design import shown
 from harness.simulation.draws import MEASURES
 from harness.simulation.estimates import Study, title
 from harness.simulation.paper import Support, compare_figures, judge_conclusions
 from harness.validation.verdicts import Verdict
-from harness.wording import counted, duration, percent, significant
 
 type Sentence = tuple[str, str]  # its tone in the report, and its text
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from harness.results import Record
+from harness._support.results import Record
 from harness.simulation.design import Block, Cell, Design
 from harness.simulation.draws import MEASURES, run_draw
-from native.arrays import Floats
+from native.numerics.arrays import Floats
 
 RANKED = ("total_rate", "h", "f", "roc_area", "matched_power")
 SPREAD = 0.95  # the central share of single draws that counts as their spread

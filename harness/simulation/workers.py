@@ -16,8 +16,8 @@ from joblib import Parallel, delayed, parallel_config
 from joblib.externals.loky import get_reusable_executor
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
+from harness._support.results import Record
 from harness.errors import UsageError
-from harness.results import Record
 from harness.simulation.checkpoints import software_version
 from harness.simulation.design import Block, Design
 from harness.simulation.tally import tally_block

@@ -6,7 +6,7 @@ from functools import partial
 
 import native
 from harness.errors import UsageError
-from native.arrays import Floats
+from native.numerics.arrays import Floats
 
 
 @dataclass(frozen=True)

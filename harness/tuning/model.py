@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 import native
+from harness._support.progress import Progress
 from harness.errors import UsageError
-from harness.progress import Progress
 from harness.tuning.detectors import Detector
 from harness.tuning.optimum import GROUPS, Scored
 

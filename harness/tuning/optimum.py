@@ -5,10 +5,10 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 import native
-from harness.results import Record
-from native.arrays import Booleans, Floats, Integers
-from native.measures import Positive
-from native.thresholds import Criterion
+from harness._support.results import Record
+from native.methods.measures import Positive
+from native.methods.thresholds import Criterion
+from native.numerics.arrays import Booleans, Floats, Integers
 
 GROUPS = 100
 _RESAMPLES = 200

@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from harness.audit import audit_trail
+from harness._support.audit import audit_trail
+from harness._support.progress import progress
+from harness._support.results import Record
+from harness._support.wording import significant
 from harness.commands.options import split_commas
 from harness.errors import UsageError
-from harness.progress import progress
 from harness.reports import require_report_folder, write_report
-from harness.results import Record
 from harness.tuning.detectors import find_detector
 from harness.tuning.model import Model, score_model
 from harness.tuning.optimum import Goal, tune
 from harness.tuning.source import reproduce_source
-from harness.wording import significant
-from native.threads import available_cores
-from native.thresholds import Criterion
+from native.compiler.threads import available_cores
+from native.methods.thresholds import Criterion
 
 _CRITERIA: dict[str, Criterion] = {"h": "H", "f": "F", "false-alarm": "false_alarm"}
 _TABLE_OPTIONS = ("truth", "scores", "columns", "outlier_value")

@@ -5,8 +5,8 @@ from dataclasses import asdict
 import numpy as np
 
 import native
-from harness.progress import progress
-from harness.results import Record
+from harness._support.progress import progress
+from harness._support.results import Record
 from harness.tuning.detectors import DETECTORS
 from harness.tuning.model import Model, score_model
 from harness.tuning.optimum import Goal, tune

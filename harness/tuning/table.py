@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 import native
+from harness._support.results import Record
 from harness.commands.options import split_commas
 from harness.data.dataset import Dataset
 from harness.errors import UsageError
-from harness.results import Record
 from harness.table_options import open_table
 from harness.tables import Table, choose_measurements
 from harness.tuning.detectors import find_detector
 from harness.tuning.optimum import GROUPS, Goal, Scored, cross_validate, tune
-from native.arrays import Booleans, Floats
+from native.numerics.arrays import Booleans, Floats
 
 _TRUTH = {
     **dict.fromkeys(("1", "1.0", "1,0", "true", "t", "yes", "y", "outlier"), 1.0),

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from harness._support.results import Record
 from harness.catalogue.pair import Case, Evidence, Pair, Settings
 from harness.catalogue.quantities import moments
 from harness.data.dataset import Dataset, DataUnavailableError
-from harness.diagnosis import diagnose
 from harness.ports import Port, run_port
-from harness.results import Record
+from harness.validation.diagnosis import diagnose
 from harness.validation.references import Origin, References
 from harness.validation.verdicts import Judgement, Verdict, judge
-from native.eigen import leading_signs
+from native.numerics.eigen import leading_signs
 from rbridge import Outcome
 
 LISTED_ROWS = 200

@@ -7,7 +7,7 @@ from typing import Literal
 from harness.catalogue.pair import Reference, Settings
 from harness.data.dataset import Dataset
 from harness.ports import UnreadableError
-from harness.recordings import SHIPPED, load_recording, recording_path, save_recording
+from harness.validation.recordings import SHIPPED, load_recording, recording_path, save_recording
 from rbridge import Outcome, RSession, Status
 
 type Origin = Literal["live", "recorded", "none"]

@@ -7,9 +7,9 @@ from zlib import crc32
 
 import numpy as np
 
+from harness._support.progress import Progress
+from harness._support.results import Record
 from harness.catalogue.pair import Pair
-from harness.progress import Progress
-from harness.results import Record
 from harness.validation.comparison import compare
 from harness.validation.references import References
 from harness.validation.verdicts import Verdict

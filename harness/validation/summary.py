@@ -2,10 +2,10 @@
 
 from collections import Counter
 
+from harness._support.results import Record
+from harness._support.wording import counted, significant, times
 from harness.errors import ExitStatus
-from harness.results import Record
 from harness.validation.verdicts import AGREEMENT, Verdict
-from harness.wording import counted, significant, times
 
 _LISTED_RECORDS = 5
 _CONCLUSIONS = {

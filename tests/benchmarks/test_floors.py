@@ -8,14 +8,14 @@ import pytest
 
 import native
 from harness.data.synthetic import contaminated_table
-from native._mcd import nearest, search
-from native._mcd.moments import lay_out, new_batch
-from native._msd.bases import default_basis_count
-from native._msd.penalties import _project
-from native._msd.pursuit import Pursuit
-from native._nnve.neighbours import PointSet
-from native.jit import fast_kernel, kernel
-from native.lanes import LANES, TILE, aligned_zeros
+from native.compiler.jit import fast_kernel, kernel
+from native.compiler.lanes import LANES, TILE, aligned_zeros
+from native.methods.mcd import nearest, search
+from native.methods.mcd.moments import lay_out, new_batch
+from native.methods.msd.bases import default_basis_count
+from native.methods.msd.penalties import _project
+from native.methods.msd.pursuit import Pursuit
+from native.methods.nnve.neighbours import PointSet
 
 SIZES = [(100, 10), (390, 6), (45_000, 6)]
 

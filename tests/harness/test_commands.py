@@ -119,7 +119,7 @@ def test_random_cases_are_counted(outlierbench, tmp_path, r):
 
 
 def test_a_wide_msd_shows_its_progress(monkeypatch, capsys):
-    monkeypatch.setattr("harness.progress._SECONDS_BETWEEN_LINES", 0.0)
+    monkeypatch.setattr("harness._support.progress._SECONDS_BETWEEN_LINES", 0.0)
     monkeypatch.setattr("harness.editing.methods.QUICK_MSD_ITEMS", 11)
     Recipe().fit(contaminated_table(60, 12), None)
     assert "100 of 100 done, about 0 s left: per cent of MSD's" in capsys.readouterr().err

@@ -8,10 +8,10 @@ import native
 from harness.catalogue.pair import Evidence
 from harness.data.dataset import Dataset, DataSource
 from harness.data.synthetic import contaminated_table
-from harness.diagnosis import diagnose
 from harness.own.assessment import Assessor
 from harness.own.mapping import Conventions
 from harness.own.pairing import declare
+from harness.validation.diagnosis import diagnose
 from harness.validation.references import References
 from harness.validation.verdicts import Judgement, Measured, Verdict
 from rbridge import Limits, Outcome, Status, Worker

@@ -11,10 +11,10 @@ import time
 import psutil
 import pytest
 
+from harness._support.files import write_files
 from harness.errors import UsageError
-from harness.files import write_files
-from harness.recordings import SHIPPED, load_recording
 from harness.reports import redraw, write_report
+from harness.validation.recordings import SHIPPED, load_recording
 
 
 def test_a_full_disk_replaces_none_of_the_files(tmp_path, monkeypatch):

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import native
+from harness._support.results import load_results
 from harness.errors import ExitStatus, UsageError
 from harness.reports import redraw
-from harness.results import load_results
 from harness.simulation import check, design, paper
 from harness.simulation.draws import MEASURES, run_draw
 from harness.simulation.estimates import Study

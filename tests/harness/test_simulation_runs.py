@@ -11,8 +11,8 @@ from contextlib import ExitStack, contextmanager
 import psutil
 import pytest
 
+from harness._support.results import load_results
 from harness.errors import UsageError
-from harness.results import load_results
 from harness.simulation.checkpoints import checkpoints
 from harness.simulation.reading import read_design
 from harness.simulation.study import run_study

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from harness.progress import progress
+from harness._support.progress import progress
 from harness.tuning.detectors import DETECTORS
 from harness.tuning.model import Model, score_model
 from harness.tuning.optimum import GROUPS, Goal, Scored, cross_validate, tune

@@ -6,16 +6,16 @@ import numpy as np
 import pytest
 
 import native
+from harness._support.progress import progress
 from harness.catalogue import bacon, inputs, mcd, msd, nnve
 from harness.catalogue.pair import Case, Evidence
 from harness.catalogue.quantities import Quantity
 from harness.errors import ExitStatus
-from harness.progress import progress
-from harness.timing.bench import PairBench
-from harness.timing.race import QUICK
 from harness.validation.comparison import compare
 from harness.validation.references import References
 from harness.validation.stress import stress
+from harness.validation.timing.bench import PairBench
+from harness.validation.timing.race import QUICK
 from harness.validation.verdicts import Verdict, exit_status, judge
 from rbridge import Limits, Outcome, RSession, Status
 

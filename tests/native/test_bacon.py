@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from native import errors, rstream
-from native._bacon import bacon
-from native._bacon.start import fill_medians, mark_closest
+from native.methods.bacon import bacon
+from native.methods.bacon.start import fill_medians, mark_closest
 
 
 def synthetic(n=120, p=4, gaps=0.0):

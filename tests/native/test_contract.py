@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import native
-from native import threads
+from native.compiler import threads
 
 
 class Detector(NamedTuple):

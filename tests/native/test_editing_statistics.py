@@ -8,10 +8,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import native
-from native.drivers import driving_items
-from native.hotdeck import deduce, nearest_donors, prorate
-from native.relations import Relation, find_relations
-from native.transforms import TRANSFORMS, are_skewed_amounts, box_cox, transform
+from native.methods.drivers import driving_items
+from native.methods.hotdeck import deduce, nearest_donors, prorate
+from native.methods.relations import Relation, find_relations
+from native.methods.transforms import TRANSFORMS, are_skewed_amounts, box_cox, transform
 
 NAN = np.nan
 

@@ -12,8 +12,8 @@ from harness.catalogue.pair import Case
 from harness.ports import Port
 from harness.validation.comparison import compare
 from harness.validation.references import References
-from native.deviates import chi_squares, normals
-from native.generators import contaminated_mixture, skew_t, skew_t_density
+from native.methods.generators import contaminated_mixture, skew_t, skew_t_density
+from native.numerics.deviates import chi_squares, normals
 from native.rstream import seeded_stream, uniforms
 
 SCALE = np.array([[4.0, 1.2], [1.2, 1.0]])

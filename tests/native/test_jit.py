@@ -11,7 +11,7 @@ import pytest
 from numba.extending import is_jitted
 
 import native
-from native.jit import fast_kernel, kernel
+from native.compiler.jit import fast_kernel, kernel
 
 PACKAGE = Path(native.__file__).parent
 MODULES = {
@@ -32,7 +32,9 @@ def installed(tmp_path):
     """A copy of the package with nothing compiled, and with three small modules that build on each other."""
     shutil.copytree(PACKAGE, tmp_path / "site" / "native", ignore=shutil.ignore_patterns("__pycache__"))
     for name, source in MODULES.items():
-        (tmp_path / "site" / "native" / f"{name}.py").write_text(f"from native.jit import kernel\n{source}\n")
+        (tmp_path / "site" / "native" / f"{name}.py").write_text(
+            f"from native.compiler.jit import kernel\n{source}\n"
+        )
     (tmp_path / "home").mkdir()
     return tmp_path
 
@@ -64,7 +66,7 @@ def test_an_upgrade_of_another_file_reaches_cached_callers(installed):
 def test_modules_with_kernels_import_in_the_form_that_the_cache_follows():
     for path in PACKAGE.rglob("*.py"):
         source = path.read_bytes()
-        for node in ast.parse(source).body if b"native.jit" in source else ():
+        for node in ast.parse(source).body if b"native.compiler.jit" in source else ():
             if isinstance(node, ast.ImportFrom):
                 assert node.level == 0 and node.module != "native", path
             elif isinstance(node, ast.Import):

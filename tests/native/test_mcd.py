@@ -8,11 +8,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from native._mcd import mcd
-from native._mcd.moments import fit_subset, lay_out
-from native._mcd.nearest import nearest_rows
-from native._mcd.search import Shortlist
-from native._mcd.starts import draw_rows
 from native.errors import (
     FailedFitError,
     NonFiniteError,
@@ -22,6 +17,11 @@ from native.errors import (
     TooFewRowsError,
     TooMuchWorkError,
 )
+from native.methods.mcd import mcd
+from native.methods.mcd.moments import fit_subset, lay_out
+from native.methods.mcd.nearest import nearest_rows
+from native.methods.mcd.search import Shortlist
+from native.methods.mcd.starts import draw_rows
 from native.rstream import seeded_stream, uniforms
 
 

@@ -16,11 +16,11 @@ from native import (
     TooMuchWorkError,
     thread_limit,
 )
-from native._msd import msd
-from native._msd.network import project_and_sort, sorting_room
-from native._msd.pursuit import MOST_SORTED_ROWS
+from native.methods.msd import msd
+from native.methods.msd.network import project_and_sort, sorting_room
+from native.methods.msd.pursuit import MOST_SORTED_ROWS
+from native.numerics.selection import FEW, median, plain_median
 from native.rstream import seeded_stream, uniforms
-from native.selection import FEW, median, plain_median
 
 # R 4.5.3, msd.r 1.7 and RMSD 0.1.1, on synthetic data:
 #   set.seed(3); X <- matrix(runif(n * 4), n, byrow = TRUE); X[1:5, ] <- X[1:5, ] + 2

@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 from native import errors, rstream, thread_limit
-from native._nnve import nnve
-from native._nnve.neighbours import PointSet, Shell
+from native.methods.nnve import nnve
+from native.methods.nnve.neighbours import PointSet, Shell
 
 
 def synthetic(n=100, p=4):

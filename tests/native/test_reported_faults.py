@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import native
-from native.threads import map_blocks
+from native.compiler.threads import map_blocks
 
 MULTIVARIATE = {
     "msd": native.msd,

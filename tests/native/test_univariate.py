@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import native
-from native._univariate.pairwise import kth_difference
+from native.methods.univariate.pairwise import kth_difference
 
 X = np.array([2.1, 2.4, 2.5, 2.7, 2.9, 3.0, 3.3, 3.4, 3.8, 9.6])
 SCALES = pytest.mark.parametrize("scale", [native.mad, native.qn, native.fqn])

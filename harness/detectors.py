@@ -1,0 +1,139 @@
+"""Every detector, declared once. The help texts read this file, so it imports nothing heavy."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+from harness.errors import UsageError
+
+if TYPE_CHECKING:
+    from native import Scores
+    from native.numerics.arrays import Floats
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Detector:
+    name: str  # as --method takes it
+    title: str
+    function: str  # in `native`
+    options: Mapping[str, Any] = field(default_factory=dict)  # arguments that are always given
+    pairs: tuple[str, ...]  # its R references in the catalogue
+    estimator: str = ""  # in `native.estimators`
+    multivariate: bool = True
+    level: float | None = None  # the published default; None where the threshold is no probability
+    level_as: Literal["level", "alpha"] = "level"  # alpha is 1 - level
+    threshold_unit: str = "distance"
+    # On smaller classes of clean normal data, the method fails or flags far more than its level allows.
+    least_rows: int = 10
+    rows_per_item: int = 3
+    takes_weights: bool = False
+    takes_gaps: bool = False
+    takes_seed: bool = False
+
+    def rows_needed(self, items: int) -> int:
+        return max(self.least_rows, self.rows_per_item * items + 2)
+
+    def settings(self, *, level: float | None = None, seed: int | None = None) -> dict[str, Any]:
+        """The function's own keywords for a level and a seed. None leaves its default."""
+        chosen: dict[str, Any] = {}
+        if level is not None:
+            if self.level is None:
+                raise UsageError(f"{self.title} has no level.", "Leave --level out.")
+            chosen[self.level_as] = round(1 - level, 15) if self.level_as == "alpha" else level
+        return chosen | ({"seed": seed} if self.takes_seed and seed is not None else {})
+
+    def fit(self, values: "Floats", weights: "Floats | None" = None, **settings: Any) -> "Scores":
+        import native
+
+        weighted = {"weights": weights} if self.takes_weights and weights is not None else {}
+        fitted: Scores = getattr(native, self.function)(values, **self.options, **weighted, **settings)
+        return fitted
+
+
+def _boxplot(name: str, title: str, scale: str, pair: str) -> Detector:
+    return Detector(
+        name=name,
+        title=title,
+        function="boxplot",
+        options={"scale": scale},
+        pairs=(pair,),
+        multivariate=False,
+        threshold_unit="k",
+    )
+
+
+_DECLARED = (
+    Detector(
+        name="msd",
+        title="MSD",
+        function="msd",
+        pairs=("msd/RMSD", "msd/original"),
+        estimator="MsdDetector",
+        level=0.999,
+        takes_seed=True,
+    ),
+    Detector(
+        name="bacon",
+        title="BACON",
+        function="bacon",
+        pairs=("bacon/modi", "bacon/wbacon"),
+        estimator="BaconDetector",
+        level=0.99,
+        level_as="alpha",
+        takes_weights=True,
+        takes_gaps=True,
+    ),
+    Detector(
+        name="mcd",
+        title="Fast-MCD",
+        function="mcd",
+        pairs=("mcd/rrcov", "mcd/robustbase"),
+        estimator="McdDetector",
+        level=0.975,
+        least_rows=20,
+        rows_per_item=10,
+        takes_seed=True,
+    ),
+    Detector(
+        name="nnve",
+        title="NNVE",
+        function="nnve",
+        pairs=("nnve/covRobust",),
+        estimator="NnveDetector",
+        level=0.999,
+        least_rows=25,
+        rows_per_item=5,
+    ),
+    _boxplot("tukey", "Tukey boxplot", "iqr", "boxplot/grDevices"),
+    _boxplot("mad", "MAD boxplot", "mad", "boxplot/robcor"),
+    _boxplot("fqn", "FQn boxplot", "fqn", "boxplot/robcor"),
+    _boxplot("qn", "Qn boxplot", "qn", "boxplot/robustbase"),
+    Detector(
+        name="grubbs",
+        title="Grubbs",
+        function="grubbs",
+        pairs=("grubbs/outliers",),
+        multivariate=False,
+        level=0.95,
+        level_as="alpha",
+        threshold_unit="G",
+    ),
+)
+DETECTORS = {detector.name: detector for detector in _DECLARED}
+MULTIVARIATE = {name: detector for name, detector in DETECTORS.items() if detector.multivariate}
+
+
+def find_detectors(names: Iterable[str], among: Mapping[str, Detector] = DETECTORS) -> list[Detector]:
+    """The detectors of these names or titles, in any case and punctuation. "all" names every one."""
+    spellings = {letters(text): [one] for one in among.values() for text in (one.title, one.name)}
+    spellings["all"] = list(among.values())
+    found: list[Detector] = []
+    for name in names:
+        if letters(name) not in spellings:
+            raise UsageError(f"There is no method {name!r}.", f"Choose from {', '.join(among)}, or all.")
+        found += spellings[letters(name)]
+    return list(dict.fromkeys(found))
+
+
+def letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))

@@ -1,0 +1,30 @@
+"""One cause that the evidence bears out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from harness.catalogue.pair import Evidence
+from native.numerics.arrays import Floats
+
+# Looser than any verdict's tolerance: it only has to tell a pattern from a coincidence.
+MATCH = 1e-7
+
+
+@dataclass(frozen=True)
+class Finding:
+    cause: str
+    text: str  # never holds a record's values or identifier
+    record: str = ""  # the identifier of the record where it begins, if there is one
+
+
+def sides(evidence: Evidence, name: str) -> tuple[Floats, Floats]:
+    return evidence.ours.answer[name], evidence.theirs.answer[name]
+
+
+def matches(a: Floats | float, b: Floats | float) -> bool:
+    if np.shape(a) != np.shape(b):
+        return False
+    typical = np.abs(np.asarray(b)[np.isfinite(b)])
+    floor = 1e-3 * MATCH * np.median(typical) if typical.size else 0.0
+    return bool(np.allclose(a, b, rtol=MATCH, atol=floor, equal_nan=True))

@@ -1,0 +1,79 @@
+"""The records that change side, and what that does to weighted totals."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from harness._support.results import Record
+from harness.catalogue.pair import Evidence
+from native.numerics.arrays import Booleans, Floats
+from rbridge.outcome import Answer
+
+BORDERLINE = 0.1  # of the cutoff, on both sides
+
+
+def changed_records(evidence: Evidence, r_flags: Sequence[Floats]) -> Record:
+    data, ours, theirs = evidence.data, evidence.ours.answer, evidence.theirs.answer
+    rows = np.flatnonzero((ours["outliers"] == 1) != (theirs["outliers"] == 1))
+    (our_distances, our_cutoff), (their_distances, their_cutoff) = (
+        _distances(ours, len(data.x)),
+        _distances(theirs, len(data.x)),
+    )
+    with np.errstate(all="ignore"):
+        gaps = np.fmax(np.abs(our_distances / our_cutoff - 1), np.abs(their_distances / their_cutoff - 1))
+    unstable = np.zeros(len(data.x), dtype=np.bool_)
+    for flags in r_flags:
+        unstable |= (flags == 1) != (theirs["outliers"] == 1)
+    kinds = np.where(gaps <= BORDERLINE, "borderline", np.where(unstable, "unstable in R too", "unexplained"))
+    listed = [
+        {
+            "record": data.label(row),
+            "flagged_by": "Python" if ours["outliers"][row] == 1 else "R",
+            "python": our_distances[row],
+            "r": their_distances[row],
+            "kind": str(kinds[row]),
+            "values": data.x[row],
+        }
+        for row in rows.tolist()
+    ]
+    return {
+        "changed": listed,
+        "changed_counts": dict(Counter(record["kind"] for record in listed)),
+        "cutoffs": {"python": our_cutoff, "r": their_cutoff},
+    }
+
+
+def totals_by_class(evidence: Evidence) -> Record:
+    """Each column's weighted total over the rows that each side leaves unflagged."""
+    data = evidence.data
+    x = data.x
+    weights = np.ones(len(x)) if data.total_weights is None else data.total_weights
+    amounts = np.where(np.isfinite(x), x, 0.0) * weights[:, None]
+    python, r = (side.answer["outliers"] != 1 for side in (evidence.ours, evidence.theirs))
+
+    def totals(name: str, rows: Booleans) -> Record:
+        ours, theirs = amounts[rows & python].sum(axis=0), amounts[rows & r].sum(axis=0)
+        with np.errstate(all="ignore"):
+            # Three digits show the effect, and are too few to work a record's value out from a known total.
+            change = [
+                float(f"{share:.3g}")
+                for share in np.where(ours == theirs, 0, (ours - theirs) / np.abs(theirs))
+            ]
+        counts = {"rows": int(rows.sum()), "changed": int((rows & (python != r)).sum())}
+        return {"class": name, **counts, "change": change, "values": {"python": ours, "r": theirs}}
+
+    found = [totals("all rows", np.ones(len(x), dtype=np.bool_))]
+    if data.classes is not None:
+        names, members = np.unique(np.array(data.classes), return_inverse=True)
+        found += [totals(str(names[k]), members == k) for k in np.unique(members[python != r])]
+    columns = data.column_names or [f"column {column + 1}" for column in range(x.shape[1])]
+    return {"columns": list(columns), "weighted": data.total_weights is not None, "classes": found}
+
+
+def _distances(answer: Answer, n: int) -> tuple[Floats, float]:
+    distances = answer.get("squared_distances", np.empty(0))
+    cutoff = answer.get("cutoff", np.empty(0))
+    return distances if distances.shape == (n,) else np.full(
+        n, np.nan
+    ), cutoff.item() if cutoff.size == 1 else np.nan

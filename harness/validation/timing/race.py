@@ -1,0 +1,87 @@
+"""The timing protocol: interleaved rounds of contestants that each live in their own process."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from statistics import median
+
+from harness._support.results import Record
+from rbridge import Outcome
+
+# Short calls are repeated inside a round, so that the round outlasts the clock's jitter and cold caches.
+ROUND_SECONDS = 0.05
+# Past this, one-off costs are lost in the call itself, and the first call counts as a round.
+LONG_CALL_SECONDS = 1.5
+
+
+@dataclass(frozen=True)
+class Effort:
+    rounds: int
+    least_rounds: int
+    seconds: float  # a contestant that has used this much, and has its least rounds, sits out the rest
+
+
+QUICK = Effort(rounds=5, least_rounds=1, seconds=1.0)
+FULL = Effort(rounds=9, least_rounds=3, seconds=5.0)
+
+
+@dataclass
+class Contestant:
+    name: str
+    run: Callable[[int, bool], Outcome]  # (repeats, measure memory)
+    first: Outcome = field(init=False)
+    failure: Outcome | None = None
+    added_bytes: int | None = None
+    cold_start_seconds: float | None = None
+    rounds: list[float] = field(default_factory=list)
+    _repeats: int = 1
+
+    def warm_up(self, *, cold: bool) -> None:
+        """`cold` says that the process has yet to start, so that this is the wait for a first answer."""
+        began = time.perf_counter()
+        measured = self.first = self._attempt(1, True)
+        self.cold_start_seconds = time.perf_counter() - began if cold else None
+        if self.failure is None and self.first.seconds[0] > LONG_CALL_SECONDS:
+            self.rounds.append(self.first.seconds[0])
+        elif self.failure is None:
+            measured = self._attempt(1, True)
+            self._repeats = math.ceil(ROUND_SECONDS / max((*measured.seconds, 1e-4)))
+        self.added_bytes = measured.added_bytes
+
+    def take_turn(self, effort: Effort) -> None:
+        done = len(self.rounds)
+        tired = done >= effort.least_rounds and sum(self.rounds) >= effort.seconds
+        if self.failure is None and done < effort.rounds and not tired:
+            outcome = self._attempt(self._repeats, False)
+            if outcome.answered:
+                self.rounds.append(median(outcome.seconds))
+
+    def _attempt(self, repeats: int, measure_memory: bool) -> Outcome:
+        outcome = self.run(repeats, measure_memory)
+        if not outcome.answered:
+            self.failure = outcome
+        return outcome
+
+    def record(self) -> Record:
+        last = self.failure or self.first
+        record: Record = {"name": self.name, "status": last.status, "message": last.message}
+        record |= {"call": self.first.call, "versions": self.first.versions}
+        if self.failure is None:
+            record |= {
+                "seconds": median(self.rounds),
+                "rounds": self.rounds,
+                "calls_per_round": self._repeats,
+                "first_call_seconds": self.first.seconds[0],
+                "cold_start_seconds": self.cold_start_seconds,
+                "conversion_seconds": self.first.conversion_seconds,
+                "added_bytes": self.added_bytes,
+            }
+        return record
+
+
+def race(contestants: Sequence[Contestant], effort: Effort) -> None:
+    """Contestants must be warm. The order alternates, so that drift in the machine favours none."""
+    for number in range(effort.rounds):
+        for contestant in contestants[:: -1 if number % 2 else 1]:
+            contestant.take_turn(effort)

@@ -1,5 +1,0 @@
-"""Nearest-neighbour variance estimation (Wang and Raftery 2002)."""
-
-from native._nnve.detector import NnveResult, nnve
-
-__all__ = ["NnveResult", "nnve"]

@@ -1,0 +1,60 @@
+"""The good set, and the update of its mean and covariance when few rows change side."""
+
+import numpy as np
+
+from native.compiler.jit import kernel
+from native.numerics.arrays import Booleans, Floats
+from native.numerics.mahalanobis import whiten_if_regular
+from native.numerics.moments import move_to_mean
+
+
+@kernel
+def refit_complete(
+    columns: Floats,
+    weights: Floats,
+    good: Booleans,
+    was_good: Booleans,
+    total: float,
+    lost_weight: float,
+    location: Floats,
+    scatter: Floats,
+    whitener: Floats,
+) -> tuple[float, bool]:
+    """Update the fit to `was_good`, of weight `total`, by the rows that changed side.
+
+    Returns the new weight, and False if the fit lost accuracy or rank and must be made afresh.
+    """
+    p = len(columns)
+    sums, removed, deviations = np.zeros(p), np.zeros(p), np.empty(p)
+    earlier_total = total
+    for j in range(p):
+        for k in range(p):
+            scatter[j, k] *= total - lost_weight
+    for i in range(len(good)):
+        if good[i] != was_good[i]:
+            weight = weights[i] if good[i] else -weights[i]
+            total += weight
+            for j in range(p):
+                deviations[j] = columns[j, i] - location[j]
+                sums[j] += weight * deviations[j]
+                removed[j] -= min(weight, 0.0) * deviations[j] * deviations[j]
+                for k in range(j + 1):
+                    scatter[j, k] += weight * deviations[j] * deviations[k]
+    accurate = total - lost_weight > earlier_total / 2 and move_to_mean(sums, total, location, scatter)
+    for j in range(p):
+        accurate &= removed[j] < scatter[j, j]
+        for k in range(p):
+            scatter[j, k] /= total - lost_weight
+    return total, accurate and whiten_if_regular(scatter, whitener)
+
+
+@kernel
+def mark_good(distances: Floats, cutoff: float, was_good: Booleans, good: Booleans) -> tuple[int, int]:
+    """Make the rows within the cutoff the good set. Returns its size and how many rows changed side."""
+    size = changed = 0
+    for i in range(len(distances)):
+        within = distances[i] <= cutoff
+        size += within
+        changed += within != was_good[i]
+        good[i] = within
+    return size, changed

@@ -1,0 +1,161 @@
+"""The raw estimate, before any factor: the MCD's mean and covariance, or an exact fit."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from native.compiler.threads import CELLS_FOR_THREADS, map_blocks
+from native.errors import NonFiniteError
+from native.methods.mcd.moments import fit_subset, lay_out
+from native.methods.mcd.planes import NEAR_PLANE, ON_PLANE, plane_gaps, plane_normal, swamped_error
+from native.methods.mcd.search import Optimum, Points
+from native.methods.mcd.univariate import tightest_window
+from native.numerics.arrays import Booleans, Floats, Integers
+from native.numerics.eigen import leading_signs
+from native.numerics.mahalanobis import singular_error, whiten
+from native.numerics.sample import Sample
+
+type Search = Callable[[Points, int], Optimum]
+
+# Values this close, relative to their size, differ by rounding alone.
+_SAME_VALUE = 4 * np.finfo(np.float64).eps
+# Distances of rows farther out than this could overflow.
+_FARTHEST_SCALES = 1e140
+_NO_ROWS = np.empty(0, dtype=np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Hyperplane:
+    """The points x with `normal @ x == offset`."""
+
+    normal: Floats  # (p,), of unit length, its largest component positive
+    offset: float
+
+    def __post_init__(self) -> None:
+        self.normal.setflags(write=False)
+
+    def __reduce__(self) -> tuple[type["Hyperplane"], tuple[Floats, float]]:
+        return Hyperplane, (self.normal, self.offset)
+
+
+@dataclass(frozen=True, eq=False)
+class RawFit:
+    location: Floats
+    scatter: Floats
+    log_determinant: float
+    best: Integers  # positions among the usable rows
+
+
+@dataclass(frozen=True, eq=False)
+class ExactFit:
+    hyperplane: Hyperplane
+    on_plane: Booleans
+
+
+def raw_estimate(sample: Sample, h: int, search: Search) -> RawFit | ExactFit:
+    """Standardise the columns, let `search` find the best h rows, and return to the original units."""
+    p, n = sample.columns.shape
+    if p == 1 and h < n:
+        return _one_column(sample, h)
+    centres, scales, tied = _centres_and_scales(sample, h)
+    points = Points(*lay_out(sample.columns, centres, scales))
+    # A relation among all rows comes first, since it is the one that flags none.
+    fit, objective = fit_subset(points.rows, np.arange(n), p)
+    if points.count_on_plane(fit) == n and not tied.all():
+        return _exact_fit(points, h, fit, centres, scales)
+    if tied.any():
+        on_value = np.abs(sample.columns - centres[:, None]) <= _SAME_VALUE * np.abs(centres[:, None])
+        constant = on_value.all(axis=1)
+        column = int(np.argmax(constant if constant.any() else tied))
+        return _tied_column(sample, column, centres[column])
+    best = _NO_ROWS
+    if h < n:
+        objective, fit, best = search(points, h)
+    # The search's bound for singularity lies below rounding noise, so it can pass over a plane.
+    if objective == -np.inf or whiten(fit[:p], np.empty((p, p))) >= 0:
+        if points.count_on_plane(fit, NEAR_PLANE) < h:
+            raise singular_error(sample, fit[:p], "MCD")
+        return _exact_fit(points, h, fit, centres, scales)
+    scatter = fit[:p] * scales * scales[:, None]
+    log_determinant = objective + 2 * float(np.log(scales).sum())
+    return RawFit(fit[p] * scales + centres, (scatter + scatter.T) / 2, log_determinant, best)
+
+
+def _centres_and_scales(sample: Sample, h: int) -> tuple[Floats, Floats, Booleans]:
+    """robustbase's centres (two order statistics averaged, for odd n too) and h-th smallest deviations.
+
+    A column with h equal values is marked as tied, and scaled by its largest deviation instead.
+    """
+    half = sample.columns.shape[1] // 2
+
+    def order_statistics(chosen: Floats) -> tuple[Floats, Floats, Floats]:
+        work = np.partition(chosen, half, axis=1)
+        centres = (work[:, :half].max(axis=1) + work[:, half]) / 2
+        work -= centres[:, None]
+        np.abs(work, out=work).partition(h - 1, axis=1)
+        return centres, work[:, h - 1].copy(), work[:, h - 1 :].max(axis=1)
+
+    if sample.columns.size < CELLS_FOR_THREADS:
+        centres, scales, largest = order_statistics(sample.columns)
+    else:
+        centres, scales, largest = np.hstack(map_blocks(order_statistics, list(sample.columns[:, None])))
+    noise = _SAME_VALUE * np.abs(centres)
+    tied = scales <= noise
+    if tied.any():
+        scales[tied] = np.where(largest > noise, largest, np.maximum(np.abs(centres), 1.0))[tied]
+    sample.require_spreads(scales)
+    if (too_far := largest / _FARTHEST_SCALES > scales).any():
+        column = int(too_far.argmax())
+        row = np.flatnonzero(sample.used)[np.abs(sample.columns[column] - centres[column]).argmax()]
+        raise NonFiniteError(
+            f"The value in {sample.row_name(row)}, {sample.column_name(column)} lies more than "
+            f"{_FARTHEST_SCALES:g} times the column's spread from its centre. "
+            "Correct it, or set it to missing (NaN)."
+        )
+    return centres, scales, tied
+
+
+def _one_column(sample: Sample, h: int) -> RawFit | ExactFit:
+    values = sample.columns[0]
+    window = tightest_window(values, h)
+    middle = window[h // 2]
+    reach = np.abs(window - middle).max(keepdims=True)
+    if reach[0] <= _SAME_VALUE * abs(middle):
+        return _tied_column(sample, 0, middle)
+    sample.require_spreads(reach)
+    location = middle + (window - middle).mean(keepdims=True)
+    nearest = np.partition((values - location) ** 2, h - 1)[:h]
+    variance = ((window - location) ** 2).mean()
+    return RawFit(location, np.full((1, 1), variance), float(np.log(nearest.sum() / (h - 1))), _NO_ROWS)
+
+
+def _tied_column(sample: Sample, column: int, value: float) -> ExactFit:
+    normal = np.zeros(len(sample.columns))
+    normal[column] = 1.0
+    on_plane = np.abs(sample.columns[column] - value) <= _SAME_VALUE * abs(value)
+    return ExactFit(Hyperplane(normal, float(value)), on_plane)
+
+
+def _exact_fit(points: Points, h: int, fit: Floats, centres: Floats, scales: Floats) -> ExactFit:
+    n, p = len(points.rows), len(points.columns)
+
+    def rows_on(plane: Floats) -> Booleans:
+        gaps = plane_gaps(points.columns, n, plane)
+        # A relation that holds to six or seven digits must not split its rows by their rounding errors.
+        return gaps < max(ON_PLANE, 10 * float(np.partition(gaps, h - 1)[h - 1]))
+
+    # The search may have met the plane in p + 1 rows; all its rows fix it more precisely.
+    on_plane = rows_on(fit)
+    refit, _ = fit_subset(points.rows, np.flatnonzero(on_plane), p)
+    if points.count_on_plane(refit) >= max(points.count_on_plane(fit), 1):
+        fit, on_plane = refit, rows_on(refit)
+    normal = plane_normal(fit)
+    # With over n - h gross outliers the scales are theirs, and shrink all other rows on to any plane.
+    spread = np.median(np.abs(points.columns[np.abs(normal) > 1e-6, :n]).sum(axis=0))
+    if 0 < spread < 1e3 * np.median(plane_gaps(points.columns, n, fit)):
+        raise swamped_error()
+    normal = np.where(np.abs(normal) > 1e-12, normal, 0.0) / scales
+    normal /= np.abs(normal).max()
+    normal = normal * leading_signs(normal[:, None]) / np.sqrt((normal * normal).sum()) + 0.0
+    return ExactFit(Hyperplane(normal, float((normal * (fit[p] * scales + centres)).sum())), on_plane)

@@ -1,0 +1,5 @@
+"""The modified Stahel-Donoho estimator."""
+
+from native.methods.msd.fit import MsdResult, msd
+
+__all__ = ["MsdResult", "msd"]

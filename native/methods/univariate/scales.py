@@ -1,0 +1,127 @@
+"""MAD, Qn and FQn. Each is consistent for the standard deviation of normal data."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from native.compiler.jit import kernel
+from native.errors import NonFiniteError, SettingError, TooFewRowsError
+from native.methods.univariate.pairwise import kth_difference
+from native.numerics.arrays import Floats
+from native.numerics.medians import MAD_FACTOR, median_deviation, sorted_median
+from native.numerics.sample import LARGEST_VALUE, as_floats
+
+MAD, QN, FQN = range(3)
+_QN_FACTOR = 2.21914
+# robustbase's finite-sample factors for n = 2 to 12.
+_QN_SMALL = (
+    0.399356,
+    0.99365,
+    0.51321,
+    0.84401,
+    0.6122,
+    0.85877,
+    0.66993,
+    0.87344,
+    0.72014,
+    0.88906,
+    0.75743,
+)
+
+
+def mad(x: ArrayLike, *, axis: int | None = 0, omit_missing: bool = False) -> Any:
+    """1.4826 times the median distance from the median, as `stats::mad`.
+
+    Returns a float for one sample, else an array without `axis`; None pools all values.
+    A missing value is an error unless `omit_missing`. The scale of mostly tied values is 0.
+    """
+    return _along(x, axis, omit_missing, MAD)
+
+
+def qn(x: ArrayLike, *, axis: int | None = 0, omit_missing: bool = False) -> Any:
+    """Qn of Rousseeuw and Croux (1993), with the factors of `robustbase::Qn`. Arguments as for `mad`."""
+    return _along(x, axis, omit_missing, QN)
+
+
+def fqn(x: ArrayLike, *, axis: int | None = 0, omit_missing: bool = False) -> Any:
+    """FQn of Smirnov and Shevlyakov (2014), as `robcor::FastQn`. Arguments as for `mad`."""
+    return _along(x, axis, omit_missing, FQN)
+
+
+def _along(x: ArrayLike, axis: int | None, omit_missing: bool, kind: int) -> Any:
+    values = as_floats(x)
+    if axis is None or not values.ndim:
+        values, axis = values.reshape(-1), 0
+    if not (isinstance(axis, int | np.integer) and -values.ndim <= axis < values.ndim):
+        raise SettingError(f"axis {axis!r} does not exist in data of shape {values.shape}.")
+    if not values.shape[axis]:
+        raise TooFewRowsError("The sample is empty. A scale needs at least one value.")
+    samples = (values if values.ndim == 1 else np.moveaxis(values, axis, -1)).copy()
+    samples.sort()
+    scales = np.empty(samples.shape[:-1])
+    if not _fill_scales(samples.reshape(-1, samples.shape[-1]), kind, bool(omit_missing), scales.reshape(-1)):
+        raise _unusable(values, omit_missing)
+    return scales if scales.ndim else float(scales)
+
+
+def _unusable(values: Floats, omit_missing: bool) -> Exception:
+    def place(where: Any) -> str:
+        return ", ".join(map(str, np.argwhere(where)[0]))
+
+    if (huge := np.abs(values) > LARGEST_VALUE).any():
+        return NonFiniteError(f"The value at index {place(huge)} is beyond ±{LARGEST_VALUE:g}. Correct it.")
+    if omit_missing:
+        return TooFewRowsError("A sample has only missing values. A scale needs at least one value.")
+    return NonFiniteError(
+        f"The value at index {place(np.isnan(values))} is missing. Pass omit_missing=True to leave such values out."
+    )
+
+
+@kernel
+def _fill_scales(samples: Floats, kind: int, omit_missing: bool, scales: Floats) -> bool:
+    """Each row of `samples` is sorted, with NaN last. Returns whether all of them were usable."""
+    for row in range(len(samples)):
+        y = samples[row]
+        n = len(y)
+        while omit_missing and n and np.isnan(y[n - 1]):
+            n -= 1
+        if not (n and y[0] >= -LARGEST_VALUE and y[n - 1] <= LARGEST_VALUE):
+            return False
+        scales[row] = sorted_scale(y[:n], kind)
+    return True
+
+
+@kernel
+def sorted_scale(y: Floats, kind: int) -> float:
+    if kind == QN:
+        return _qn(y)
+    centre = sorted_median(y)
+    scale = MAD_FACTOR * median_deviation(y, centre)
+    return scale if kind == MAD or scale == 0 else _one_step(y, centre, scale)
+
+
+@kernel
+def _qn(y: Floats) -> float:
+    n = len(y)
+    if n == 1:
+        return 0.0
+    h = n // 2 + 1
+    scale = _QN_FACTOR * kth_difference(y, h * (h - 1) // 2)
+    if n <= 12:
+        return scale * _QN_SMALL[n - 2]
+    bias = 1.60188 + (-2.1284 - 5.172 / n) / n if n % 2 else 3.67561 + (1.9654 + (6.987 - 77 / n) / n) / n
+    return scale / (1 + bias / n)
+
+
+@kernel
+def _one_step(y: Floats, centre: float, scale: float) -> float:
+    """One Newton step from the MAD towards the M-estimate that mimics Qn."""
+    total = weighted = 0.0
+    for i in range(len(y)):
+        # The cap keeps 0 × inf out of the sum; the weight is zero long before it.
+        square = min(((y[i] - centre) / scale) ** 2, 1e4)
+        weight = np.exp(-0.5 * square)
+        total += weight
+        weighted += square * weight
+    return float(scale * (1 - (total - len(y) / np.sqrt(2.0)) / weighted))

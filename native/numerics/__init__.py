@@ -1,0 +1,1 @@
+"""Numerics and input checks that several methods share."""

@@ -1,0 +1,140 @@
+"""Turns a caller's table into the clean array that kernels take, and names its parts in messages."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from native.compiler.jit import kernel
+from native.compiler.threads import map_rows
+from native.errors import InputError, NonFiniteError, TiedColumnError, TooFewRowsError
+from native.numerics.arrays import Booleans, Floats
+
+# Sums of squares of larger values overflow.
+LARGEST_VALUE = 1e150
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """The usable rows of a table."""
+
+    columns: Floats  # (p, usable rows), C order, a private copy
+    used: Booleans  # (n,), which input rows are in `columns`
+    has_gaps: bool  # whether `columns` holds NaN
+    source: Any  # the caller's object, kept for its labels
+
+    def column_name(self, column: int) -> str:
+        labels = getattr(self.source, "columns", None)
+        return f"column index {column}" if labels is None else f"column {str(labels[column])!r}"
+
+    def column_names(self, columns: Sequence[int] | NDArray[np.intp]) -> str:
+        return ", ".join(self.column_name(int(column)) for column in columns)
+
+    def row_name(self, input_row: int) -> str:
+        if hasattr(self.source, "iloc"):
+            return f"{self.source.index.name or 'row'} {self.source.index[input_row]}"
+        labels = getattr(self.source, "rows", None)
+        return f"row index {input_row}" if labels is None else f"row {labels[input_row]}"
+
+    def per_input_row[T: np.generic](self, values: NDArray[T], fill: float = np.nan) -> NDArray[T]:
+        """Spread one value per usable row over the input's rows."""
+        if len(values) == len(self.used):
+            return values
+        spread = np.full(len(self.used), fill, dtype=values.dtype)
+        spread[self.used] = values
+        return spread
+
+    def require_rows(self, least: int, method: str) -> None:
+        p, usable = self.columns.shape
+        if usable < least:
+            left_out = len(self.used) - usable
+            reason = f" ({left_out} more have missing values)" if left_out else ""
+            raise TooFewRowsError(
+                f"{method} needs at least {least} rows for {p} column{'s' * (p != 1)}, but has "
+                f"{usable}{reason}. Add rows or use fewer columns."
+            )
+
+    def require_spreads(self, spreads: Floats) -> None:
+        """Refuse columns whose standard deviations, or the like, would underflow when squared."""
+        if spreads.min() < 1 / LARGEST_VALUE:
+            raise self.tiny_spread_error(int(spreads.argmin()))
+
+    def tiny_spread_error(self, column: int) -> NonFiniteError:
+        return NonFiniteError(
+            f"The spread of {self.column_name(column)} is too small to square. Express it in smaller units."
+        )
+
+    def tied_column_error(self, column: int, method: str) -> TiedColumnError:
+        """The error to raise for a column whose scale came out as zero."""
+        values = self.columns[column]
+        distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+        name, value = self.column_name(column), distinct[counts.argmax()]
+        if len(distinct) == 1:
+            return TiedColumnError(
+                f"{method} cannot use {name}: it is constant at {value:g}. Leave the column out."
+            )
+        return TiedColumnError(
+            f"{method} cannot use {name}: {counts.max()} of its {counts.sum()} values "
+            f"({counts.max() / counts.sum():.0%}) equal {value:g}, so its robust scale is zero. "
+            "Leave the column out, or treat that value as missing."
+        )
+
+
+def read_sample(X: ArrayLike, *, keep_gaps: bool = False) -> Sample:
+    """Check a 2-D table once. Rows with a missing cell are left out; with `keep_gaps`, only empty rows."""
+    values = as_floats(X)
+    if values.ndim != 2 or values.shape[1] == 0:
+        raise InputError(
+            f"The data must be a table with one row per record and at least one column, but have shape "
+            f"{values.shape}. For a single variable use x.reshape(-1, 1)."
+        )
+    columns = np.empty(values.shape[::-1])
+    map_rows(lambda first, end: np.copyto(columns[:, first:end], values[first:end].T), columns.shape)
+    sample = Sample(columns, np.ones(len(values), dtype=np.bool_), False, X)
+    if not _count_irregular(columns.reshape(-1)):
+        return sample
+    if (huge := np.abs(values) > LARGEST_VALUE).any():
+        row, column = np.argwhere(huge)[0]
+        raise NonFiniteError(
+            f"The value {values[row, column]:g} in {sample.row_name(row)}, {sample.column_name(column)} "
+            f"is beyond ±{LARGEST_VALUE:g}. Correct it, or set it to missing (NaN)."
+        )
+    gaps = np.isnan(columns)
+    if (empty := gaps.all(axis=1)).any():
+        raise TooFewRowsError(
+            f"There are no values in {sample.column_names(np.flatnonzero(empty))}. Leave such columns out."
+        )
+    used = np.logical_not(gaps.all(axis=0) if keep_gaps else gaps.any(axis=0))
+    return Sample(np.ascontiguousarray(columns[:, used]), used, bool(gaps[:, used].any()), X)
+
+
+def as_floats(X: Any) -> Floats:
+    """Any array-like as float64, with NaN for whatever it marks as missing. May share memory with `X`."""
+    if type(X) is np.ndarray and X.dtype == np.float64:
+        return X
+    if isinstance(X, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(X), np.nan, as_floats(np.asarray(X.data)))
+    is_pandas = hasattr(X, "iloc")
+    if is_pandas and X.ndim == 2:
+        for label, dtype in X.dtypes.items():
+            if dtype.kind not in "biuf":
+                raise InputError(
+                    f"Column {str(label)!r} holds {dtype} values, not numbers. Convert it or leave it out."
+                )
+    try:
+        if np.asarray(X).dtype.kind in "cmM":
+            raise TypeError("they are complex numbers or dates")
+        values = X.to_numpy(np.float64, na_value=np.nan) if is_pandas else X
+        return np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"The data must be real numbers in rows of equal length: {error}.") from None
+
+
+@kernel
+def _count_irregular(values: Floats) -> int:
+    count = 0
+    for i in range(len(values)):
+        count += not abs(values[i]) <= LARGEST_VALUE
+    return count
