@@ -1,0 +1,16 @@
+"""The jobs of outlierbench as functions. Each is loaded on first use, so that importing this is quick."""
+
+from importlib import import_module
+
+# Each public name, and its module in harness.api.
+_HOMES: dict[str, str] = {}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"harness.api.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

@@ -1,0 +1,1 @@
+"""The jobs as functions on data frames, and the saving of their results. `harness` offers them by name."""
