@@ -17,6 +17,13 @@ from rbridge.outcome import Answer
 
 _START_SECONDS = 60.0
 
+type Call = Callable[[int, bool], Outcome]  # one side, ready to run: (repeats, measure memory)
+type Starter = Callable[[Call], Outcome]
+
+
+def once(call: Call) -> Outcome:
+    return call(1, False)
+
 
 def numeric_fields(result: Any) -> dict[str, Floats]:
     """The numbers in a result object or mapping. `outliers` becomes 1, 0, or NaN where not scored."""

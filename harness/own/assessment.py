@@ -15,10 +15,11 @@ from harness.errors import UsageError
 from harness.own.equivalence import RUNS, Equivalence, judge_equivalence
 from harness.own.pairing import OwnPair
 from harness.ports import Port, run_port, run_port_in
-from harness.validation.comparison import evidence_record, r_signs
+from harness.validation.comparison import evidence_record
 from harness.validation.diagnosis import diagnose
 from harness.validation.diagnosis.finding import Finding
 from harness.validation.references import NO_RECORDING, Origin, References
+from harness.validation.running import r_signs
 from harness.validation.verdicts import Judgement, Verdict, judge
 from native.rstream import seeded_stream, uniforms
 from rbridge import Outcome, Status, Worker

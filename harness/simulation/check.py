@@ -19,8 +19,8 @@ from harness.simulation.design import Cell, Design, describe
 from harness.simulation.draws import Trial, run_draw
 from harness.simulation.methods import METHODS
 from harness.simulation.tally import mean_and_error
-from harness.validation.comparison import r_signs
 from harness.validation.references import run_live
+from harness.validation.running import r_signs
 from harness.validation.verdicts import AGREEMENT, exit_status, judge
 from native.methods.generators import Mixture, contaminated_mixture
 from native.numerics.arrays import Booleans

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from harness._support.results import Record
-from harness.catalogue.pair import Case, Evidence, Pair, Settings
+from harness.catalogue.pair import Case, Evidence, Pair
 from harness.catalogue.quantities import moments
 from harness.data.dataset import Dataset, DataUnavailableError
 from harness.ports import Port, run_port
 from harness.validation.diagnosis import diagnose
 from harness.validation.references import Origin, References
-from harness.validation.verdicts import Judgement, Verdict, judge
-from native.numerics.eigen import leading_signs
+from harness.validation.running import run_case
+from harness.validation.verdicts import Judgement, Verdict
 from rbridge import Outcome
 
 LISTED_ROWS = 200
@@ -26,17 +26,13 @@ def compare(pair: Pair, case: Case, references: References) -> Record:
     except DataUnavailableError as error:
         gap = Judgement(Verdict.NOT_COMPARED, str(error))
         return case_record(pair, case, None) | asdict(gap) | {"origin": "none"}
-    threads = references.session.limits.threads
-    theirs, origin = references.ask(pair.reference, data, case.settings, slow=case.slow)
-
-    def rerun_r(other: Dataset) -> Outcome:
-        return references.ask(pair.reference, other, case.settings, slow=case.slow)[0]
-
-    def run_like(r: Outcome) -> Outcome:
-        return run_port(pair.port_for(theirs), data, {**case.settings, **r_signs(pair, r)}, threads=threads)
-
-    evidence = Evidence(data, case.settings, run_like(theirs), theirs, rerun_r, run_like)
-    judgement = judge(pair, evidence)
+    run = run_case(pair, data, case.settings, references, slow=case.slow)
+    evidence, judgement, origin, threads = (
+        run.evidence,
+        run.judgement,
+        run.origin,
+        references.session.limits.threads,
+    )
     record = evidence_record(pair, case, evidence, judgement, origin)
     if "flags" in record:
         record |= _effects(pair, evidence, threads)
@@ -65,13 +61,6 @@ def case_record(pair: Pair, case: Case, data: Dataset | None) -> Record:
     record = {"pair": pair.name, "data": case.source.name, "settings": dict(case.settings)}
     record |= {"data_kind": case.source.kind, "data_description": case.source.description}
     return record if data is None else record | {"shape": data.x.shape, "data_hash": data.digest()}
-
-
-def r_signs(pair: Pair, theirs: Outcome) -> Settings:
-    """The signs, and only the signs, of the eigenvectors that R used."""
-    if not (pair.takes_signs and "eigenvectors" in theirs.answer):
-        return {}
-    return {"signs": tuple(int(sign) for sign in leading_signs(theirs.answer["eigenvectors"]))}
 
 
 def split_flags(data: Dataset, ours: Outcome, theirs: Outcome) -> Record:

@@ -1,18 +1,22 @@
 """Where R's answers come from: a live R where there is one, else a recording."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from harness.catalogue.pair import Reference, Settings
 from harness.data.dataset import Dataset
-from harness.ports import UnreadableError
+from harness.ports import Starter, UnreadableError, once
 from harness.validation.recordings import SHIPPED, load_recording, recording_path, save_recording
 from rbridge import Outcome, RSession, Status
 
 type Origin = Literal["live", "recorded", "none"]
 
 NO_RECORDING = "No recording of these data and settings. "
+_TOO_SLOW = Outcome(
+    status=Status.UNAVAILABLE, message="not run: R needs many minutes (validate --rerun-slow)."
+)
 
 
 def run_live(
@@ -49,12 +53,18 @@ class References:
     rerun_slow: bool = False
 
     def ask(
-        self, reference: Reference, data: Dataset, settings: Settings, *, slow: bool = False
+        self,
+        reference: Reference,
+        data: Dataset,
+        settings: Settings,
+        *,
+        slow: bool = False,
+        start: Starter = once,
     ) -> tuple[Outcome, Origin]:
         if slow and not self.rerun_slow:
-            live = Outcome(status=Status.UNAVAILABLE, message="R needs many minutes; --rerun-slow runs it.")
+            live = start(lambda *_: _TOO_SLOW)
         else:
-            live = run_live(self.session, reference, data, settings)
+            live = start(partial(run_live, self.session, reference, data, settings))
         if live.status is not Status.UNAVAILABLE:
             if self.record_to is not None:
                 # What a script prints may be the data themselves, and recordings travel.

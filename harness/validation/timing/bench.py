@@ -8,9 +8,10 @@ from harness._support.results import Record
 from harness.catalogue.pair import Case, Evidence, Pair, Peer, Timed
 from harness.data.dataset import Dataset
 from harness.ports import run_port_in
-from harness.validation.comparison import case_record, r_signs, split_flags
+from harness.validation.comparison import case_record, split_flags
 from harness.validation.recordings import SHIPPED, load_recording
 from harness.validation.references import recording_of, run_live
+from harness.validation.running import r_signs
 from harness.validation.timing.race import Contestant, Effort, race
 from harness.validation.verdicts import Judgement, Verdict, judge
 from rbridge import Limits, Outcome, RSession, Status, Worker

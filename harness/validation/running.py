@@ -1,0 +1,61 @@
+"""The one way to run a case: R, then the port, then the verdict."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from harness.catalogue.pair import Evidence, Pair, Settings
+from harness.data.dataset import Dataset
+from harness.ports import Call, Port, Starter, once, run_port, run_port_in
+from harness.validation.references import Origin, References
+from harness.validation.verdicts import Judgement, judge
+from native.numerics.eigen import leading_signs
+from rbridge import Outcome, Worker
+
+
+@dataclass(frozen=True)
+class Run:
+    evidence: Evidence
+    judgement: Judgement
+    origin: Origin  # of R's answer
+
+
+def run_case(
+    pair: Pair,
+    data: Dataset,
+    settings: Settings,
+    references: References,
+    *,
+    slow: bool = False,
+    worker: Worker | None = None,
+    start_r: Starter = once,
+    start_port: Starter = once,
+) -> Run:
+    """The port runs in `worker`, or else in this process. The starters make each side's first call."""
+    theirs, origin = references.ask(pair.reference, data, settings, slow=slow, start=start_r)
+
+    def port_like(r: Outcome) -> Call:
+        chosen = {**settings, **r_signs(pair, r)}
+        return port_call(pair.port_for(theirs), data, chosen, worker, references.session.limits.threads)
+
+    evidence = Evidence(
+        data,
+        settings,
+        ours=start_port(port_like(theirs)),
+        theirs=theirs,
+        rerun_r=lambda other: references.ask(pair.reference, other, settings, slow=slow)[0],
+        rerun_port=lambda r: once(port_like(r)),
+    )
+    return Run(evidence, judge(pair, evidence), origin)
+
+
+def port_call(port: Port, data: Dataset, settings: Settings, worker: Worker | None, threads: int) -> Call:
+    if worker is None:
+        return partial(run_port, port, data, settings, threads=threads)
+    return partial(run_port_in, worker, port, data, settings)
+
+
+def r_signs(pair: Pair, theirs: Outcome) -> Settings:
+    """The signs, and only the signs, of the eigenvectors that R used."""
+    if not (pair.takes_signs and "eigenvectors" in theirs.answer):
+        return {}
+    return {"signs": tuple(int(sign) for sign in leading_signs(theirs.answer["eigenvectors"]))}
