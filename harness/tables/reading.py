@@ -3,8 +3,11 @@
 from collections.abc import Callable
 from pathlib import Path
 
+import pandas as pd
+
 from harness.errors import UsageError
 from harness.tables.delimited import read_delimited
+from harness.tables.frames import read_frame
 from harness.tables.limits import require_within_limits
 from harness.tables.options import ReadOptions
 from harness.tables.rfiles import read_r
@@ -29,8 +32,10 @@ _BINARY_READERS: dict[str, Callable[[Path, ReadOptions], Table]] = {
 }
 
 
-def read_table(path: Path | str, options: ReadOptions = _DEFAULTS) -> Table:
-    """Read every record of a file, or raise a UsageError that names what is wrong with it."""
+def read_table(path: Path | str | pd.DataFrame, options: ReadOptions = _DEFAULTS) -> Table:
+    """Read every record of a file or a data frame, or raise a UsageError that names what is wrong."""
+    if isinstance(path, pd.DataFrame):
+        return read_frame(path, options)
     path = Path(path)
     suffix = path.suffix.lower()
     try:

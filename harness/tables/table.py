@@ -28,6 +28,7 @@ class Table:
     separator: str | None = None  # of a text file
     value_labels: Mapping[str, Mapping[float, str]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()  # what the reader chose or passed over
+    frame: pd.DataFrame | None = None  # the caller's own, where the table is not from a file
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -35,6 +36,46 @@ class Table:
     @property
     def names(self) -> list[str]:
         return list(self.cells.columns)
+
+    @property
+    def name(self) -> str:
+        """What reports call the table: its file's name, without the folder."""
+        return self.path.name
+
+    @property
+    def file(self) -> Path | None:
+        return self.path if self.frame is None else None
+
+    def row_names(self, rows: Sequence[int] | NDArray[np.integer]) -> list[str]:
+        """What messages call the records at these positions: "row 7", or "row 'Oslo'" by a frame's index."""
+        positions = np.asarray(rows, dtype=np.intp)
+        numbers = self.row_numbers[positions].tolist()
+        if self.frame is None or np.array_equal(self.frame.index, self.row_numbers):
+            return [f"row {number}" for number in numbers]
+        labels = [f"row {str(label)!r}" for label in self.frame.index[positions]]
+        if self.frame.index.is_unique:
+            return labels
+        return [f"{label} at position {number}" for label, number in zip(labels, numbers, strict=True)]
+
+    def error(self, row: int, column: str, fault: str, remedy: str) -> UsageError:
+        """An error about one cell. `row` is a position, and `fault` completes "column 'sales' ..."."""
+        cause = f"{self.path}, {self.row_names([row])[0]}: column {column!r} {fault}."
+        return UsageError(cause, remedy, column=column, row=int(self.row_numbers[row]))
+
+    def typed_frame(self) -> pd.DataFrame:
+        """A new data frame of the whole table, with numbers as numbers and missing cells as missing."""
+        if self.frame is not None:
+            return self.frame.copy()
+        frame = self.cells.copy()
+        for name, column in frame.items():
+            if column.dtype.kind == "O" and not isinstance(column.dtype, pd.CategoricalDtype):
+                numerals = self.numerals(column, self.options.missing)
+                if not (numerals.stray | numerals.ambiguous).any():
+                    frame[name] = numerals.values
+        return frame
+
+    def has(self, name: str) -> bool:
+        return _folded(name) in map(_folded, self.names)
 
     @cached_property
     def decimal(self) -> str | None:
