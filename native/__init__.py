@@ -18,6 +18,7 @@ from native.methods.mcd.factors import consistency_factor, small_sample_factor
 from native.methods.measures import Confusion, confusion, h_bounds, h_measure
 from native.methods.msd import MsdResult, msd
 from native.methods.nnve import NnveResult, nnve
+from native.methods.power import RobustPowerResult, robust_power
 from native.methods.thresholds import Roc, Threshold, best_threshold, roc
 from native.methods.transforms import BoxCoxResult, box_cox, transform
 from native.methods.univariate import BoxplotResult, GrubbsResult, boxplot, fqn, grubbs, mad, qn
@@ -39,6 +40,7 @@ __all__ = [
     "MsdResult",
     "NnveResult",
     "NonFiniteError",
+    "RobustPowerResult",
     "Roc",
     "Scores",
     "SettingError",
@@ -64,6 +66,7 @@ __all__ = [
     "msd",
     "nnve",
     "qn",
+    "robust_power",
     "roc",
     "skew_t",
     "skew_t_density",
