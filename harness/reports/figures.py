@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from matplotlib import rc_context
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, NullFormatter
@@ -23,6 +24,9 @@ BLUE, RED, GREEN, PURPLE, ORANGE, SKY = PALETTE = (
     "#56b4e9",
 )
 GREY = "#7a8491"
+_MARKERS = "os^Dv"
+_DASHES = ("-", "--", ":", "-.")
+_LEGEND_ENTRY_INCHES = 1.2
 
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
@@ -40,18 +44,37 @@ _STYLE: dict[Any, Any] = {
 }
 
 
+def series_style(number: int) -> dict[str, Any]:
+    """Keywords for the line of the `number`th method, from 0. Past the palette, marker and dashes differ too."""
+    lap, place = divmod(number, len(PALETTE))
+    return {
+        "color": PALETTE[place],
+        "marker": _MARKERS[lap % len(_MARKERS)],
+        "linestyle": _DASHES[lap % len(_DASHES)],
+    }
+
+
 @dataclass
 class Plot:
     figure: Figure
     axes: list[Axes]
     uri: str = ""  # set when the `with` block ends
 
+    def legend_above(self) -> None:
+        """One legend for the labelled series of all panels, in as many rows as the width needs."""
+        series: dict[str, Artist] = {}
+        for panel in self.axes:
+            handles, labels = panel.get_legend_handles_labels()
+            series |= dict(zip(labels, handles, strict=True))
+        across = max(1, int(self.figure.get_figwidth() / _LEGEND_ENTRY_INCHES))
+        self.figure.legend(series.values(), series, loc="outside upper center", ncols=across)
+
 
 @contextmanager
 def plot(
     panels: int = 1, *, across: int = 4, size: tuple[float, float] = (2.9, 2.5), **grid: Any
 ) -> Iterator[Plot]:
-    """A figure of `panels` axes, each `size` inches, in rows of `across`."""
+    """A figure of `panels` axes, each `size` inches, in rows of at most `across`."""
     across = min(across, panels)
     down = -(-panels // across)
     with rc_context(_STYLE), warnings.catch_warnings():
