@@ -1,0 +1,6 @@
+"""Between R's values and what a Python programmer expects: scalars, numpy, pandas, dicts and lists."""
+
+from rbridge.conversion.for_python import to_python
+from rbridge.conversion.for_r import from_python
+
+__all__ = ["from_python", "to_python"]

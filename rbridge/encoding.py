@@ -1,0 +1,172 @@
+"""A value as bytes, for the bridge, recordings and captures. rbridge/r/encoding.R is the other end.
+
+Format 1 is "RVAL", the format's number, and one node. Numbers are little-endian, and counts take 32 bits.
+
+    node     its type's place in TYPES, its length, its number of attributes, the payload,
+             and if there are attributes their names as texts and then a node for each
+    payload  logical, integer: 32 bits each, NA being -2^31. double, complex, raw: as in R's memory.
+             character: texts. list: a node for each item. opaque: its kind and its code, as texts
+    texts    the number of NAs, the number of bytes, the NAs' positions from 1, then UTF-8 with a zero byte
+             after each text
+
+Reading it runs no code, in Python or in R. Equal values give equal bytes when written from Python.
+"""
+
+import struct
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rbridge.values import S4, Kind, List, Opaque, Value, Vector, vector
+
+FORMAT = 1
+TYPES = ("NULL", "logical", "integer", "double", "complex", "character", "raw", "list", "S4", "opaque")
+_MAGIC = b"RVAL"
+_STORED: dict[Kind, str] = {
+    "logical": "<i4",
+    "integer": "<i4",
+    "double": "<f8",
+    "complex": "<c16",
+    "raw": "u1",
+}
+_NA_INTEGER = -(2**31)
+_NA_DOUBLE = 0x7FF0_0000_0000_07A2  # R knows NA from other NaNs by the low half alone
+
+
+class EncodingError(ValueError):
+    """A value cannot be written, or bytes cannot be read."""
+
+
+def encode(value: Value) -> bytes:
+    return b"".join([_MAGIC, struct.pack("<i", FORMAT), *_node(value)])
+
+
+def decode(encoded: bytes | memoryview) -> Value:
+    reader = _Reader(encoded)
+    try:
+        if reader.take(4) != _MAGIC:
+            raise ValueError("it does not begin as one")
+        if (version := reader.counts(1)[0]) == FORMAT:
+            value = reader.node()
+            reader.require_end()
+            return value
+    except (ValueError, IndexError, RecursionError) as error:
+        raise EncodingError(f"The bytes are not a whole R value: {error}.") from None
+    raise EncodingError(f"The value is stored in format {version}. Upgrade outlierbench to read it.")
+
+
+def _node(value: Value) -> Iterator[Any]:
+    attributes = {} if value is None else dict(sorted(value.attributes.items()))
+
+    def head(name: str, length: int) -> bytes:
+        return struct.pack("<3i", TYPES.index(name), length, len(attributes))
+
+    match value:
+        case None:
+            yield head("NULL", 0)
+        case Vector(kind="character"):
+            yield head("character", len(value))
+            yield from _texts(value.data.tolist(), np.flatnonzero(value.missing))
+        case Vector():
+            yield head(value.kind, len(value))
+            yield _numbers(value)
+        case List():
+            yield head("list", len(value))
+            for item in value.items:
+                yield from _node(item)
+        case S4():
+            yield head("S4", 0)
+        case Opaque():
+            yield head("opaque", 2)
+            yield from _texts([value.kind, value.text])
+    if attributes:
+        yield from _texts(list(attributes))
+        for attribute in attributes.values():
+            yield from _node(attribute)
+
+
+def _numbers(value: Vector) -> NDArray[Any]:
+    stored = value.data.astype(_STORED[value.kind])
+    if value.kind in ("logical", "integer"):
+        stored[value.missing] = _NA_INTEGER
+    elif value.kind != "raw":
+        parts = stored.view("<f8")
+        parts[np.isnan(parts)] = np.nan
+        parts.view("<u8")[np.repeat(value.missing, stored.itemsize // 8)] = _NA_DOUBLE
+    return stored
+
+
+def _texts(texts: list[str], missing: Sequence[int] | NDArray[np.intp] = ()) -> Iterator[Any]:
+    try:
+        joined = "\0".join([*texts, ""]).encode()
+    except UnicodeEncodeError:
+        raise EncodingError("A text is not valid Unicode, so R cannot hold it.") from None
+    if joined.count(0) != len(texts):
+        raise EncodingError("A text holds the character U+0000, which R's texts cannot.")
+    yield struct.pack("<2i", len(missing), len(joined))
+    yield np.asarray(missing, dtype="<i4") + 1
+    yield joined
+
+
+class _Reader:
+    def __init__(self, encoded: bytes | memoryview) -> None:
+        self._rest = memoryview(encoded)
+
+    def take(self, size: int) -> memoryview:
+        if not 0 <= size <= len(self._rest):
+            raise ValueError("they end too soon")
+        taken, self._rest = self._rest[:size], self._rest[size:]
+        return taken
+
+    def require_end(self) -> None:
+        if len(self._rest):
+            raise ValueError("more follows it")
+
+    def counts(self, how_many: int) -> tuple[int, ...]:
+        return struct.unpack(f"<{how_many}I", self.take(4 * how_many))
+
+    def node(self) -> Value:
+        code, length, attribute_count = self.counts(3)
+        kind: Any = TYPES[code]
+        match kind:
+            case "NULL":
+                return None
+            case "list":
+                items = tuple(self.node() for _ in range(length))
+                return List(items, attributes=self._attributes(attribute_count))
+            case "S4":
+                return S4(attributes=self._attributes(attribute_count))
+            case "opaque":
+                what, text = self._texts(length)[0]
+                return Opaque(what, text, attributes=self._attributes(attribute_count))
+        data, missing = self._texts(length) if kind == "character" else self._numbers(kind, length)
+        return vector(kind, data, missing, self._attributes(attribute_count))
+
+    def _attributes(self, count: int) -> dict[str, Value]:
+        return {name: self.node() for name in self._texts(count)[0]} if count else {}
+
+    def _texts(self, length: int) -> tuple[list[str], NDArray[np.bool_]]:
+        gaps, size = self.counts(2)
+        positions = np.frombuffer(self.take(4 * gaps), "<i4") - 1
+        texts = str(self.take(size), "utf-8", "backslashreplace").split("\0")[:-1]
+        if len(texts) != length:
+            raise ValueError("a count of texts is wrong")
+        missing = np.zeros(length, bool)
+        missing[positions] = True
+        return texts, missing
+
+    def _numbers(self, kind: Kind, length: int) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
+        dtype = np.dtype(_STORED[kind])
+        data = np.frombuffer(self.take(length * dtype.itemsize), dtype).copy()
+        if kind == "raw":
+            return data, None
+        if kind in ("logical", "integer"):
+            return data, data == _NA_INTEGER
+        parts = data.view("<f8")
+        not_numbers = np.flatnonzero(np.isnan(parts))
+        gaps = not_numbers[parts.view("<u4")[2 * not_numbers] == _NA_DOUBLE & 0xFFFF_FFFF]
+        missing = np.zeros(length, bool)
+        missing[gaps // (dtype.itemsize // 8)] = True
+        return data, missing

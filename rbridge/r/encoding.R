@@ -1,0 +1,106 @@
+# A value as bytes and back, in base R. rbridge/encoding.py describes the format.
+
+FORMAT <- 1L
+TYPES <- c("NULL", "logical", "integer", "double", "complex", "character", "raw", "list", "S4", "opaque")
+NULL_SLOT <- as.name("\001NULL\001")  # how R stores an S4 slot that holds NULL
+
+encode <- function(value) {
+  output <- rawConnection(raw(), "wb")
+  on.exit(close(output))
+  write_value(value, output)
+  rawConnectionValue(output)
+}
+
+write_value <- function(value, output) {
+  writeBin(charToRaw("RVAL"), output)
+  put(FORMAT, output)
+  write_node(value, output)
+}
+
+decode <- function(bytes) {
+  input <- rawConnection(bytes, "rb")
+  on.exit(close(input))
+  stopifnot(identical(take(input, "raw", 4), charToRaw("RVAL")), take(input, "integer", 1) == FORMAT)
+  read_node(input)
+}
+
+put <- function(values, output) writeBin(values, output, endian = "little", useBytes = TRUE)
+
+take <- function(input, type, count) readBin(input, type, count, endian = "little")
+
+write_node <- function(value, output) {
+  if (identical(value, quote(expr = ))) value <- as.name("(empty)")  # as in the list that formals() gives
+  value <- plain_form(value)
+  type <- if (typeof(value) %in% TYPES) typeof(value) else "opaque"
+  marks <- attributes_of(value, type)
+  content <- switch(type, "NULL" = , S4 = NULL, opaque = description(value), `attributes<-`(value, NULL))
+  put(c(match(type, TYPES) - 1L, length(content), length(marks)), output)
+  switch(type,
+    "NULL" = , S4 = NULL,
+    list = for (i in seq_along(content)) write_node(content[[i]], output),
+    character = , opaque = write_texts(content, output),
+    put(content, output)
+  )
+  if (length(marks)) write_texts(names(marks), output)
+  for (i in seq_along(marks)) write_node(marks[[i]], output)
+}
+
+# Second spellings of an ordinary value cross in the first.
+plain_form <- function(value) {
+  if (identical(value, NULL_SLOT)) return(NULL)
+  if (typeof(value) == "pairlist") return(as.list(value))
+  if (!is.object(value) || isS4(value)) return(value)
+  if (inherits(value, "POSIXlt")) return(as.POSIXct(value))
+  if (inherits(value, "integer64")) return(suppressWarnings(bit64::as.double.integer64(value, keep.names = TRUE)))
+  value
+}
+
+attributes_of <- function(value, type) {
+  marks <- attributes(value)
+  if (type == "opaque") return(marks[names(marks) == "class"])
+  if (!is.null(marks[["row.names"]])) marks[["row.names"]] <- .row_names_info(value, 0L)
+  marks[[".internal.selfref"]] <- NULL  # a data.table's own address
+  marks
+}
+
+description <- function(value) {
+  kind <- if (is.function(value)) "function" else if (is.call(value)) "call" else typeof(value)
+  c(kind, if (is.language(value)) paste(trimws(deparse(value, 500L, nlines = 20L)), collapse = " ") else "")
+}
+
+write_texts <- function(texts, output) {
+  gaps <- which(is.na(texts))
+  bytes <- put(enc2utf8(texts), raw())
+  put(c(length(gaps), length(bytes), gaps), output)
+  put(bytes, output)
+}
+
+read_node <- function(input) {
+  head <- take(input, "integer", 3)
+  type <- TYPES[head[1] + 1L]
+  value <- switch(type,
+    "NULL" = NULL,
+    S4 = methods::getClass("S4")@prototype,
+    list = lapply(seq_len(head[2]), function(i) read_node(input)),
+    character = read_texts(input, head[2]),
+    opaque = stop("an argument holds something that is not data: ", read_texts(input, 2)[1]),
+    take(input, type, head[2])
+  )
+  if (head[3] == 0) return(value)
+  mark_names <- read_texts(input, head[3])
+  marks <- lapply(mark_names, function(name) read_node(input))
+  names(marks) <- mark_names
+  marks[vapply(marks, is.null, NA)] <- list(NULL_SLOT)
+  # The class goes on last, since R checks a factor or a frame against it.
+  attributes(value) <- marks[order(mark_names == "class")]
+  if (is.null(attr(marks[["class"]], "package"))) value else asS4(value)
+}
+
+read_texts <- function(input, count) {
+  sizes <- take(input, "integer", 2)
+  gaps <- take(input, "integer", sizes[1])
+  texts <- take(take(input, "raw", sizes[2]), "character", count)
+  Encoding(texts) <- "UTF-8"
+  texts[gaps] <- NA
+  texts
+}

@@ -1,0 +1,171 @@
+"""R's values, in R's own terms: vectors and lists, with attributes that make factors, frames and the rest.
+
+`==` is R's `identical`. `rbridge.conversion` turns them into numpy and pandas, and back.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+type Value = Vector | List | S4 | Opaque | None  # None is NULL
+type Kind = Literal["logical", "integer", "double", "complex", "character", "raw"]
+type Names = tuple[str, ...]
+
+DTYPES: dict[Kind, np.dtype[Any]] = {
+    "logical": np.dtype(bool),
+    "integer": np.dtype(np.int32),
+    "double": np.dtype(np.float64),
+    "complex": np.dtype(np.complex128),
+    "character": np.dtype(object),
+    "raw": np.dtype(np.uint8),
+}
+# What `data` holds where an entry is NA.
+FILLERS: dict[Kind, Any] = {
+    "logical": False,
+    "integer": 0,
+    "double": np.nan,
+    "complex": complex(np.nan, np.nan),
+    "character": "",
+    "raw": 0,
+}
+
+
+@dataclass(frozen=True)
+class _Attributed:
+    attributes: Mapping[str, Value] = field(default_factory=dict, kw_only=True)
+
+    @property
+    def classes(self) -> Names:
+        return labels(self.attributes.get("class")) or ()
+
+    @property
+    def dim(self) -> tuple[int, ...] | None:
+        dim = self.attributes.get("dim")
+        return tuple(dim.data.tolist()) if isinstance(dim, Vector) else None
+
+    @property
+    def dimnames(self) -> tuple[Names | None, ...] | None:
+        dimnames = self.attributes.get("dimnames")
+        return tuple(map(labels, dimnames.items)) if isinstance(dimnames, List) else None
+
+    @property
+    def names(self) -> Names | None:
+        """As in R, those of a one-way table are its dimnames."""
+        if self.dimnames is not None and len(self.dimnames) == 1:
+            return self.dimnames[0]
+        return labels(self.attributes.get("names"))
+
+
+@dataclass(frozen=True, eq=False)
+class Vector(_Attributed):
+    kind: Kind
+    data: NDArray[Any]  # one-dimensional; a matrix runs down its columns
+    missing: NDArray[np.bool_]  # NA. A NaN is not missing
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Vector)
+            and (self.kind, self.attributes) == (other.kind, other.attributes)
+            and np.array_equal(self.missing, other.missing)
+            and np.array_equal(self.data, other.data, equal_nan=self.kind in ("double", "complex"))
+        )
+
+    @property
+    def levels(self) -> Names | None:
+        """Those of a factor, whose `data` count from 1."""
+        return labels(self.attributes.get("levels")) if "factor" in self.classes else None
+
+
+@dataclass(frozen=True)
+class List(_Attributed):
+    items: tuple[Value, ...]
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __getitem__(self, name: str) -> Value:
+        return dict(zip(self.names or (), self.items, strict=False))[name]
+
+    @property
+    def is_frame(self) -> bool:
+        return "data.frame" in self.classes
+
+    @property
+    def row_count(self) -> int:
+        rows = self.attributes.get("row.names")
+        if not isinstance(rows, Vector):
+            return 0
+        return abs(int(rows.data[1])) if _counts_rows(rows) else len(rows)
+
+    @property
+    def row_names(self) -> Names | None:
+        """None where the rows of a frame are merely numbered from 1."""
+        rows = self.attributes.get("row.names")
+        if not isinstance(rows, Vector) or _counts_rows(rows):
+            return None
+        if rows.kind == "integer" and np.array_equal(rows.data, np.arange(1, len(rows) + 1)):
+            return None
+        return labels(rows)
+
+
+@dataclass(frozen=True)
+class S4(_Attributed):
+    @property
+    def slots(self) -> dict[str, Value]:
+        return {name: value for name, value in self.attributes.items() if name != "class"}
+
+
+@dataclass(frozen=True)
+class Opaque(_Attributed):
+    """A thing that is not data, of which only the kind and the class cross."""
+
+    kind: str  # "function", "environment", "call", "symbol", ...
+    text: str = ""  # the code of a call, formula or symbol, which may quote data; or a Python type's name
+
+
+def vector(
+    kind: Kind, data: Any, missing: Any = None, attributes: Mapping[str, Value] | None = None
+) -> Vector:
+    """A Vector from anything array-like. `data` is copied only where its type or its gaps need that."""
+    data = np.asarray(data, dtype=DTYPES[kind]).ravel(order="F")
+    missing = np.zeros(len(data), bool) if missing is None else np.asarray(missing, bool).ravel(order="F")
+    if missing.any():
+        data = data.copy()
+        data[missing] = FILLERS[kind]
+    return Vector(kind, data, missing, attributes=attributes or {})
+
+
+def text(*texts: str) -> Vector:
+    return vector("character", texts)
+
+
+def named_list(items: Mapping[str, Value]) -> List:
+    return List(tuple(items.values()), attributes={"names": text(*items)})
+
+
+def data_frame(names: Iterable[str], columns: Iterable[Value], rows: int | Names) -> List:
+    """`rows` is their number, or their names."""
+    if isinstance(rows, tuple):
+        row_names = text(*rows)
+    else:
+        row_names = vector("integer", [0, -rows], [True, False]) if rows else vector("integer", [])
+    attributes = {"names": text(*names), "class": text("data.frame"), "row.names": row_names}
+    return List(tuple(columns), attributes=attributes)
+
+
+def labels(value: Value) -> Names | None:
+    """An attribute as texts. A label that is NA reads "NA"."""
+    if not isinstance(value, Vector):
+        return None
+    return tuple(map(str, np.where(value.missing, "NA", value.data.astype(object)).tolist()))
+
+
+def _counts_rows(rows: Vector) -> bool:
+    """R stores the row names 1 to n as c(NA, -n)."""
+    return rows.kind == "integer" and len(rows) == 2 and bool(rows.missing[0])
