@@ -9,7 +9,7 @@ dependencies:
   - editables
   - numpy
   - scipy
-  - numba=0.68
+  - numba>=0.62.1
   - pandas
   - jinja2
   - matplotlib-base

@@ -1,6 +1,8 @@
-"""Robust outlier detectors: arrays in, results out."""
+"""Robust outlier detectors: arrays in, results out. Each method is imported when it is first used."""
 
-from native.compiler.threads import thread_limit
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from native.errors import (
     FailedFitError,
     InputError,
@@ -11,19 +13,51 @@ from native.errors import (
     TooFewRowsError,
     TooMuchWorkError,
 )
-from native.methods.bacon import BaconResult, bacon
-from native.methods.generators import Mixture, contaminated_mixture, skew_t, skew_t_density
-from native.methods.mcd import Hyperplane, McdResult, mcd
-from native.methods.mcd.factors import consistency_factor, small_sample_factor
-from native.methods.measures import Confusion, confusion, h_bounds, h_measure
-from native.methods.msd import MsdResult, msd
-from native.methods.nnve import NnveResult, nnve
-from native.methods.power import RobustPowerResult, robust_power
-from native.methods.thresholds import Roc, Threshold, best_threshold, roc
-from native.methods.transforms import BoxCoxResult, box_cox, transform
-from native.methods.univariate import BoxplotResult, GrubbsResult, boxplot, fqn, grubbs, mad, qn
-from native.numerics.labels import labelled
-from native.result import Detection, Scores
+
+_HOMES = {
+    "compiler.threads": ("thread_limit",),
+    "methods.bacon": ("BaconResult", "bacon"),
+    "methods.generators": ("Mixture", "contaminated_mixture", "skew_t", "skew_t_density"),
+    "methods.mcd": ("Hyperplane", "McdResult", "mcd"),
+    "methods.mcd.factors": ("consistency_factor", "small_sample_factor"),
+    "methods.measures": ("Confusion", "confusion", "h_bounds", "h_measure"),
+    "methods.msd": ("MsdResult", "msd"),
+    "methods.nnve": ("NnveResult", "nnve"),
+    "methods.power": ("RobustPowerResult", "robust_power"),
+    "methods.thresholds": ("Roc", "Threshold", "best_threshold", "roc"),
+    "methods.transforms": ("BoxCoxResult", "box_cox", "transform"),
+    "methods.univariate": ("BoxplotResult", "GrubbsResult", "boxplot", "fqn", "grubbs", "mad", "qn"),
+    "numerics.labels": ("labelled",),
+    "result": ("Detection", "Scores"),
+}
+
+if TYPE_CHECKING:
+    from native.compiler.threads import thread_limit
+    from native.methods.bacon import BaconResult, bacon
+    from native.methods.generators import Mixture, contaminated_mixture, skew_t, skew_t_density
+    from native.methods.mcd import Hyperplane, McdResult, mcd
+    from native.methods.mcd.factors import consistency_factor, small_sample_factor
+    from native.methods.measures import Confusion, confusion, h_bounds, h_measure
+    from native.methods.msd import MsdResult, msd
+    from native.methods.nnve import NnveResult, nnve
+    from native.methods.power import RobustPowerResult, robust_power
+    from native.methods.thresholds import Roc, Threshold, best_threshold, roc
+    from native.methods.transforms import BoxCoxResult, box_cox, transform
+    from native.methods.univariate import BoxplotResult, GrubbsResult, boxplot, fqn, grubbs, mad, qn
+    from native.numerics.labels import labelled
+    from native.result import Detection, Scores
+else:
+
+    def __getattr__(name: str) -> object:
+        for module, names in _HOMES.items():
+            if name in names:
+                globals()[name] = getattr(import_module(f"native.{module}"), name)
+                return globals()[name]
+        raise AttributeError(f"module 'native' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
 
 __all__ = [
     "BaconResult",

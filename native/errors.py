@@ -1,14 +1,27 @@
 """What the detectors raise when data or settings admit no meaningful answer."""
 
+from typing import SupportsInt
+
 
 class InputError(ValueError):
-    """The data or the settings cannot be used. `column` and `row` are positions in the input."""
+    """The data or the settings cannot be used.
+
+    `cause` and `remedy` are sentences. They go into reports, so neither quotes a value of the data.
+    `column` and `row` are positions in the input, or None where no single one is at fault.
+    """
 
     def __init__(
-        self, cause: str, remedy: str = "", *, column: int | None = None, row: int | None = None
+        self,
+        cause: str,
+        remedy: str = "",
+        *,
+        column: SupportsInt | None = None,
+        row: SupportsInt | None = None,
     ) -> None:
         super().__init__(f"{cause} {remedy}".rstrip())
-        self.cause, self.remedy, self.column, self.row = cause, remedy, column, row
+        self.cause, self.remedy = cause, remedy
+        self.column = None if column is None else int(column)
+        self.row = None if row is None else int(row)
 
 
 class SettingError(InputError):

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 import native
 from native.numerics.arrays import Floats, Integers
+from native.numerics.labels import cell_error, labelled_like
 from native.numerics.mahalanobis import squared_distances
 from native.numerics.sample import read_sample
 from native.rstream import DEFAULT_SEED
@@ -29,8 +30,10 @@ class _Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         values = self._validate(X, reset=False)
         observed = ~np.isnan(values)
-        if not (usable := observed.any(axis=1)).all():
-            raise native.InputError(f"Row index {usable.argmin()} has no values, and cannot be scored.")
+        if (empty := np.asarray(~observed.any(axis=1))).any():
+            raise cell_error(
+                native.InputError, X, empty, "There are no values to score in {}.", "Leave that row out."
+            )
         distances = np.empty(len(values))
         patterns, members = (
             np.unique(observed, axis=0, return_inverse=True) if not observed.all() else (observed[:1], 0)
@@ -62,10 +65,11 @@ class _Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _fit(self, X: ArrayLike, **arrays: Any) -> Self:
         values = self._validate(X, ensure_min_samples=2)
-        fit = type(self)._detect(X if hasattr(X, "iloc") else values, **self._settings(len(values)), **arrays)
+        table = X if hasattr(X, "iloc") else labelled_like(values, X)
+        fit = type(self)._detect(table, **self._settings(len(values)), **arrays)
         # An exact fit has no metric to score new rows in; this raises the error that names its columns.
         squared_distances(
-            read_sample(X if hasattr(X, "iloc") else values, keep_gaps=True),
+            read_sample(table, keep_gaps=True),
             fit.location,
             fit.scatter,
             type(self).__name__,

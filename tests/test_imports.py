@@ -15,7 +15,8 @@ def loaded_by(code):
 @pytest.mark.parametrize(
     ("code", "expected", "forbidden"),
     [
-        ("import native", "numba", {"harness", "rbridge", "rpy2", "matplotlib", "sklearn", "pandas"}),
+        ("import native.errors", "native", {"numpy", "scipy", "numba"}),
+        ("from native import *", "numba", {"harness", "rbridge", "rpy2", "matplotlib", "sklearn", "pandas"}),
         ("import rbridge, rbridge.packages", "rbridge", {"harness", "native", "rpy2"}),
         (
             "sys.argv[1:] = ['--help']; from harness.cli import main; main()",

@@ -29,7 +29,7 @@ def thread_count() -> int:
 def thread_limit(count: int) -> Iterator[None]:
     """Let the detectors called in this block use at most `count` threads. Results do not change."""
     if count < 1:
-        raise SettingError(f"The thread limit must be at least 1, not {count}.")
+        raise SettingError(f"The thread limit must be at least 1, not {count}.", "Raise it.")
     token = _limit.set(count)
     try:
         yield

@@ -10,6 +10,7 @@ from scipy import special
 from native.errors import InputError, NonFiniteError, SettingError, TooMuchWorkError
 from native.numerics.arrays import Booleans, Floats
 from native.numerics.deviates import chi_squares, normals
+from native.numerics.labels import cell_error
 from native.numerics.sample import LARGEST_VALUE, as_floats
 from native.numerics.settings import require_between, require_whole
 from native.rstream import DEFAULT_SEED, Stream, seeded_stream
@@ -17,6 +18,7 @@ from native.rstream import DEFAULT_SEED, Stream, seeded_stream
 LEAST_DF = 0.1  # with fewer, a chi-square deviate can underflow to zero
 MOST_SLANT = 1e6  # with more, the variance left beside the skewed part is lost to rounding
 MOST_VALUES = 200_000_000
+_SCALE_REMEDY = "Give a matrix that could be a covariance matrix."
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,9 +68,18 @@ def skew_t_density(
     law = _read_parameters(scale, slant, df, location)
     points, p, df = np.atleast_2d(as_floats(X)), len(law.slant), law.df
     if points.ndim != 2 or points.shape[1] != p:
-        raise InputError(f"X must have {p} columns, as scale has, but has shape {points.shape}.")
-    if (unusable := ~(np.abs(points) <= LARGEST_VALUE).all(axis=1)).any():
-        raise NonFiniteError(f"Row index {unusable.argmax()} of X is missing or too large. Leave it out.")
+        raise InputError(
+            f"X must have {p} columns, as scale has, but has shape {points.shape}.", "Give one point a row."
+        )
+    if (unusable := ~(np.abs(points) <= LARGEST_VALUE)).any():
+        source = X if np.ndim(X) == 2 else points
+        raise cell_error(
+            NonFiniteError,
+            source,
+            unusable,
+            "The value in {} is missing or too large.",
+            "Leave that row out.",
+        )
     standard = (points - law.location) / law.spreads
     root = np.linalg.cholesky(law.correlation)
     squares = (np.linalg.solve(root, standard.T) ** 2).sum(axis=0)
@@ -108,7 +119,8 @@ def contaminated_mixture(
     r = require_between("correlation", correlation, -1, 1)
     if 1 + (p - 1) * r <= 0:
         raise SettingError(
-            f"A correlation of {r:g} among {p} columns is not positive definite. Use one above {-1 / (p - 1):.4g}."
+            f"A correlation of {r:g} among {p} columns is not positive definite.",
+            f"Use one above {-1 / (p - 1):.4g}.",
         )
     distance = require_between("distance", distance, -LARGEST_VALUE, LARGEST_VALUE)
     variance = require_between("variance", variance, 0, LARGEST_VALUE)
@@ -152,19 +164,21 @@ def _log_t_probability(t: Floats, df: float) -> Floats:
 def _read_parameters(scale: ArrayLike, slant: ArrayLike, df: float, location: ArrayLike) -> _SkewT:
     matrix = np.atleast_2d(as_floats(scale))
     if matrix.shape != (len(matrix),) * 2 or not matrix.size:
-        raise SettingError(f"scale must be a square matrix, but has shape {matrix.shape}.")
+        raise SettingError(f"scale must be a square matrix, but has shape {matrix.shape}.", _SCALE_REMEDY)
     if not (np.isfinite(matrix).all() and (matrix.diagonal() > 0).all()):
-        raise SettingError("scale must be finite, with a positive diagonal.")
+        raise SettingError("scale must be finite, with a positive diagonal.", _SCALE_REMEDY)
     spreads = np.sqrt(matrix.diagonal())
     correlation = matrix / np.outer(spreads, spreads)
     if not np.allclose(correlation, correlation.T, rtol=0, atol=1e-12):
-        raise SettingError("scale must be symmetric.")
+        raise SettingError("scale must be symmetric.", _SCALE_REMEDY)
     _root(correlation)
 
     def per_column(name: str, given: ArrayLike, most: float) -> Floats:
         values = as_floats(given)
         if values.shape not in ((), spreads.shape) or not (np.abs(values) <= most).all():
-            raise SettingError(f"{name} must be one number, or {len(spreads)}, within ±{most:g}.")
+            raise SettingError(
+                f"{name} must be one number, or {len(spreads)}, within ±{most:g}.", "Correct that setting."
+            )
         return np.broadcast_to(values, spreads.shape)
 
     centre, slants = per_column("location", location, LARGEST_VALUE), per_column("slant", slant, MOST_SLANT)
@@ -179,7 +193,7 @@ def _require_size(n: int, p: int) -> int:
     n = require_whole("n", n, 1)
     if n * p > MOST_VALUES:
         raise TooMuchWorkError(
-            f"{n:,} rows of {p} columns are over {MOST_VALUES:,} values. Draw fewer at once."
+            f"{n:,} rows of {p} columns are over {MOST_VALUES:,} values.", "Draw fewer at once."
         )
     return n
 
@@ -189,6 +203,6 @@ def _root(matrix: Floats) -> Floats:
         return np.linalg.cholesky(matrix).astype(np.float64, copy=False)
     except np.linalg.LinAlgError:
         raise SettingError(
-            "The scale matrix is not positive definite, or too nearly singular for the slant. "
-            "Use weaker correlations."
+            "The scale matrix is not positive definite, or too nearly singular for the slant.",
+            "Use weaker correlations.",
         ) from None

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from native.errors import InputError, SettingError, TooFewRowsError
 from native.numerics.arrays import Booleans
+from native.numerics.labels import cell_error
 from native.numerics.sample import as_floats
 from native.numerics.settings import require_choice
 
@@ -97,19 +98,18 @@ def as_booleans(name: str, given: ArrayLike) -> Booleans:
     values = np.atleast_1d(as_floats(given))
     ones: Booleans = values == 1
     if np.count_nonzero(ones) != np.count_nonzero(values):
-        place = np.argwhere(~ones & (values != 0))[0]
-        raise InputError(
-            f"{name} must be true or false (1 or 0), but index {', '.join(map(str, place))} holds "
-            f"{values[tuple(place)]:g}. Recode it, or leave that row out."
-        )
+        cause = f"{name} must be true or false (1 or 0), but the value in {{}} is neither."
+        raise cell_error(InputError, given, ~ones & (values != 0), cause, "Recode it, or leave that row out.")
     return ones
 
 
 def require_same_rows(name: str, values: np.ndarray, truth: Booleans) -> None:
     if values.shape != truth.shape:
-        raise InputError(f"{name} has shape {values.shape} but truth has {truth.shape}. They must be equal.")
+        raise InputError(
+            f"{name} has shape {values.shape} but truth has {truth.shape}.", "They must be equal."
+        )
     if not values.shape[-1]:
-        raise TooFewRowsError(f"{name} and truth are empty. A measure needs at least one row.")
+        raise TooFewRowsError(f"{name} and truth are empty.", "A measure needs at least one row.")
 
 
 def _rates(name: str, given: ArrayLike) -> Numbers:
@@ -117,7 +117,9 @@ def _rates(name: str, given: ArrayLike) -> Numbers:
         return given
     values = as_floats(given)
     if (outside := (values < 0) | (values > 1)).any():
-        raise SettingError(f"{name} must lie from 0 to 1, not {values[outside][0]:g}.")
+        raise SettingError(
+            f"{name} must lie from 0 to 1, not {values[outside][0]:g}.", "Give a share, not a percentage."
+        )
     return values if values.ndim else float(values)
 
 

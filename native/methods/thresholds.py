@@ -10,6 +10,7 @@ from native.compiler.jit import kernel
 from native.errors import InputError, NonFiniteError, TooFewRowsError
 from native.methods.measures import Confusion, Positive, as_booleans, require_same_rows
 from native.numerics.arrays import Floats, Integers
+from native.numerics.labels import cell_error
 from native.numerics.sample import as_floats
 from native.numerics.settings import require_between, require_choice
 
@@ -49,21 +50,24 @@ def roc(scores: ArrayLike, truth: ArrayLike) -> Roc:
     """`scores` (n,) rise with outlyingness, as any detector's `squared_distances` do."""
     values, outlying = as_floats(scores), as_booleans("truth", truth)
     if values.ndim != 1:
-        raise InputError(f"scores must be one number per row, but have shape {values.shape}.")
+        raise InputError(
+            f"scores must be one number per row, but have shape {values.shape}.", "Pass one column."
+        )
     require_same_rows("scores", values, outlying)
     outliers, regular = values[outlying], values[~outlying]
     if not (len(outliers) and len(regular)):
         raise TooFewRowsError(
-            f"truth marks {'no row' if len(regular) else 'every row'} as an outlier. "
-            "A ROC curve needs both outliers and regular rows."
+            f"truth marks {'no row' if len(regular) else 'every row'} as an outlier.",
+            "A ROC curve needs both outliers and regular rows.",
         )
     outliers.sort()
     regular.sort()
     if not (outliers[0] > -np.inf and regular[0] > -np.inf) or np.isnan(outliers[-1] + regular[-1]):
-        place = int(np.argmin(values > -np.inf))
-        raise NonFiniteError(
-            f"The score at index {place} is {values[place]:g}. Leave unscored rows out, as in scores[fit.scored]."
+        cause, remedy = (
+            "The score in {} is missing or minus infinity.",
+            "Leave unscored rows out, as in scores[fit.scored].",
         )
+        raise cell_error(NonFiniteError, scores, ~(values > -np.inf), cause, remedy)
     thresholds, detected, false_alarms, area = _sweep(outliers, regular)
     counts = Confusion(detected, false_alarms, len(outliers) - detected, len(regular) - false_alarms)
     return Roc(thresholds, counts, area)

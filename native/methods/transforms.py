@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from native.errors import InputError, TiedColumnError
 from native.numerics.arrays import Floats
+from native.numerics.labels import cell_error
 from native.numerics.sample import as_floats
 from native.numerics.settings import require_choice
 
@@ -31,11 +32,14 @@ def box_cox(x: ArrayLike, *, powers: ArrayLike = ()) -> BoxCoxResult:
 
     values = as_floats(x)
     present = ~np.isnan(values)
-    if values.ndim != 1 or not ((values[present] > 0) & np.isfinite(values[present])).all():
-        raise InputError("Box-Cox takes one variable of positive, finite values. Set the others to NaN.")
+    if values.ndim != 1:
+        raise InputError(f"Box-Cox takes one variable, not data of shape {values.shape}.", "Pass one column.")
+    if (unusable := (values <= 0) | (values == np.inf)).any():
+        cause = "Box-Cox takes positive, finite values, and that in {} is not."
+        raise cell_error(InputError, x, unusable, cause, "Set such values to NaN.")
     logs = np.log(values[present])
     if not len(logs) or logs.min() == logs.max():
-        raise TiedColumnError("Box-Cox needs at least two different values.")
+        raise TiedColumnError("Box-Cox needs at least two different values.", "Leave the variable as it is.")
     logs -= logs.mean()
 
     def log_likelihood(power: float) -> float:
@@ -83,7 +87,10 @@ def transform(X: ArrayLike, name: str) -> Floats:
     function, least = TRANSFORMS[name]
     values = as_floats(X)
     if values.ndim != 2:
-        raise InputError(f"The data must be a table of rows and columns, but have shape {values.shape}.")
+        raise InputError(
+            f"The data must be a table of rows and columns, but have shape {values.shape}.",
+            "For a single variable use x.reshape(-1, 1).",
+        )
     return function(np.where(values >= least, values, np.nan))
 
 

@@ -33,5 +33,7 @@ def read_signs(signs: ArrayLike | None, p: int) -> tuple[int, ...] | None:
         return None
     given = np.asarray(signs)
     if given.shape != (p,) or not ((given == 1) | (given == -1)).all():
-        raise SettingError(f"signs must be {p} values, each 1 or -1, not {signs!r}.")
+        raise SettingError(
+            f"signs must be {p} values, each 1 or -1, not {signs!r}.", "Give one for each column."
+        )
     return tuple(int(sign) for sign in given)

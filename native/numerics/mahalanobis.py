@@ -55,8 +55,8 @@ def singular_error(sample: Sample, scatter: Floats, method: str) -> InputError:
         return sample.tied_column_error(int(np.argmin(spreads > 0)), method)
     return SingularError(
         f"{method} cannot fit these data: the rows that decide the fit obey an exact linear relation among "
-        f"{sample.column_names(related_columns(scatter))}. "
-        "Leave one of these columns out."
+        f"{sample.column_names(related_columns(scatter))}.",
+        "Leave one of these columns out.",
     )
 
 

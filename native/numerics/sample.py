@@ -1,6 +1,7 @@
 """Turns a caller's table into the clean array that kernels take, and names its parts in messages."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,7 @@ from native.compiler.jit import kernel
 from native.compiler.threads import map_rows
 from native.errors import InputError, NonFiniteError, TiedColumnError, TooFewRowsError
 from native.numerics.arrays import Booleans, Floats
+from native.numerics.labels import cell_error, column_name, row_name
 
 # Sums of squares of larger values overflow.
 LARGEST_VALUE = 1e150
@@ -26,17 +28,13 @@ class Sample:
     source: Any  # the caller's object, kept for its labels
 
     def column_name(self, column: int) -> str:
-        labels = getattr(self.source, "columns", None)
-        return f"column index {column}" if labels is None else f"column {str(labels[column])!r}"
+        return column_name(self.source, column)
 
     def column_names(self, columns: Sequence[int] | NDArray[np.intp]) -> str:
         return ", ".join(self.column_name(int(column)) for column in columns)
 
     def row_name(self, input_row: int) -> str:
-        if hasattr(self.source, "iloc"):
-            return f"{self.source.index.name or 'row'} {self.source.index[input_row]}"
-        labels = getattr(self.source, "rows", None)
-        return f"row index {input_row}" if labels is None else f"row {labels[input_row]}"
+        return row_name(self.source, input_row)
 
     def per_input_row[T: np.generic](self, values: NDArray[T], fill: float = np.nan) -> NDArray[T]:
         """Spread one value per usable row over the input's rows."""
@@ -53,7 +51,8 @@ class Sample:
             reason = f" ({left_out} more have missing values)" if left_out else ""
             raise TooFewRowsError(
                 f"{method} needs at least {least} rows for {p} column{'s' * (p != 1)}, but has "
-                f"{usable}{reason}. Add rows or use fewer columns."
+                f"{usable}{reason}.",
+                "Add rows or use fewer columns.",
             )
 
     def require_spreads(self, spreads: Floats) -> None:
@@ -63,22 +62,23 @@ class Sample:
 
     def tiny_spread_error(self, column: int) -> NonFiniteError:
         return NonFiniteError(
-            f"The spread of {self.column_name(column)} is too small to square. Express it in smaller units."
+            f"The spread of {self.column_name(column)} is too small to square.",
+            "Express it in smaller units.",
+            column=column,
         )
 
     def tied_column_error(self, column: int, method: str) -> TiedColumnError:
         """The error to raise for a column whose scale came out as zero."""
         values = self.columns[column]
-        distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-        name, value = self.column_name(column), distinct[counts.argmax()]
-        if len(distinct) == 1:
-            return TiedColumnError(
-                f"{method} cannot use {name}: it is constant at {value:g}. Leave the column out."
-            )
+        counts = np.unique(values[~np.isnan(values)], return_counts=True)[1]
+        refusal = f"{method} cannot use {self.column_name(column)}"
+        if len(counts) == 1:
+            return TiedColumnError(f"{refusal}: it is constant.", "Leave the column out.", column=column)
         return TiedColumnError(
-            f"{method} cannot use {name}: {counts.max()} of its {counts.sum()} values "
-            f"({counts.max() / counts.sum():.0%}) equal {value:g}, so its robust scale is zero. "
-            "Leave the column out, or treat that value as missing."
+            f"{refusal}: {counts.max()} of its {counts.sum()} values ({counts.max() / counts.sum():.0%}) "
+            "are equal, so its robust scale is zero.",
+            "Leave the column out, or treat that value as missing.",
+            column=column,
         )
 
 
@@ -88,7 +88,8 @@ def read_sample(X: ArrayLike, *, keep_gaps: bool = False) -> Sample:
     if values.ndim != 2 or values.shape[1] == 0:
         raise InputError(
             f"The data must be a table with one row per record and at least one column, but have shape "
-            f"{values.shape}. For a single variable use x.reshape(-1, 1)."
+            f"{values.shape}.",
+            "For a single variable use x.reshape(-1, 1).",
         )
     columns = np.empty(values.shape[::-1])
     map_rows(lambda first, end: np.copyto(columns[:, first:end], values[first:end].T), columns.shape)
@@ -96,15 +97,13 @@ def read_sample(X: ArrayLike, *, keep_gaps: bool = False) -> Sample:
     if not _count_irregular(columns.reshape(-1)):
         return sample
     if (huge := np.abs(values) > LARGEST_VALUE).any():
-        row, column = np.argwhere(huge)[0]
-        raise NonFiniteError(
-            f"The value {values[row, column]:g} in {sample.row_name(row)}, {sample.column_name(column)} "
-            f"is beyond ±{LARGEST_VALUE:g}. Correct it, or set it to missing (NaN)."
-        )
+        raise huge_value_error(X, huge)
     gaps = np.isnan(columns)
-    if (empty := gaps.all(axis=1)).any():
+    if len(empty := np.flatnonzero(gaps.all(axis=1))):
         raise TooFewRowsError(
-            f"There are no values in {sample.column_names(np.flatnonzero(empty))}. Leave such columns out."
+            f"There are no values in {sample.column_names(empty)}.",
+            "Leave such columns out.",
+            column=sole(empty),
         )
     used = np.logical_not(gaps.all(axis=0) if keep_gaps else gaps.any(axis=0))
     return Sample(np.ascontiguousarray(columns[:, used]), used, bool(gaps[:, used].any()), X)
@@ -118,18 +117,32 @@ def as_floats(X: Any) -> Floats:
         return np.where(np.ma.getmaskarray(X), np.nan, as_floats(np.asarray(X.data)))
     is_pandas = hasattr(X, "iloc")
     if is_pandas and X.ndim == 2:
-        for label, dtype in X.dtypes.items():
+        for column, dtype in enumerate(X.dtypes):
             if dtype.kind not in "biuf":
                 raise InputError(
-                    f"Column {str(label)!r} holds {dtype} values, not numbers. Convert it or leave it out."
+                    f"Column {str(X.columns[column])!r} holds {dtype} values, not numbers.",
+                    "Convert it or leave it out.",
+                    column=column,
                 )
-    try:
-        if np.asarray(X).dtype.kind in "cmM":
-            raise TypeError("they are complex numbers or dates")
-        values = X.to_numpy(np.float64, na_value=np.nan) if is_pandas else X
-        return np.asarray(values, dtype=np.float64)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise InputError(f"The data must be real numbers in rows of equal length: {error}.") from None
+    # numpy's own message would quote the value.
+    with suppress(TypeError, ValueError, OverflowError):
+        if np.asarray(X).dtype.kind not in "cmM":
+            values = X.to_numpy(np.float64, na_value=np.nan) if is_pandas else X
+            return np.asarray(values, dtype=np.float64)
+    raise InputError(
+        "The data must be real numbers in rows of equal length.",
+        "Convert or leave out any text, dates and complex numbers, and fill short rows with NaN.",
+    )
+
+
+def huge_value_error(source: Any, huge: Booleans) -> NonFiniteError:
+    cause = f"The value in {{}} is beyond ±{LARGEST_VALUE:g}."
+    return cell_error(NonFiniteError, source, huge, cause, "Correct it, or set it to missing (NaN).")
+
+
+def sole(columns: NDArray[np.intp]) -> int | None:
+    """The `column` of an error about these columns."""
+    return int(columns[0]) if len(columns) == 1 else None
 
 
 @kernel

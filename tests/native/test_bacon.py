@@ -183,7 +183,7 @@ def test_any_layout_gives_the_same_answer_and_is_left_unchanged():
     [
         (lambda X: X[:13], errors.TooFewRowsError, "at least 14 rows"),
         (lambda X: X.assign(c=X.c * 0 + 0.1), errors.TiedColumnError, "'c'.*constant"),
-        (lambda X: X.assign(c=X.c.mask(X.index >= 8, X.c * 0 + 0.7)), errors.TiedColumnError, "'c'.*0.7"),
+        (lambda X: X.assign(c=X.c.mask(X.index >= 8, X.c * 0 + 0.7)), errors.TiedColumnError, "'c'.*93%"),
         (lambda X: X.assign(d=X.a + X.b), errors.SingularError, "'a', column 'b', column 'd'"),
         (lambda X: X.assign(b=X.b * 1e-200), errors.NonFiniteError, "'b'"),
         (lambda X: X.assign(b=np.inf), errors.NonFiniteError, "'b'"),

@@ -97,7 +97,7 @@ def test_the_seed_fixes_the_draw():
         (lambda: skew_t(5, SCALE, slant=[1, 2, 3]), "slant"),
         (lambda: skew_t(5, SCALE, df=0), "df"),
         (lambda: skew_t_density(np.ones((4, 3)), SCALE), "2 columns"),
-        (lambda: skew_t_density([[0, 0], [np.nan, 1]], SCALE), "Row index 1"),
+        (lambda: skew_t_density([[0, 0], [np.nan, 1]], SCALE), "row index 1"),
     ],
 )
 def test_bad_arguments_are_refused_by_name(call, words):

@@ -1,7 +1,9 @@
 """The compiled code is that of today's source, wherever it is installed and in whatever order it is called."""
 
 import ast
+import importlib
 import os
+import pkgutil
 import shutil
 import subprocess
 import sys
@@ -39,11 +41,11 @@ def installed(tmp_path):
     return tmp_path
 
 
-def run(root, launcher=()):
+def run(root, launcher=(), first=""):
     """The program's answer, and whether anything had to be compiled."""
     environment = {k: v for k, v in os.environ.items() if k not in ("NUMBA_CACHE_DIR", "XDG_CACHE_HOME")}
     done = subprocess.run(
-        [*launcher, sys.executable, "-B", "-c", PROGRAM],
+        [*launcher, sys.executable, "-B", "-c", first + PROGRAM],
         cwd=root / "site",
         env=environment | {"HOME": str(root / "home")},
         capture_output=True,
@@ -63,6 +65,46 @@ def test_an_upgrade_of_another_file_reaches_cached_callers(installed):
     assert run(installed) == (3.0, True)
 
 
+def test_a_damaged_file_is_compiled_again_and_replaced(installed):
+    run(installed)
+    files = list(installed.rglob("*.kernel"))
+    assert len(files) == 2
+    for damage in (
+        lambda whole: b"",
+        lambda whole: whole[:-40] + b"?" + whole[-39:],
+        lambda whole: whole[:200],
+    ):
+        for file in files:
+            file.write_bytes(damage(file.read_bytes()))
+        assert run(installed) == (2.0, True)
+    assert run(installed) == (2.0, False)
+
+
+def test_a_whole_file_that_names_a_module_that_has_moved_is_compiled_again(installed):
+    names_a_lost_module = (
+        "import native.compiler.cache as cache, types\n"
+        "cache.serialize = types.SimpleNamespace(dumps=lambda code: b'cnative.moved\\nname\\n.')"
+    )
+    run(installed, first=names_a_lost_module)
+    assert all(b"native.moved" in file.read_bytes() for file in installed.rglob("*.kernel"))
+    assert [run(installed), run(installed)] == [(2.0, True), (2.0, False)]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "import numba.core.ccallback; del numba.core.caching.NullCache",
+        "del numba.core.compiler.CompileResult._rebuild, numba.core.compiler.CompileResult._reduce",
+        "from native.compiler.cache import KernelCache as K; load = K.load_overload; "
+        "K.load_overload = lambda *given: load(*given, new=True)",
+    ],
+    ids=["a class goes", "methods go", "an argument comes"],
+)
+def test_a_change_in_numbas_internals_costs_only_a_compilation(installed, change):
+    run(installed)
+    assert run(installed, first=f"import numba\n{change}") == (2.0, True)
+
+
 def test_modules_with_kernels_import_in_the_form_that_the_cache_follows():
     for path in PACKAGE.rglob("*.py"):
         source = path.read_bytes()
@@ -74,7 +116,8 @@ def test_modules_with_kernels_import_in_the_form_that_the_cache_follows():
 
 
 def test_no_kernel_calls_one_whose_sums_may_be_reordered():
-    modules = [module for name, module in sys.modules.items() if name.startswith("native.")]
+    found = pkgutil.walk_packages(native.__path__, "native.")
+    modules = [importlib.import_module(module.name) for module in found]
     kernels = {value for module in modules for value in vars(module).values() if is_jitted(value)}
     assert kernels
     for caller in kernels:
@@ -98,8 +141,18 @@ def bound_by_permissions():
 
 @pytest.mark.parametrize(
     ("precompiled", "locked", "compiles"),
-    [(False, "site", [True, False]), (False, ".", [True, True]), (True, ".", [False])],
-    ids=["cached at home", "no writable home", "no writable home, compiled at installation"],
+    [
+        (False, "site", [True, False]),
+        (False, ".", [True, True]),
+        (True, ".", [False]),
+        (True, "site", [False]),
+    ],
+    ids=[
+        "cached at home",
+        "no writable home",
+        "no writable home, compiled at installation",
+        "a writable home, compiled at installation",
+    ],
 )
 def test_a_read_only_installation_works(installed, bound_by_permissions, precompiled, locked, compiles):
     if precompiled:

@@ -224,7 +224,7 @@ def test_exact_fit_flags_the_rows_off_the_plane(shape, share, unit):
 def test_mostly_tied_column_is_a_named_exact_fit(others):
     fit = mcd(pd.DataFrame({**others, "price": [3.3] * 7 + [1, 2, 9]}))
     assert_array_equal(np.flatnonzero(fit.outliers), [7, 8, 9])
-    assert "7 of 10 rows satisfy 1 × column 'price' = 3.3" in fit.notes[0]
+    assert "7 of 10 rows share one value of column 'price'" in fit.notes[0]
 
 
 def test_singular_reweighted_fit_keeps_the_raw_distances():

@@ -64,10 +64,10 @@ def test_no_threshold_beats_the_best(scored):
     ("call", "cause"),
     [
         (lambda: native.roc([1, 2], [0, 0]), "no row as an outlier"),
-        (lambda: native.roc([1, np.nan, 3], [0, 1, 1]), "index 1 is nan"),
+        (lambda: native.roc([1, np.nan, 3], [0, 1, 1]), "index 1 is missing"),
         (lambda: native.roc([], []), "empty"),
-        (lambda: native.confusion([1, 2], [0, 1]), "index 1 holds 2"),
-        (lambda: native.confusion([1, 0], [np.nan, 1]), "index 0 holds nan"),
+        (lambda: native.confusion([1, 2], [0, 1]), "index 1 is neither"),
+        (lambda: native.confusion([1, 0], [np.nan, 1]), "index 0 is neither"),
         (lambda: native.confusion([1, 0], [1]), "shape"),
         (lambda: native.h_measure(80, 0.1), "power must lie from 0 to 1"),
     ],

@@ -248,7 +248,7 @@ def test_a_mostly_tied_column_is_refused_by_default_and_noted_by_a_variant():
         msd(X)
     fit = msd(X, variant="RMSD")
     assert fit.outliers[:5].all()
-    assert "140 of the 200 values in column index 1 equal 2.5" in fit.notes[0]
+    assert "140 of the 200 values in column index 1 are equal" in fit.notes[0]
 
 
 def test_canadian_weights_that_leave_too_few_rows_are_refused():

@@ -151,7 +151,7 @@ def test_tied_suspects_can_leave_no_artificial_points():
         (lambda X: X.assign(d=X.a + X.b), errors.SingularError, "'a', column 'b', column 'd'"),
         (lambda X: X.assign(b=X.b * 1e-200), errors.NonFiniteError, "'b'"),
         (lambda X: X.assign(b=np.inf), errors.NonFiniteError, "'b'"),
-        (lambda X: X.assign(b=X.b.mask(X.index == 7, 1e120)), errors.NonFiniteError, "remote row"),
+        (lambda X: X.assign(b=X.b.mask(X.index == 7, 1e120)), errors.NonFiniteError, "around row 7"),
         (lambda X: pd.concat([X[4:9]] * 20), errors.FailedFitError, "duplicates"),
     ],
 )

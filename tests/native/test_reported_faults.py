@@ -72,7 +72,7 @@ SEVEN_EQUAL = pd.DataFrame({"price": [3.3] * 7 + [1, 2, 9]})
     ids=["msd", "nnve", "boxplot"],
 )
 def test_seven_equal_values_in_ten_are_blamed_on_the_tie(detector):
-    with pytest.raises(native.TiedColumnError, match=r"'price': 7 of its 10 values \(70%\) equal 3.3"):
+    with pytest.raises(native.TiedColumnError, match=r"'price': 7 of its 10 values \(70%\) are equal"):
         detector(SEVEN_EQUAL)
 
 
@@ -85,7 +85,7 @@ def test_seven_equal_values_in_ten_make_bacon_grow_its_start():
 def test_seven_equal_values_in_ten_are_an_exact_fit_for_mcd():
     fit = native.mcd(SEVEN_EQUAL)
     assert_array_equal(np.flatnonzero(fit.outliers), [7, 8, 9])
-    assert "7 of 10 rows satisfy 1 × column 'price' = 3.3" in fit.notes[0]
+    assert "7 of 10 rows share one value of column 'price'" in fit.notes[0]
 
 
 @EVERY

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from native.errors import InputError, SettingError
-from native.methods.bacon.start import accurate_sum
 from native.numerics.arrays import Floats
 from native.numerics.sample import LARGEST_VALUE, Sample, as_floats
+from native.numerics.sums import accurate_sum
 
 METHOD = "BACON"
 
@@ -40,21 +40,27 @@ def read_weights(weights: ArrayLike | None, sample: Sample, rules: Conventions) 
     try:
         values = as_floats(weights)
     except InputError:
-        raise SettingError("weights must be real numbers, one for each row.") from None
+        raise SettingError("weights must be real numbers.", "Give one for each row.") from None
     if values.shape != sample.used.shape:
         raise SettingError(
-            f"weights must be one number for each of the {len(sample.used)} rows, not shape {values.shape}."
+            f"weights must be one number for each of the {len(sample.used)} rows, not shape {values.shape}.",
+            "Take the weights from the same rows as the data.",
         )
     if not (values.min() >= 0 and values.max() <= LARGEST_VALUE):
         row = int(np.argmin((values >= 0) & (values <= LARGEST_VALUE)))
+        fault = "negative" if values[row] < 0 else "missing" if np.isnan(values[row]) else "too large"
         raise SettingError(
-            f"weights must be numbers from 0 to {LARGEST_VALUE:g}, but {sample.row_name(row)} "
-            f"has {values[row]:g}."
+            f"weights must be numbers from 0 to {LARGEST_VALUE:g}, but that of {sample.row_name(row)} is {fault}.",
+            "Correct it, or leave the row out.",
+            row=row,
         )
     values = values.copy() if len(values) == n else values[sample.used]
     least = 3 * p + 2 if rules.rescales_weights else p + 1
     if (positive := int(np.count_nonzero(values > 0))) < least:
-        raise SettingError(f"weights must be positive in at least {least} usable rows, not in {positive}.")
+        raise SettingError(
+            f"weights must be positive in at least {least} usable rows, not in {positive}.",
+            "Add rows or use fewer columns.",
+        )
     if rules.billor:
         return values, n
     total = accurate_sum(values)
@@ -63,8 +69,8 @@ def read_weights(weights: ArrayLike | None, sample: Sample, rules: Conventions) 
         return values, positive
     if total <= 3 * p + 1:
         raise SettingError(
-            f"The weights sum to {total:g}, which this variant takes as the population size; it must exceed "
-            f"{3 * p + 1}. Scale the weights up, or use the default variant."
+            f"This variant takes the sum of the weights as the population size, which must exceed {3 * p + 1}.",
+            "Scale the weights up, or use the default variant.",
         )
     return values, total
 
@@ -75,7 +81,8 @@ def start_size(n: int, p: int, start_factor: float, rules: Conventions) -> int:
     if start_factor * p > n:
         raise SettingError(
             f"start_factor={start_factor:g} asks for a start of {start_factor * p:g} rows, but there are "
-            f"only {n}. Lower it."
+            f"only {n}.",
+            "Lower it.",
         )
     return int(start_factor * p)
 

@@ -65,7 +65,9 @@ def bacon(
     sample = read_sample(X, keep_gaps=True)
     p, n = sample.columns.shape
     if rules.billor and (sample.has_gaps or n < len(sample.used)):
-        raise InputError('The variant "wbacon" takes no missing values. Use the default variant or "modi".')
+        raise InputError(
+            'The variant "wbacon" takes no missing values.', 'Use the default variant or "modi".'
+        )
     # The cutoff has a pole at a population of 3p + 1, and modi's population is the sum of its weights.
     sample.require_rows(p + 1 if variant == "modi" and weights is not None else 3 * p + 2, METHOD)
     row_weights, population = read_weights(weights, sample, rules)
@@ -122,7 +124,9 @@ def _measure_for_start(fit: Fit, version: int, weighted: bool) -> None:
     if not fit.estimate(EM_STEPS_AT_ENDS, afresh=True):
         error = fit.failure()
         if isinstance(error, SingularError):
-            raise SingularError(f"{error} If instead a few huge values swamp the rest, use version=2.")
+            raise SingularError(
+                error.cause, f"{error.remedy} If instead a few huge values swamp the rest, use version=2."
+            )
         raise error
     fit.measure()
 
@@ -140,7 +144,9 @@ def _fit_start(fit: Fit, size: int) -> int:
     if not fit.rules.grows_start:
         error = fit.failure()
         raise type(error)(
-            f"{error} This concerns the {size} rows of the start, which the default would grow."
+            f"{error.cause} This concerns the {size} rows of the start, which the default would grow.",
+            error.remedy,
+            column=error.column,
         )
     # Doubling first keeps remote outliers, which can swamp the test of rank, out of the trials.
     enough = size
@@ -165,8 +171,8 @@ def _iterate(fit: Fit, size: int, rule: CutoffRule) -> tuple[int, int, float]:
         if not fit.follow(changed, EM_STEPS_PER_ROUND):
             raise fit.failure()
     raise FailedFitError(
-        f"{METHOD}'s good set was still changing after {MOST_ROUNDS} rounds. "
-        "Try a smaller alpha, or leave out columns that are mostly missing."
+        f"{METHOD}'s good set was still changing after {MOST_ROUNDS} rounds.",
+        "Try a smaller alpha, or leave out columns that are mostly missing.",
     )
 
 

@@ -43,8 +43,8 @@ class Fit:
         self.good_weight = weighted_moments(*rows, self.lost_weight, self.location, self.scatter)
         if self.rules.billor and 0 < self.good_weight <= 1:
             raise SettingError(
-                f"The weights of the good rows sum to {self.good_weight:g}, and this variant divides by that "
-                "sum less 1. Scale the weights up, or use the default variant."
+                "The weights of the good rows sum to 1 or less, and this variant divides by that sum less 1.",
+                "Scale the weights up, or use the default variant.",
             )
         return self.good_weight > self.lost_weight and whiten_if_regular(self.scatter, self.whitener)
 
@@ -79,14 +79,18 @@ class Fit:
             return error
         variances = np.diag(self.scatter)
         if not (usable := np.isfinite(variances) & (variances > 1e-300)).all():
+            column = int(usable.argmin())
             return NonFiniteError(
-                f"{METHOD} cannot compute the variance of {self.sample.column_name(int(usable.argmin()))}: "
-                "its values or the weights are too large or too small. Rescale them."
+                f"{METHOD} cannot compute the variance of {self.sample.column_name(column)}: "
+                "its values or the weights are too large or too small.",
+                "Rescale them.",
+                column=column,
             )
         if (size := np.count_nonzero(self.good & (self.weights > 0))) <= len(variances):
             return TooFewRowsError(
                 f"{METHOD} is left with {size} good rows of positive weight, too few for {len(variances)} "
-                "columns. Raise start_factor or lower alpha."
+                "columns.",
+                "Raise start_factor or lower alpha.",
             )
         return singular_error(self.sample, self.scatter, METHOD)
 
@@ -96,7 +100,9 @@ class Fit:
             if count < 2:
                 return TooFewRowsError(
                     f"{METHOD} finds fewer than two values of {self.sample.column_name(column)} among the "
-                    "good rows of positive weight. Leave the column out, or raise start_factor."
+                    "good rows of positive weight.",
+                    "Leave the column out, or raise start_factor.",
+                    column=column,
                 )
         if (tied := np.fmax.reduce(values, axis=1) == np.fmin.reduce(values, axis=1)).any():
             return self.sample.tied_column_error(int(tied.argmax()), METHOD)

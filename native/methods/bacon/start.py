@@ -6,6 +6,7 @@ from native.compiler.jit import inline_kernel, kernel
 from native.compiler.lanes import LANES, add_lanes, at_most, less, load, splat, where
 from native.numerics.arrays import Booleans, Floats
 from native.numerics.mahalanobis import ROW_BLOCK
+from native.numerics.sums import add_accurately
 
 # From this many values on, a pilot sample brackets the quantile, so that one pass discards most of them.
 _PILOT_FROM = 4096
@@ -54,7 +55,7 @@ def fill_euclidean(columns: Floats, centre: Floats, distances: Floats, first: in
             for i in range(len(sums)):
                 square = (column[i] - middle) * (column[i] - middle)
                 seen = square == square
-                sums[i], errors[i] = _add(sums[i], errors[i], square if seen else 0.0)
+                sums[i], errors[i] = add_accurately(sums[i], errors[i], square if seen else 0.0)
                 observed[i] += 1.0 if seen else 0.0
         for i in range(len(sums)):
             sums[i] = (sums[i] + errors[i]) * p / observed[i]
@@ -73,22 +74,6 @@ def mark_closest(distances: Floats, size: int, good: Booleans) -> None:
             good[row] = False
             surplus -= 1
         row -= 1
-
-
-@kernel
-def accurate_sum(values: Floats) -> float:
-    total = error = 0.0
-    for i in range(len(values)):
-        total, error = _add(total, error, values[i])
-    return total + error
-
-
-@inline_kernel
-def _add(total: float, error: float, value: float) -> tuple[float, float]:
-    """Knuth's two-sum: the new total, and the rounding error gathered so far."""
-    rounded = total + value
-    taken = rounded - total
-    return rounded, error + ((total - (rounded - taken)) + (value - taken))
 
 
 @kernel
@@ -187,8 +172,8 @@ def _keep(
 def _accurate_share(values: Floats, weights: Floats, limit: float) -> float:
     below = below_error = total = total_error = 0.0
     for i in range(len(values)):
-        below, below_error = _add(below, below_error, weights[i] * (values[i] <= limit))
-        total, total_error = _add(total, total_error, weights[i] * (values[i] == values[i]))
+        below, below_error = add_accurately(below, below_error, weights[i] * (values[i] <= limit))
+        total, total_error = add_accurately(total, total_error, weights[i] * (values[i] == values[i]))
     return (below + below_error) / (total + total_error)
 
 

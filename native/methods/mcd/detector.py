@@ -86,7 +86,7 @@ def mcd(
     p, n = sample.columns.shape
     sample.require_rows(p + 2, "MCD")
     if p > MOST_COLUMNS:
-        raise TooMuchWorkError(f"MCD takes at most {MOST_COLUMNS} columns, not {p}. Use fewer columns.")
+        raise TooMuchWorkError(f"MCD takes at most {MOST_COLUMNS} columns, not {p}.", "Use fewer columns.")
     h = subset_size(n, p, alpha)
     notes = []
     if n < 2 * p:
@@ -163,7 +163,7 @@ def _reweight(
     sample: Sample, raw: _Estimate, weights: Booleans, factors: tuple[float, float], notes: list[str]
 ) -> _Estimate:
     if np.count_nonzero(weights) < 2:
-        raise FailedFitError("MCD's raw fit keeps fewer than two rows. Add rows or raise alpha.")
+        raise FailedFitError("MCD's raw fit keeps fewer than two rows.", "Add rows or raise alpha.")
     location, scatter = kept_moments(sample.columns, weights)
     if not scatter.diagonal().all():
         factors = _NO_FACTORS
@@ -182,23 +182,23 @@ def _reweight(
 def _describe_exact_fit(sample: Sample, found: ExactFit) -> str:
     """The note on an exact fit. One that holds every row could flag none, and is refused."""
     count, n = int(found.on_plane.sum()), len(found.on_plane)
-    if count < n:
-        return (
-            f"Exact fit: {count} of {n} rows satisfy {_relation(sample, found)}. Exactly the other rows are "
-            "flagged; to look for outliers among these, leave out a column of it."
-        )
-    if len(columns := np.flatnonzero(found.hyperplane.normal)) == 1:
-        raise sample.tied_column_error(int(columns[0]), "MCD")
-    raise SingularError(
-        f"MCD cannot fit these data: all {n} rows obey the exact linear relation {_relation(sample, found)}. "
-        "Leave one of these columns out."
-    )
-
-
-def _relation(sample: Sample, found: ExactFit) -> str:
     normal = found.hyperplane.normal
-    terms = " ".join(
-        f"{'-' if normal[j] < 0 else '+'} {abs(normal[j]):.6g} × {sample.column_name(int(j))}"
-        for j in np.flatnonzero(normal)
+    columns = np.flatnonzero(normal)
+    if len(columns) == 1:
+        if count == n:
+            raise sample.tied_column_error(int(columns[0]), "MCD")
+        relation = f"share one value of {sample.column_names(columns)}"
+    else:
+        terms = " ".join(
+            f"{'-' if normal[j] < 0 else '+'} {abs(normal[j]):.6g} × {sample.column_name(int(j))}"
+            for j in columns
+        )
+        relation = f"obey the exact linear relation {terms.removeprefix('+ ')} = constant"
+    if count == n:
+        raise SingularError(
+            f"MCD cannot fit these data: all {n} rows {relation}.", "Leave one of these columns out."
+        )
+    return (
+        f"Exact fit: {count} of {n} rows {relation}. Exactly the other rows are flagged; to look for outliers "
+        "among these, leave out a column named here."
     )
-    return f"{terms.removeprefix('+ ')} = {found.hyperplane.offset:.6g}"

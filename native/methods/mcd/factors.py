@@ -100,8 +100,8 @@ def small_sample_factor(stage: Stage, n: int, p: int, alpha: float) -> float:
         shrinkage = at_seven_eighths + (1 - at_seven_eighths) / 0.125 * (alpha - 0.875)
     if shrinkage <= 0:
         raise TooFewRowsError(
-            f"MCD's small-sample correction is negative for {n} rows and {p} columns at alpha={alpha:g}. "
-            "Add rows, use fewer columns, or pass correction=False."
+            f"MCD's small-sample correction is negative for {n} rows and {p} columns at alpha={alpha:g}.",
+            "Add rows, use fewer columns, or pass correction=False.",
         )
     return 1 / shrinkage
 

@@ -15,7 +15,8 @@ NEAR_PLANE = 1e-5
 def swamped_error() -> FailedFitError:
     return FailedFitError(
         "MCD found no subset whose covariance can be inverted: some rows lie so far out that rounding hides "
-        "the others. Set codes such as 999999999 to missing (NaN), lower alpha, or raise starts."
+        "the others.",
+        "Set codes such as 999999999 to missing (NaN), lower alpha, or raise starts.",
     )
 
 

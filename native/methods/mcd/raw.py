@@ -110,8 +110,10 @@ def _centres_and_scales(sample: Sample, h: int) -> tuple[Floats, Floats, Boolean
         row = np.flatnonzero(sample.used)[np.abs(sample.columns[column] - centres[column]).argmax()]
         raise NonFiniteError(
             f"The value in {sample.row_name(row)}, {sample.column_name(column)} lies more than "
-            f"{_FARTHEST_SCALES:g} times the column's spread from its centre. "
-            "Correct it, or set it to missing (NaN)."
+            f"{_FARTHEST_SCALES:g} times the column's spread from its centre.",
+            "Correct it, or set it to missing (NaN).",
+            column=column,
+            row=row,
         )
     return centres, scales, tied
 

@@ -147,7 +147,8 @@ def _count_starts(n: int, p: int, starts: int | str) -> int | None:
     if subsets > MOST_STARTS:
         raise TooMuchWorkError(
             f"starts='exact' would try about 1e{math.log10(subsets):.0f} subsets of {p + 1} among {n} rows; "
-            f"the limit is {MOST_STARTS:,}. Use starts='best' or a count."
+            f"the limit is {MOST_STARTS:,}.",
+            "Use starts='best' or a count.",
         )
     return None
 
@@ -155,12 +156,13 @@ def _count_starts(n: int, p: int, starts: int | str) -> int | None:
 def _require_room(groups: int, group_h: int, p: int, starts: int) -> None:
     if starts < groups:
         raise SettingError(
-            f"starts must be at least {groups} here, one for each group of rows, not {starts}."
+            f"starts must be at least {groups} here, one for each group of rows, not {starts}.",
+            "Raise starts.",
         )
     if group_h <= p:
         raise TooMuchWorkError(
-            f"With this many rows MCD starts from subsets of {group_h}, too few for {p} columns. "
-            "Use fewer columns or a larger alpha."
+            f"With this many rows MCD starts from subsets of {group_h}, too few for {p} columns.",
+            "Use fewer columns or a larger alpha.",
         )
 
 

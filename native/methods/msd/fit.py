@@ -68,9 +68,11 @@ def msd(
     require_choice("weighting", weighting, ("EUR", "CAN"))
     require_choice("variant", variant, (None, "msd", "RMSD"))
     if variant == "RMSD" and weighting == "CAN":
-        raise SettingError('RMSD has no "CAN" weighting. Use variant="msd" or weighting="EUR".')
+        raise SettingError('RMSD has no "CAN" weighting.', 'Use variant="msd" or weighting="EUR".')
     if progress is not None and not callable(progress):
-        raise SettingError(f"progress must be a function of (done, total), not {progress!r}.")
+        raise SettingError(
+            f"progress must be a function of (done, total), not {progress!r}.", "Pass one, or None."
+        )
     level = require_between("level", level, 0, 1)
     max_work = require_between("max_work", max_work, 1, np.inf, closed=True)
     stream = seeded_stream(seed)
@@ -132,7 +134,7 @@ def msd(
             "max_work": max_work,
         },
         notes=tuple(
-            f"{ties[column]} of the {n} values in {sample.column_name(column)} equal {origin[column]:g}, "
+            f"{ties[column]} of the {n} values in {sample.column_name(column)} are equal, "
             "so a row may be flagged merely for holding another value."
             for column in range(p)
             if 2 * ties[column] > n
@@ -153,8 +155,8 @@ def _require_affordable(bases: int, n: int, p: int, max_work: float) -> None:
         remedy = f"Set bases to {affordable} or fewer" if affordable else "Use fewer rows"
         raise TooMuchWorkError(
             f"{METHOD} with {bases:.3g} bases on {n} rows and {p} columns needs {bases * per_basis:.2g} "
-            f"multiplications, past max_work = {max_work:.2g}. {remedy}, use fewer columns, "
-            "or raise max_work."
+            f"multiplications, past max_work = {max_work:.2g}.",
+            f"{remedy}, use fewer columns, or raise max_work.",
         )
 
 

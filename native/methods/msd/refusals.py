@@ -20,7 +20,7 @@ def unusable_scatter_error(sample: Sample, centred: Floats, weights: Floats, sca
     count = kept.shape[1]
     if count <= p:
         return FailedFitError(
-            f"{METHOD} left weight on only {count} of {n} rows, too few for {p} columns. {_MORE_ROWS}"
+            f"{METHOD} left weight on only {count} of {n} rows, too few for {p} columns.", _MORE_ROWS
         )
     is_flat = np.ptp(kept, axis=1) == 0
     if not is_flat.any():
@@ -33,7 +33,9 @@ def unusable_scatter_error(sample: Sample, centred: Floats, weights: Floats, sca
     if 2 * (centred[column] == 0).sum() > n:
         return sample.tied_column_error(column, METHOD)
     return FailedFitError(
-        f"{METHOD} left weight on only {count} of {n} rows, which all have one value in {name}. {_MORE_ROWS}"
+        f"{METHOD} left weight on only {count} of {n} rows, which all have one value in {name}.",
+        _MORE_ROWS,
+        column=column,
     )
 
 
@@ -44,7 +46,8 @@ def repeated_rows_error(sample: Sample, centred: Floats) -> InputError:
     if p > 1 and 2 * repeats > n:
         return SingularError(
             f"{METHOD} cannot fit these data: {repeats} of the {n} rows are identical, so every robust "
-            "scale is zero. Leave the repeated rows out."
+            "scale is zero.",
+            "Leave the repeated rows out.",
         )
     tied = np.flatnonzero(2 * (centred == 0).sum(axis=1) > n)
     if len(tied):
@@ -59,5 +62,6 @@ def hyperplane_error(sample: Sample, contributions: Floats) -> InputError:
         return sample.tied_column_error(int(columns[0]), METHOD)
     return SingularError(
         f"{METHOD} cannot fit these data: over half of the rows obey an exact linear relation among "
-        f"{sample.column_names(columns)}. Leave one of these columns out."
+        f"{sample.column_names(columns)}.",
+        "Leave one of these columns out.",
     )

@@ -8,6 +8,7 @@ from native.compiler.jit import kernel
 from native.errors import FailedFitError, NonFiniteError
 from native.numerics.arrays import Floats
 from native.numerics.moments import weighted_moments
+from native.numerics.sample import Sample
 
 METHOD = "NNVE"
 MOST_EM_STEPS = 100_000
@@ -24,34 +25,44 @@ class Cleaning:
     variances: list[float]
 
 
-def clean(columns: Floats, kth_squares: Floats, k: int, emconv: float, near: Floats) -> Cleaning:
-    """Clean the points in `columns` (p, m). `near` is a guess at their location."""
+def clean(
+    sample: Sample, columns: Floats, kth_squares: Floats, k: int, emconv: float, near: Floats
+) -> Cleaning:
+    """Clean the points in `columns` (p, m): the sample's, then any artificial ones.
+
+    `near` is a guess at their location.
+    """
     p, m = columns.shape
     probability, location, scatter = np.empty(m), near.copy(), np.empty((p, p))
     outcome = _fit_mixture(kth_squares, p, k, emconv, probability)
     if outcome != _CONVERGED:
-        raise _failure(outcome, kth_squares, k)
+        raise _failure(sample, outcome, kth_squares, k)
     weighted_moments(columns, probability, np.ones(m, dtype=np.bool_), 0.0, location, scatter)
     return Cleaning(probability, location, scatter, scatter.diagonal().tolist())
 
 
-def _failure(outcome: int, kth_squares: Floats, k: int) -> FailedFitError | NonFiniteError:
+def _failure(sample: Sample, outcome: int, kth_squares: Floats, k: int) -> FailedFitError | NonFiniteError:
     if outcome == _OVERFLOW:
+        rows = np.flatnonzero(sample.used)
+        row = rows[kth_squares[: len(rows)].argmax()]
         return NonFiniteError(
-            f"{METHOD} cannot compute the volume around its most remote row, which lies too many MADs from "
-            "the others for this number of columns. Correct that row, or use fewer columns."
+            f"{METHOD} cannot compute the volume around {sample.row_name(row)}, which lies too many MADs from "
+            "the others for this number of columns.",
+            "Correct that row, or use fewer columns.",
+            row=row,
         )
     if outcome == _UNSETTLED:
-        return FailedFitError(f"{METHOD}'s EM did not settle in {MOST_EM_STEPS} steps. Raise emconv.")
+        return FailedFitError(f"{METHOD}'s EM did not settle in {MOST_EM_STEPS} steps.", "Raise emconv.")
     if repeated := np.count_nonzero(kth_squares == 0):
         return FailedFitError(
             f"{METHOD} cannot tell signal from noise: {repeated} rows each equal at least k={k} others, so "
-            "their density is infinite. Remove the duplicates, or raise k."
+            "their density is infinite.",
+            "Remove the duplicates, or raise k.",
         )
     cause = "one of the two came out empty"
     if outcome == _NO_CONTRAST:
         cause = "all rows are equally far from their k-th neighbour"
-    return FailedFitError(f"{METHOD} cannot tell signal from noise: {cause}. Try another k.")
+    return FailedFitError(f"{METHOD} cannot tell signal from noise: {cause}.", "Try another k.")
 
 
 @kernel

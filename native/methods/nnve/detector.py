@@ -90,14 +90,15 @@ def nnve(
     if n * k > MOST_STORED_DISTANCES:
         raise TooMuchWorkError(
             f"{METHOD} would hold {n * k:,} distances ({n:,} rows times k={k}), past its limit of "
-            f"{MOST_STORED_DISTANCES:,}. Lower k."
+            f"{MOST_STORED_DISTANCES:,}.",
+            "Lower k.",
         )
     signs = read_signs(signs, p)
 
     standardised, medians, mads = _standardise(sample)
     data = PointSet(standardised, k)
     kth_squares = data.kth_squares(like_r)
-    initial = clean(sample.columns, kth_squares, k, emconv, medians)
+    initial = clean(sample, sample.columns, kth_squares, k, emconv, medians)
     if not all(variance > 0 for variance in initial.variances):
         raise _rank_failure(sample, initial)
     directions, path = choose_directions(sample.columns, kth_squares, initial, pnoise, signs)
@@ -114,7 +115,7 @@ def nnve(
 
         def clean_at(radius: float) -> Cleaning:
             np.subtract(origin, radius * directions, out=artificial)
-            return clean(augmented, shell.kth_squares(radius, like_r), k, emconv, centre)
+            return clean(sample, augmented, shell.kth_squares(radius, like_r), k, emconv, centre)
 
         final, passes = _move_outwards(clean_at, initial, bound, extension, devsm)
 
@@ -162,9 +163,12 @@ def _standardise(sample: Sample) -> tuple[Floats, Floats, Floats]:
     if not mads.all():
         raise sample.tied_column_error(int(mads.argmin()), METHOD)
     if (extreme := mads * LARGEST_VALUE < np.maximum(largest, 1.0)).any():
+        column = int(extreme.argmax())
         raise NonFiniteError(
-            f"{METHOD} cannot compute with {sample.column_name(int(extreme.argmax()))}: its MAD is too small, "
-            "in itself or beside its largest value. Rescale the column, or correct that value."
+            f"{METHOD} cannot compute with {sample.column_name(column)}: its MAD is too small, "
+            "in itself or beside its largest value.",
+            "Rescale the column, or correct that value.",
+            column=column,
         )
     centred = sample.columns - medians[:, None]
     centred /= mads[:, None]
@@ -195,7 +199,8 @@ def _move_outwards(
             return current, passes
         previous, watched = current, moved
     raise FailedFitError(
-        f"{METHOD}'s variances had not settled after {MOST_PASSES} passes. Raise devsm, or set extension=False."
+        f"{METHOD}'s variances had not settled after {MOST_PASSES} passes.",
+        "Raise devsm, or set extension=False.",
     )
 
 
@@ -203,8 +208,8 @@ def _rank_failure(sample: Sample, fit: Cleaning) -> InputError:
     p, n = sample.columns.shape
     if (signal := np.count_nonzero(fit.probability[:n] > 0.5)) <= p:
         return TooFewRowsError(
-            f"{METHOD} takes only {signal} of the {n} rows for signal, too few for {p} columns. "
-            "Add rows, use fewer columns or try another k."
+            f"{METHOD} takes only {signal} of the {n} rows for signal, too few for {p} columns.",
+            "Add rows, use fewer columns or try another k.",
         )
     return singular_error(sample, fit.scatter, METHOD)
 

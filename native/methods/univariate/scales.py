@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from native.compiler.jit import kernel
-from native.errors import NonFiniteError, SettingError, TooFewRowsError
+from native.errors import InputError, NonFiniteError, SettingError, TooFewRowsError
 from native.methods.univariate.pairwise import kth_difference
 from native.numerics.arrays import Floats
+from native.numerics.labels import cell_error, column_name
 from native.numerics.medians import MAD_FACTOR, median_deviation, sorted_median
-from native.numerics.sample import LARGEST_VALUE, as_floats
+from native.numerics.sample import LARGEST_VALUE, as_floats, huge_value_error
 
 MAD, QN, FQN = range(3)
 _QN_FACTOR = 2.21914
@@ -50,31 +51,35 @@ def fqn(x: ArrayLike, *, axis: int | None = 0, omit_missing: bool = False) -> An
 
 
 def _along(x: ArrayLike, axis: int | None, omit_missing: bool, kind: int) -> Any:
-    values = as_floats(x)
+    given = values = as_floats(x)
     if axis is None or not values.ndim:
         values, axis = values.reshape(-1), 0
     if not (isinstance(axis, int | np.integer) and -values.ndim <= axis < values.ndim):
-        raise SettingError(f"axis {axis!r} does not exist in data of shape {values.shape}.")
+        raise SettingError(
+            f"axis {axis!r} does not exist in data of shape {values.shape}.",
+            "Use 0 for one scale per column.",
+        )
     if not values.shape[axis]:
-        raise TooFewRowsError("The sample is empty. A scale needs at least one value.")
+        raise TooFewRowsError("The sample is empty.", "A scale needs at least one value.")
     samples = (values if values.ndim == 1 else np.moveaxis(values, axis, -1)).copy()
     samples.sort()
     scales = np.empty(samples.shape[:-1])
     if not _fill_scales(samples.reshape(-1, samples.shape[-1]), kind, bool(omit_missing), scales.reshape(-1)):
-        raise _unusable(values, omit_missing)
+        raise _unusable(x, given, axis if given.ndim == values.ndim else None, omit_missing)
     return scales if scales.ndim else float(scales)
 
 
-def _unusable(values: Floats, omit_missing: bool) -> Exception:
-    def place(where: Any) -> str:
-        return ", ".join(map(str, np.argwhere(where)[0]))
-
+def _unusable(source: ArrayLike, values: Floats, axis: int | None, omit_missing: bool) -> InputError:
     if (huge := np.abs(values) > LARGEST_VALUE).any():
-        return NonFiniteError(f"The value at index {place(huge)} is beyond ±{LARGEST_VALUE:g}. Correct it.")
-    if omit_missing:
-        return TooFewRowsError("A sample has only missing values. A scale needs at least one value.")
-    return NonFiniteError(
-        f"The value at index {place(np.isnan(values))} is missing. Pass omit_missing=True to leave such values out."
+        return huge_value_error(source, huge)
+    missing = np.isnan(values)
+    if not omit_missing:
+        remedy = "Pass omit_missing=True to leave such values out."
+        return cell_error(NonFiniteError, source, missing, "The value in {} is missing.", remedy)
+    column = int(missing.all(axis=0).argmax()) if values.ndim == 2 and axis in (0, -2) else None
+    name = "a sample" if column is None else column_name(source, column)
+    return TooFewRowsError(
+        f"There are only missing values in {name}.", "A scale needs at least one value.", column=column
     )
 
 
