@@ -1,9 +1,21 @@
 """The jobs of outlierbench as functions. Each is loaded on first use, so that importing this is quick."""
 
 from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from harness.api.detection import DetectResult, detect
+    from harness.api.imputation import ImputeResult, impute
+
+__all__ = ["DetectResult", "ImputeResult", "detect", "impute"]
 
 # Each public name, and its module in harness.api.
-_HOMES: dict[str, str] = {}
+_HOMES = {
+    "detect": "detection",
+    "DetectResult": "detection",
+    "impute": "imputation",
+    "ImputeResult": "imputation",
+}
 
 
 def __getattr__(name: str) -> object:

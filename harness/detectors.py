@@ -1,6 +1,7 @@
 """Every detector, declared once. The help texts read this file, so it imports nothing heavy."""
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -29,6 +30,9 @@ class Detector:
     takes_weights: bool = False
     takes_gaps: bool = False
     takes_seed: bool = False
+    level_per_class: bool = False  # whether editing shares the default level among a class's rows
+    sized: Callable[[int, int], dict[str, Any]] = lambda n, p: {}  # editing's arguments for n rows, p columns
+    quick_items: float = math.inf  # with more columns a fit is slow, and the function takes `progress`
 
     def rows_needed(self, items: int) -> int:
         return max(self.least_rows, self.rows_per_item * items + 2)
@@ -71,6 +75,7 @@ _DECLARED = (
         estimator="MsdDetector",
         level=0.999,
         takes_seed=True,
+        quick_items=16,
     ),
     Detector(
         name="bacon",
@@ -82,6 +87,9 @@ _DECLARED = (
         level_as="alpha",
         takes_weights=True,
         takes_gaps=True,
+        level_per_class=True,
+        # From under 10 rows, as with one column, it often stalls.
+        sized=lambda n, p: {"start_factor": max(3, min(10, n // 2) / p)},
     ),
     Detector(
         name="mcd",
@@ -119,6 +127,7 @@ _DECLARED = (
         threshold_unit="G",
     ),
 )
+DEFAULT_METHOD = "msd"
 DETECTORS = {detector.name: detector for detector in _DECLARED}
 MULTIVARIATE = {name: detector for name, detector in DETECTORS.items() if detector.multivariate}
 

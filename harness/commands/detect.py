@@ -2,6 +2,7 @@ from typing import Annotated
 
 from typer import Option
 
+import harness
 from harness.commands import editing_options as e
 from harness.commands import options as o
 
@@ -34,7 +35,26 @@ def detect(
     Writes every input row with squared_distance, outlier (empty when not scored) and note. --method and
     --transform take several names, separated by commas, or "all".
     """
-    options = dict(locals())
-    from harness.editing.detect import run_detect
-
-    run_detect(options)
+    harness.DetectResult.output(out, file)  # a bad place is refused before the work
+    result = harness.detect(
+        file,
+        columns=columns,
+        id=identifier,
+        by=by,
+        weights=weights,
+        method=methods,
+        transform=transforms,
+        rule=rules,
+        level=level,
+        zeros_missing=zeros_missing,
+        unscaled=unscaled,
+        seed=seed,
+        show_values=show_values,
+        missing=missing,
+        separator=separator,
+        decimal=decimal,
+        encoding=encoding,
+        sheet=sheet,
+    )
+    print(result)
+    print(result.save(out))

@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from harness.detectors import DEFAULT_METHOD, MULTIVARIATE
+
 File = Annotated[Path, Argument(exists=True, dir_okay=False, help="The table of records.")]
 Out = Annotated[
     Path,
@@ -14,7 +16,12 @@ Out = Annotated[
 ]
 Methods = Annotated[
     list[str] | None,
-    Option("--method", "--methods", metavar="NAME", help="msd, bacon, mcd or nnve. [default: msd]"),
+    Option(
+        "--method",
+        "--methods",
+        metavar="NAME",
+        help=f"{', '.join(MULTIVARIATE)}. [default: {DEFAULT_METHOD}]",
+    ),
 ]
 Transforms = Annotated[
     list[str] | None,

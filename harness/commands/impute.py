@@ -2,6 +2,7 @@ from typing import Annotated
 
 from typer import Option
 
+import harness
 from harness.commands import editing_options as e
 from harness.commands import options as o
 
@@ -38,7 +39,29 @@ def impute(
     Writes every input row, and for each column with gaps a column that names the donors. Observed values
     never change, and imputed ones obey the rules.
     """
-    options = dict(locals())
-    from harness.editing.impute import run_impute
-
-    run_impute(options)
+    harness.ImputeResult.output(out, file)  # a bad place is refused before the work
+    result = harness.impute(
+        file,
+        match=match,
+        evaluate=evaluate,
+        splits=splits,
+        keep_outliers=keep_outliers,
+        columns=columns,
+        id=identifier,
+        by=by,
+        weights=weights,
+        method=methods,
+        transform=transforms,
+        rule=rules,
+        level=level,
+        zeros_missing=zeros_missing,
+        unscaled=unscaled,
+        seed=seed,
+        missing=missing,
+        separator=separator,
+        decimal=decimal,
+        encoding=encoding,
+        sheet=sheet,
+    )
+    print(result)
+    print(result.save(out))

@@ -5,6 +5,7 @@ from typer import Option
 
 from harness.commands import editing_options as e
 from harness.commands import options as o
+from harness.errors import UsageError
 
 
 def survey(
@@ -26,7 +27,24 @@ def survey(
     seed: e.Seed = 1,
 ) -> None:
     """Write a synthetic accounting survey, or run the whole editing application on it."""
-    options = dict(locals())
-    from harness.editing.application import run_survey
+    from msgspec.structs import asdict
 
-    run_survey(options)
+    from harness._support.files import write_files
+    from harness.api.table_result import Output, save_report
+    from harness.data.accounts import RULE
+    from harness.editing.application import SyntheticSurvey, on_accounts, on_sepe
+    from harness.tables import table_bytes
+
+    output = Output(out, "survey.csv", None)
+    if sepe and (output.folder is None or rows or classes or nonresponse):
+        raise UsageError(
+            "--sepe writes a report on R's data as they are.", "Give it only a folder, with --out."
+        )
+    made = SyntheticSurvey(rows=rows or 390, classes=classes, nonresponse=nonresponse, seed=seed)
+    if output.folder is None:
+        write_files({output.table: table_bytes(made.frame(), output.table.suffix)})
+        print(f"Table: {output.table} ({made.rows:,} synthetic records)\nRule: {RULE}")
+        return
+    application = on_sepe(seed, splits) if sepe else on_accounts(made, splits)
+    print(*application.findings, sep="\n")
+    print(f"Report: {save_report('survey', asdict(application), output.folder)}")

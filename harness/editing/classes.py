@@ -1,13 +1,12 @@
 """Fits one imputation class, in the columns that can carry a fit there."""
 
-import re
 from dataclasses import dataclass, field
 
 import numpy as np
 
 import native
 from harness._support.wording import counted
-from harness.editing.methods import METHODS, Recipe
+from harness.editing.recipe import Recipe
 from harness.editing.rules import describe
 from harness.editing.survey import Survey
 from native.methods.relations import find_relations, redundant_columns, typical_deviations
@@ -34,14 +33,14 @@ class ClassFit:
     set_aside: dict[int, SetAside] = field(default_factory=dict)
     determined: list[int] = field(default_factory=list)  # by the edit rules, which check them
     standardised: Floats = field(default_factory=lambda: np.empty((0, 0)))  # what the detector saw
-    detection: native.Detection | None = None
+    detection: native.Scores | None = None
     failure: str = ""
 
 
 def fit_class(survey: Survey, rows: Integers, raw: Floats, transformed: Floats, recipe: Recipe) -> ClassFit:
     """`raw` and `transformed` (rows, p) have NaN in the same cells."""
     fit = ClassFit(rows, list(range(raw.shape[1])))
-    method = METHODS[recipe.method]
+    method = recipe.detector
     if len(rows) < method.least_rows:
         fit.failure = _too_few(len(rows), fit, recipe)
         return fit
@@ -56,10 +55,13 @@ def fit_class(survey: Survey, rows: Integers, raw: Floats, transformed: Floats, 
 
     fit.rows, values = rows[usable], transformed[usable][:, fit.columns]
     fit.standardised = values if recipe.unscaled else values / _scales(values)
+    named = native.labelled(fit.standardised, [survey.names[column] for column in fit.columns])
     try:
-        detection = recipe.fit(fit.standardised, None if survey.weights is None else survey.weights[fit.rows])
+        detection = recipe.fit(named, None if survey.weights is None else survey.weights[fit.rows])
+    except native.TooMuchWorkError:
+        fit.failure = f"failed fit: {counted(len(fit.columns), 'column')} are too many for {method.title}"
     except native.InputError as error:
-        fit.failure = _reworded(error, [survey.names[column] for column in fit.columns])
+        fit.failure = f"failed fit: {error.cause.removesuffix('.')}"  # its remedy speaks of Python arguments
     else:
         fit.failure = _fault(detection, method.title)
         fit.detection = None if fit.failure else detection
@@ -79,7 +81,7 @@ def _choose_columns(fit: ClassFit, survey: Survey, raw: Floats, recipe: Recipe) 
         gaps = relation.gaps(raw)
         obeying = int((gaps == 0).sum())
         # A method that takes gaps has further rows to go by.
-        if not recipe.takes_gaps or 2 * obeying > np.isfinite(raw[:, column]).sum():
+        if not recipe.detector.takes_gaps or 2 * obeying > np.isfinite(raw[:, column]).sum():
             fit.columns.remove(column)
             fit.set_aside[column] = SetAside(
                 f"{describe(relation, survey.names)} in most rows",
@@ -109,7 +111,7 @@ def _set_aside_tied(fit: ClassFit, raw: Floats, among: Booleans) -> None:
 
 def _usable(values: Floats, recipe: Recipe) -> Booleans:
     present = ~np.isnan(values)
-    return np.asarray(present.any(axis=1) if recipe.takes_gaps else present.all(axis=1))
+    return np.asarray(present.any(axis=1) if recipe.detector.takes_gaps else present.all(axis=1))
 
 
 def _scales(values: Floats) -> Floats:
@@ -118,20 +120,22 @@ def _scales(values: Floats) -> Floats:
 
 
 def _too_few(usable: int, fit: ClassFit, recipe: Recipe) -> str:
-    method, items = METHODS[recipe.method], len(fit.columns)
+    method, items = recipe.detector, len(fit.columns)
     return (
         f"too few rows: {usable} usable, and {method.title} needs {method.rows_needed(items)} for "
         f"{counted(items, 'column')}"
     )
 
 
-def _fault(detection: native.Detection, title: str) -> str:
+def _fault(detection: native.Scores, title: str) -> str:
     """Why a fit that came back is no result, if it is none."""
     flagged, n = int(detection.outliers.sum()), len(detection.outliers)
     if getattr(detection, "hyperplane", None) is not None:
         return f"failed fit: {title} found over half of the rows on one plane, where it has no distances"
     if 2 * flagged > n:
         return f"failed fit: {title} called {flagged:,} of {n:,} rows outliers"
+    if not isinstance(detection, native.Detection):
+        return ""
     spreads = np.sqrt(detection.scatter.diagonal())
     too_few_signals = isinstance(detection, native.NnveResult) and detection.classification.sum() <= len(
         spreads
@@ -142,11 +146,3 @@ def _fault(detection: native.Detection, title: str) -> str:
     if too_few_signals or collapsed or not np.isfinite(detection.squared_distances).all():
         return f"failed fit: {title}'s scatter matrix collapsed"
     return ""
-
-
-def _reworded(error: native.InputError, names: list[str]) -> str:
-    """The cause, with the table's names. The remedy that follows it speaks of Python arguments."""
-    cause = str(error).split(". ")[0].removesuffix(".")
-    if isinstance(error, native.TooMuchWorkError):
-        cause = f"{counted(len(names), 'column')} are too many for this method; choose fewer, or use BACON"
-    return "failed fit: " + re.sub(r"column index (\d+)", lambda found: names[int(found[1])], cause)

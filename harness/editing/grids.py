@@ -4,8 +4,8 @@ import math
 from itertools import combinations
 
 import numpy as np
+from msgspec import Struct
 
-from harness._support.results import Record
 from harness.editing.screening import Screening
 from native.methods.relations import typical_deviations
 from native.numerics.arrays import Booleans, Floats, Integers
@@ -15,25 +15,47 @@ BOX_REACH = 16  # typical deviations shown on either side of the median
 DISTANCE_DECADES = (-3, 3)  # of the squared distance over the cutoff
 
 
-def scatter_grids(values: Floats, screening: Screening) -> Record:
+type Tally = tuple[list[int], list[int]]  # the occupied cells, numbered across × CELLS + up, and their counts
+
+
+class Grid(Struct, frozen=True):
+    others: Tally
+    flagged: Tally
+
+
+class Panel(Grid, frozen=True):
+    columns: tuple[int, int]
+
+
+class Triangle(Struct, frozen=True):
+    title: str
+    limits: list[tuple[float, float]]
+    panels: list[Panel]
+
+
+class Box(Struct, frozen=True):
+    marks: list[float]  # whisker, quartile, quartile, whisker
+    beyond: tuple[list[float], list[int]]  # places and counts
+    share_beyond: float
+
+
+def scatter_grids(values: Floats, screening: Screening) -> Triangle:
     """Every pair of columns of `values`. Values beyond an axis are counted in its last cell."""
     limits = [_limits(column[~np.isnan(column)]) for column in values.T]
     places = [_places(column, *ends) for column, ends in zip(values.T, limits, strict=True)]
     pairs = combinations(range(len(limits)), 2)
-    return {
-        "limits": limits,
-        "panels": [{"columns": (i, j), **_counts(places[i], places[j], screening.flagged)} for i, j in pairs],
-    }
+    panels = [Panel(*_counts(places[i], places[j], screening.flagged), (i, j)) for i, j in pairs]
+    return Triangle(screening.recipe.title, limits, panels)
 
 
-def distance_grid(screening: Screening) -> Record:
+def distance_grid(screening: Screening) -> Grid:
     """The distance over the cutoff, on a log scale, against the row's place in the file."""
     n = len(screening.distances)
     ratios = np.log10(np.maximum(screening.distances / screening.cutoffs, 1e-300))
-    return _counts(np.arange(n) * CELLS // n, _places(ratios, *DISTANCE_DECADES), screening.flagged)
+    return Grid(*_counts(np.arange(n) * CELLS // n, _places(ratios, *DISTANCE_DECADES), screening.flagged))
 
 
-def box(column: Floats) -> Record | None:
+def box(column: Floats) -> Box | None:
     """A box plot in units of the column's typical deviation from its median."""
     present = column[~np.isnan(column)]
     if not (scale := typical_deviations(present[:, None])[0]):
@@ -42,8 +64,8 @@ def box(column: Floats) -> Record | None:
     low, high = np.quantile(scores, [0.25, 0.75])
     inside = (scores >= low - 1.5 * (high - low)) & (scores <= high + 1.5 * (high - low))
     marks = np.clip([scores[inside].min(), low, high, scores[inside].max()], -BOX_REACH, BOX_REACH)
-    beyond = np.unique(np.clip(scores[~inside], -BOX_REACH, BOX_REACH).round(), return_counts=True)
-    return {"marks": marks.round(1), "beyond": beyond, "share_beyond": 1 - inside.mean()}
+    places, counts = np.unique(np.clip(scores[~inside], -BOX_REACH, BOX_REACH).round(), return_counts=True)
+    return Box(marks.round(1).tolist(), (places.tolist(), counts.tolist()), float(1 - inside.mean()))
 
 
 def _limits(values: Floats) -> tuple[float, float]:
@@ -64,10 +86,11 @@ def _places(values: Floats, low: float, high: float) -> Integers:
     return np.asarray(np.nan_to_num(cells, nan=-1), dtype=np.int64)
 
 
-def _counts(across: Integers, up: Integers, flagged: Booleans) -> Record:
-    """The occupied cells, numbered across × CELLS + up, and their counts."""
+def _counts(across: Integers, up: Integers, flagged: Booleans) -> tuple[Tally, Tally]:
     cells, shown = across * CELLS + up, (across >= 0) & (up >= 0)
-    return {
-        "others": np.unique(cells[shown & ~flagged], return_counts=True),
-        "flagged": np.unique(cells[shown & flagged], return_counts=True),
-    }
+    return _tally(cells[shown & ~flagged]), _tally(cells[shown & flagged])
+
+
+def _tally(cells: Integers) -> Tally:
+    counts = np.bincount(cells)
+    return np.flatnonzero(counts).tolist(), counts[counts > 0].tolist()

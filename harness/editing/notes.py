@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+import native
 from harness._support.wording import counted
-from harness.editing.methods import METHODS
+from harness.detectors import MULTIVARIATE
 from harness.editing.screening import Screening
 from harness.editing.survey import Survey
 from native.methods.drivers import driving_items
@@ -54,7 +55,9 @@ def row_notes(survey: Survey, screening: Screening, *, amounts: bool = True) -> 
             continue
         in_fit[members[:, None], fit.columns] = True
         determined[members[:, None], fit.determined] = True
-        if detection.outliers.any():
+        if not isinstance(detection, native.Detection):
+            notes.add(fit.rows[detection.outliers], "beyond the cutoff")
+        elif detection.outliers.any():
             remote = fit.standardised[detection.outliers]
             ranks = driving_items(remote, detection.location, detection.scatter, detection.cutoff)
             own_names = [names[column] for column in fit.columns]
@@ -97,6 +100,16 @@ def rule_remarks(survey: Survey) -> list[str]:
     ]
 
 
+def findings(survey: Survey, screenings: Sequence[Screening]) -> list[str]:
+    """The rules, what holds for every run, and then each run's own lines."""
+    said = [remarks(survey, screening) for screening in screenings]
+    shared = [remark for remark in said[0] if all(remark in own for own in said)]
+    lines = [*rule_remarks(survey), *shared]
+    for screening, own in zip(screenings, said, strict=True):
+        lines += [headline(screening), *(f"  {remark}" for remark in own if remark not in shared)]
+    return lines
+
+
 def headline(screening: Screening) -> str:
     if not screening.judged.any():
         return f"{screening.recipe.title}: no result."
@@ -108,7 +121,7 @@ def headline(screening: Screening) -> str:
 
 def remarks(survey: Survey, screening: Screening) -> list[str]:
     """What the reader of these flags must know, each with its remedy. None gives away a value."""
-    recipe, title = screening.recipe, METHODS[screening.recipe.method].title
+    recipe, title = screening.recipe, screening.recipe.detector.title
     said = [*_column_remarks(survey, screening), *_failure_remarks(survey, screening)]
     if rows := int(screening.outside.any(axis=1).sum()):
         zeros = (survey.values[screening.outside] == 0).any()
@@ -125,14 +138,15 @@ def remarks(survey: Survey, screening: Screening) -> list[str]:
     inside = np.asarray(~screening.outside.any(axis=1))
     fitted = (pair for pair in zip(survey.members, screening.fits, strict=True) if pair[1].detection)
     if rows := sum(int(inside[members].sum()) - len(fit.rows) for members, fit in fitted):
-        remedy = "" if recipe.takes_gaps else " --method bacon scores rows with gaps."
-        lacking = "no item" if recipe.takes_gaps else "missing items"
+        remedy = "" if recipe.detector.takes_gaps else " --method bacon scores rows with gaps."
+        lacking = "no item" if recipe.detector.takes_gaps else "missing items"
         said.append(f"Not scored: {counted(rows, 'row')} with {lacking}.{remedy}")
     if rows := int((survey.classes < 0).sum()):
         said.append(f"Not scored: {counted(rows, 'row')} without a class.")
-    if survey.weights is not None and recipe.method != "bacon":
+    if survey.weights is not None and not recipe.detector.takes_weights:
+        able = " or ".join(name for name, one in MULTIVARIATE.items() if one.takes_weights)
         said.append(
-            f"{title} takes no weights: --weights enters only the totals. --method bacon fits with them."
+            f"{title} takes no weights: --weights enters only the totals. --method {able} fits with them."
         )
     if (
         share := (screening.distances > screening.cutoffs).sum() / max(1, screening.scored.sum())
@@ -175,7 +189,7 @@ def _failure_remarks(survey: Survey, screening: Screening) -> list[str]:
     if len(failed) > 3:
         said.append(f"Not scored either: {len(failed) - 3:,} more of the {len(screening.fits):,} classes.")
     if any(fit.failure.startswith("too few") for _, fit in failed):
-        gaps = np.isnan(screening.transformed).any() and not screening.recipe.takes_gaps
+        gaps = np.isnan(screening.transformed).any() and not screening.recipe.detector.takes_gaps
         said.append(
             "Merge small classes, or use fewer columns." + " --method bacon uses rows with gaps." * int(gaps)
         )

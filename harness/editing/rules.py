@@ -29,12 +29,14 @@ def parse_rule(text: str, table: Table) -> dict[str, float]:
             try:
                 name = table.find(name)
             except UsageError as error:
-                raise UsageError(f"In the rule {text!r}: {error} {_EXAMPLE}") from None
+                raise UsageError(f"In the rule {text!r}: {error}", _EXAMPLE) from None
             if name in signs:
-                raise UsageError(f"The rule {text!r} names {name!r} twice. Name each column once.")
+                raise UsageError(
+                    f"The rule {text!r} names {name!r} twice.", "Name each column once.", column=name
+                )
             signs[name] = -side if sign in ("-", "−") else side
     if place < len(text) or side > 0 or len(signs) < 2:
-        raise UsageError(f"Cannot read the rule {text!r}. {_EXAMPLE}")
+        raise UsageError(f"Cannot read the rule {text!r}.", _EXAMPLE)
     return signs
 
 

@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 
 import native
 from harness.editing.classes import ClassFit, fit_class
-from harness.editing.methods import Recipe
+from harness.editing.recipe import Recipe
 from harness.editing.survey import Survey
 from native.methods.transforms import transform
 from native.numerics.arrays import Booleans, Floats

@@ -1,18 +1,17 @@
 """A table's records as editing sees them: items, classes, weights and edit rules."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from harness.commands.options import split_commas
+from harness.editing.request import SurveyRequest
 from harness.editing.rules import describe, parse_rule
 from harness.errors import UsageError
-from harness.table_options import sampling_weights
-from harness.tables import Table, choose_measurements
+from harness.tables import Table, choose_measurements, column_list, read_classes, sampling_weights
 from native.methods.relations import Relation, find_relations, with_tolerance
 from native.numerics.arrays import Floats, Integers
 from native.numerics.sample import LARGEST_VALUE
@@ -29,6 +28,7 @@ class Survey:
     weights: Floats | None = None
     rules: tuple[Relation, ...] = ()  # those declared, then the identities found
     declared: int = 0
+    choices: tuple[str, ...] = ()  # lines that say which columns were taken, and why not the others
 
     def __len__(self) -> int:
         return len(self.values)
@@ -56,44 +56,45 @@ class Survey:
         return replace(self, classes=np.zeros(len(self), dtype=np.int64), class_names=[""])
 
 
-def read_survey(table: Table, options: Mapping[str, Any]) -> Survey:
-    """The survey that a command's options describe. Prints which columns it takes."""
-    by = [table.find(name) for name in _column_list(table, options["by"])]
-    reserved = [*by, *filter(None, (options["identifier"], options["weights"])), *_earlier_results(table)]
-    declared = [parse_rule(text, table) for text in options["rules"] or ()]
+def read_survey(table: Table, request: SurveyRequest, further_items: Sequence[str] = ()) -> Survey:
+    """The columns of the rules and `further_items` are items, whether or not the request names them."""
+    by = column_list(table, request.by)
+    reserved = [*by, *filter(None, (request.identifier, request.weights)), *_earlier_results(table)]
+    declared = [parse_rule(text, table) for text in request.rules]
     needed = [name for signs in declared for name in signs]
-    needed += [table.find(options["match"])] if options.get("match") else []
-    chosen = choose_measurements(table, _column_list(table, options["columns"]) or None, reserved)
+    needed += map(table.find, further_items)
+    chosen = choose_measurements(table, column_list(table, request.columns) or None, reserved)
     if further := [name for name in dict.fromkeys(needed) if name not in chosen.names]:
         left_out = chosen.left_out
         chosen = choose_measurements(table, [*chosen.names, *further], reserved)
         chosen = replace(chosen, left_out={name: left_out[name] for name in chosen.left_out})
-    print(chosen.describe())
     _require_usable(table, chosen.names, chosen.values)
 
     rules = [Relation(np.array([signs.get(name, 0.0) for name in chosen.names])) for signs in declared]
-    classes, class_names = _classes(table, by)
+    classes = read_classes(table, by)
     survey = Survey(
         names=chosen.names,
         values=chosen.values,
-        classes=classes,
-        class_names=class_names,
-        weights=sampling_weights(table, options["weights"]) if options["weights"] else None,
+        classes=classes.numbers,
+        class_names=classes.names,
+        weights=sampling_weights(table, request.weights) if request.weights else None,
         rules=_all_rules([with_tolerance(rule, chosen.values) for rule in rules], chosen.values),
         declared=len(rules),
+        choices=(*chosen.describe().splitlines(), *classes.notes),
     )
     for text, gaps in zip(survey.rule_texts[: len(rules)], survey.rule_gaps.T, strict=False):
         if (broken := int((np.abs(gaps) > 0).sum())) > (gaps == 0).sum():
             raise UsageError(
                 f"The rule {text} is broken by {broken:,} of the {np.isfinite(gaps).sum():,} records that "
-                "have all its items. Check its terms and signs."
+                "have all its items.",
+                "Check its terms and signs.",
             )
     return survey
 
 
 def record_labels(table: Table, identifier: str | None, rows: Integers) -> list[str]:
     """What to call these records: the identifier, with the file's row where that alone would not tell."""
-    places = [f"row {number}" for number in table.row_numbers[rows].tolist()]
+    places = table.row_names(rows)
     if not identifier:
         return places
     texts = pd.Series(table.text(identifier))
@@ -101,13 +102,6 @@ def record_labels(table: Table, identifier: str | None, rows: Integers) -> list[
     return [
         f"{text} ({place})".strip() if add else text
         for text, place, add in zip(texts.iloc[rows].tolist(), places, unclear.tolist(), strict=True)
-    ]
-
-
-def _column_list(table: Table, given: Sequence[str] | None) -> list[str]:
-    """Names separated by commas, unless the whole text is one column's name."""
-    return [
-        name for text in given or () for name in ([text] if text in table.names else split_commas([text]))
     ]
 
 
@@ -120,24 +114,12 @@ def _earlier_results(table: Table) -> list[str]:
 
 def _require_usable(table: Table, names: list[str], values: Floats) -> None:
     if len(names) > MOST_ITEMS:
-        raise UsageError(f"{len(names):,} columns are past the limit of {MOST_ITEMS}. Choose with --columns.")
-    for row, column in np.argwhere(np.abs(values) > LARGEST_VALUE)[:1]:
         raise UsageError(
-            f"{table.path}, row {table.row_numbers[row]}: column {names[column]!r} holds "
-            f"{values[row, column]:g}, too large to compute with. Correct it, or pass it to --missing."
+            f"{len(names):,} columns are past the limit of {MOST_ITEMS}.", "Choose with --columns."
         )
-
-
-def _classes(table: Table, by: list[str]) -> tuple[Integers, list[str]]:
-    if not by:
-        return np.zeros(len(table), dtype=np.int64), [""]
-    keys = pd.DataFrame({name: table.text(name) for name in by})
-    groups = keys.mask(keys == "").groupby(list(keys.columns), sort=False)
-    classes = np.asarray(groups.ngroup().fillna(-1), dtype=np.int64)
-    numbers, firsts = np.unique(classes, return_index=True)
-    if numbers[-1] < 0:
-        raise UsageError(f"No record has a value in {' and '.join(by)}. Name another column with --by.")
-    return classes, [" / ".join(key) for key in keys.to_numpy()[firsts[numbers >= 0]]]
+    for row, column in np.argwhere(np.abs(values) > LARGEST_VALUE)[:1]:
+        fault = f"holds {values[row, column]:g}, too large to compute with"
+        raise table.error(row, names[column], fault, "Correct it, or pass it to --missing.")
 
 
 def _all_rules(declared: list[Relation], values: Floats) -> tuple[Relation, ...]:

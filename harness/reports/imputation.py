@@ -1,18 +1,21 @@
 """The report of `impute`."""
 
+import msgspec
+
 from harness._support.results import Record
-from harness.editing.evaluation import conclusions
-from harness.editing.impute import findings
+from harness.editing.imputation.evaluation import conclusions
+from harness.editing.imputation.summary import ImputationSummary, findings
 from harness.reports.figures import BLUE, SKY, plot
 
 QUESTIONS = {"class_size": "Donors per class", "level": "Level of the cutoff", "transform": "Transform"}
 
 
 def context(saved: Record) -> Record:
+    summary = msgspec.convert(saved["imputation"], ImputationSummary)
     evaluation = saved["imputation"]["evaluation"]
     return {
-        "findings": findings(saved["imputation"]),
-        "answers": conclusions(evaluation) if evaluation else [],
+        "findings": findings(summary),
+        "answers": conclusions(summary.evaluation) if summary.evaluation else [],
         "questions": QUESTIONS,
         "ratio_plot": _ratio_plot(evaluation) if evaluation else "",
     }

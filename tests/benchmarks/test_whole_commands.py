@@ -1,35 +1,60 @@
-"""Commands as whole processes, start-up and files included: `make benchmarks`."""
+"""Commands as whole processes, start-up and files included, against their targets: `make benchmarks`."""
 
 import subprocess
 import sys
+import time
 
 import pytest
 
 LIBRARIES = "import numpy, scipy.special, numba, pandas, pyarrow, typer"
 
 
-def succeeds(done):
-    assert done.returncode == 0, done.stderr
+def least_seconds(run, rounds):
+    seconds = []
+    for _ in range(rounds):
+        start = time.perf_counter()
+        done = run()
+        seconds.append(time.perf_counter() - start)
+        assert done.returncode == 0, done.stderr
+    return min(seconds)
 
 
-@pytest.mark.benchmark(group="detect on 390 x 6, against importing its libraries (target 1.5x)")
-@pytest.mark.parametrize("what", ["detect", "imports"])
-def test_cold_start(benchmark, outlierbench, what):
-    succeeds(outlierbench("survey", "--rows", 390, "--out", "a.csv"))
+@pytest.fixture
+def ratio(benchmark, capsys):
+    """Times `run` beside `floor`, and prints their ratio beside the most that it should be."""
 
-    def run():
-        if what == "imports":
-            return subprocess.run([sys.executable, "-c", LIBRARIES], capture_output=True, check=False)
-        return outlierbench("detect", "a.csv", "--out", "flags.csv")
+    def report(title, run, floor, *, target, rounds):
+        least_seconds(run, 1)
+        base = least_seconds(floor, rounds)
+        assert benchmark.pedantic(run, rounds=rounds).returncode == 0
+        found = benchmark.stats.stats.min / base
+        benchmark.extra_info.update(ratio=found, target=target)
+        with capsys.disabled():
+            print(
+                f"\n{title}: {found:.2f}x, target at most {target}x: {'met' if found <= target else 'MISSED'}"
+            )
 
-    succeeds(benchmark.pedantic(run, rounds=9, warmup_rounds=1))
+    return report
 
 
-@pytest.mark.parametrize("classes", [50, 500])
+def test_cold_start(ratio, outlierbench):
+    outlierbench("survey", "--rows", 390, "--out", "a.csv")
+    ratio(
+        "detect on 390 x 6, over importing its libraries",
+        lambda: outlierbench("detect", "a.csv", "--out", "flags.csv"),
+        lambda: subprocess.run([sys.executable, "-c", LIBRARIES], capture_output=True, check=False),
+        target=1.5,
+        rounds=9,
+    )
+
+
 @pytest.mark.parametrize("command", [("detect",), ("impute", "--match", "sales")], ids=lambda words: words[0])
-def test_ten_times_the_survey(benchmark, outlierbench, command, classes):
-    benchmark.group = f"{command[0]} on 900 rows a class (target: 500 classes within 12x of 50)"
-    size = ("--rows", 900 * classes, "--classes", classes, "--nonresponse", 0.1)
-    succeeds(outlierbench("survey", *size, "--out", "a.csv"))
-    arguments = (*command, "a.csv", "--by", "industry", "--out", "b.csv")
-    succeeds(benchmark.pedantic(outlierbench, arguments, rounds=3))
+def test_ten_times_the_survey(ratio, outlierbench, command):
+    def run_on(classes):
+        file = f"{classes}.csv"
+        outlierbench(
+            "survey", "--rows", 900 * classes, "--classes", classes, "--nonresponse", 0.1, "--out", file
+        )
+        return lambda: outlierbench(*command, file, "--by", "industry", "--out", "b.csv")
+
+    ratio(f"{command[0]} on 500 classes of 900 rows, over 50", run_on(500), run_on(50), target=12, rounds=3)

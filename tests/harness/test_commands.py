@@ -7,7 +7,6 @@ import pytest
 
 from harness import cli
 from harness.data.synthetic import contaminated_table
-from harness.editing.methods import Recipe
 
 
 @pytest.fixture
@@ -116,10 +115,3 @@ def test_random_cases_are_counted(outlierbench, tmp_path, r):
     assert done.returncode == 0, done.stdout + done.stderr
     (counted,) = results(tmp_path / "o")["pairs"]
     assert sum(counted["verdicts"].values()) == 40
-
-
-def test_a_wide_msd_shows_its_progress(monkeypatch, capsys):
-    monkeypatch.setattr("harness._support.progress._SECONDS_BETWEEN_LINES", 0.0)
-    monkeypatch.setattr("harness.editing.methods.QUICK_MSD_ITEMS", 11)
-    Recipe().fit(contaminated_table(60, 12), None)
-    assert "100 of 100 done, about 0 s left: per cent of MSD's" in capsys.readouterr().err

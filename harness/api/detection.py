@@ -1,0 +1,65 @@
+"""`harness.detect`."""
+
+from functools import cached_property
+
+from harness.api.table_result import Data, Names, TableResult, several
+from harness.editing.detect import Detected, added_columns, detect_table
+from harness.editing.records import DetectionSummary
+from harness.editing.request import ScreenRequest, SurveyRequest
+from harness.editing.summary import detection_summary
+from harness.tables import EditedTable, ReadOptions, read_table
+
+
+class DetectResult(TableResult):
+    kind, table_name = "detection", "flags.csv"
+
+    def __init__(self, detected: Detected, show_values: bool) -> None:
+        super().__init__(EditedTable(detected.table, added_columns(detected)), detected.findings)
+        self._detected, self._show_values = detected, show_values
+
+    @cached_property
+    def summary(self) -> DetectionSummary:
+        return detection_summary(self._detected, self._show_values)
+
+
+def detect(
+    data: Data,
+    *,
+    columns: Names = None,
+    id: str | None = None,
+    by: Names = None,
+    weights: str | None = None,
+    method: Names = None,
+    transform: Names = None,
+    rule: Names = None,
+    level: float | None = None,
+    zeros_missing: bool = False,
+    unscaled: bool = False,
+    seed: int = 1,
+    show_values: bool = False,
+    missing: Names = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> DetectResult:
+    """Flag the outliers of a data frame or a file. The keywords are the options of `outlierbench detect`.
+
+    The result's `table` has every row, with `squared_distance`, `outlier` and `note`. `outlier` is missing
+    where a row could not be examined.
+    """
+    reading = ReadOptions(
+        separator=separator, decimal=decimal, encoding=encoding, sheet=sheet, missing=several(missing)
+    )
+    roles = SurveyRequest(
+        columns=several(columns), identifier=id, by=several(by), weights=weights, rules=several(rule)
+    )
+    screen = ScreenRequest(
+        methods=several(method),
+        transforms=several(transform),
+        level=level,
+        seed=seed,
+        unscaled=unscaled,
+        zeros_missing=zeros_missing,
+    )
+    return DetectResult(detect_table(read_table(data, reading), roles, screen), show_values)

@@ -1,0 +1,99 @@
+"""Where a table and its report go, and the result that `detect` and `impute` hand back."""
+
+import html
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import ClassVar
+
+import pandas as pd
+
+from harness._support.files import require_writable, write_files
+from harness.reports import require_report_folder, write_report
+from harness.tables import EditedTable, require_table_suffix
+from native.compiler.threads import thread_count
+
+type Data = pd.DataFrame | str | Path
+type Names = str | Iterable[Hashable] | None
+
+
+@dataclass(frozen=True)
+class Saved:
+    table: Path | None
+    report: Path | None
+
+    def __str__(self) -> str:
+        places = {"Report": self.report, "Table": self.table}
+        return "\n".join(f"{kind}: {path}" for kind, path in places.items() if path)
+
+
+class Output:
+    """--out names a table, or a folder for the table and a report. Refuses a bad place at once."""
+
+    def __init__(self, out: Path, table_name: str, source: Path | None) -> None:
+        names_table = out.suffix[1:2].isalpha() and not out.is_dir()
+        self.folder = None if names_table else out
+        self.table = out if names_table else out / table_name
+        require_table_suffix(self.table)
+        require_writable([self.table], [source])
+        if self.folder is not None:
+            require_report_folder(self.folder, [source])
+
+
+def save_report(
+    kind: str, parts: Mapping[str, object], folder: Path, beside: dict[Path, bytes] | None = None
+) -> Path:
+    from harness._support.audit import audit_trail  # a run that writes only a table does without it
+
+    return write_report(kind, {**parts, "audit": audit_trail(thread_count())}, folder, beside)[1]
+
+
+class TableResult(ABC):
+    """The input with what a job added to it. Printing it gives the job's findings."""
+
+    kind: ClassVar[str]  # of report
+    table_name: ClassVar[str]
+
+    def __init__(self, edited: EditedTable, findings: list[str]) -> None:
+        self._edited = edited
+        renamed = (f"The input's column {old} is kept as {new}." for old, new in edited.renamed.items())
+        self.findings = (*findings, *renamed)
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A new data frame, with the input's index and types."""
+        return self._edited.to_frame()
+
+    @property
+    @abstractmethod
+    def summary(self) -> object:
+        """The figures behind the report."""
+
+    @classmethod
+    def output(cls, out: str | PathLike[str], source: Path | None) -> Output:
+        return Output(Path(out), cls.table_name, source)
+
+    def save(self, out: str | PathLike[str]) -> Saved:
+        """A name with a table's suffix gets the table. A folder also gets report.html and results.json."""
+        source = self._edited.table
+        output = self.output(out, source.file)
+        files = {output.table: self._edited.to_bytes(output.table.suffix)}
+        if output.folder is None:
+            write_files(files)
+            return Saved(output.table, None)
+        parts = {"source": source.name, self.kind: self.summary}
+        return Saved(output.table, save_report(self.kind, parts, output.folder, files))
+
+    def __repr__(self) -> str:
+        return "\n".join(self.findings)
+
+    def _repr_html_(self) -> str:
+        return f'<pre style="white-space: pre-wrap">{html.escape(repr(self))}</pre>'
+
+
+def several(given: Names) -> tuple[str, ...]:
+    """An option that takes one text or many."""
+    return (given,) if isinstance(given, str) else () if given is None else tuple(map(str, given))

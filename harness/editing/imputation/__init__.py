@@ -1,0 +1,1 @@
+"""Ratio hot deck imputation, and the experiment that evaluates it."""

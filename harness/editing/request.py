@@ -1,0 +1,31 @@
+"""What the user asks of editing. Nothing here has met a table yet."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class SurveyRequest:
+    """The roles of a table's columns. An entry of `columns` or `by` may list several, between commas."""
+
+    columns: Sequence[str] = ()  # none names every column of measurements
+    identifier: str | None = None
+    by: Sequence[str] = ()
+    weights: str | None = None
+    rules: Sequence[str] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScreenRequest:
+    """How to look for outliers: each of the methods, under each of the transforms."""
+
+    methods: Sequence[str] = ()
+    transforms: Sequence[str] = ()
+    level: float | None = None
+    seed: int = 1
+    unscaled: bool = False
+    zeros_missing: bool = False
+
+
+def split_names(texts: Sequence[str]) -> list[str]:
+    return [part.strip() for text in texts for part in text.split(",") if part.strip()]
