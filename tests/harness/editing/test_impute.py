@@ -172,3 +172,11 @@ def test_results_of_the_first_release_still_draw(tmp_path):
     page = redraw(tmp_path).read_text()
     assert "Imputed 2 of 2 missing cells" in page and "the error ratio is 100.1%" in page
     assert "the lowest ratio is 96.7%" in page and 'id="evaluation"' in page
+
+
+def test_a_record_that_breaks_a_rule_is_no_donor():
+    frame = businesses(60)
+    frame.loc[0, "purchases"] += 50
+    frame.loc[1, list(ITEMS)] = [frame.sales[0], *[np.nan] * 5]
+    table = harness.impute(frame, id="id", match="sales", rule=RULE, keep_outliers=True).table
+    assert table.purchases[1] > 0 and table.purchases_donor[1] != "0000"
