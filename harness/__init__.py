@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from harness.api.detection import DetectResult, detect
     from harness.api.imputation import ImputeResult, impute
+    from harness.api.validation import ValidateResult, bench, validate
 
-__all__ = ["DetectResult", "ImputeResult", "detect", "impute"]
+__all__ = ["DetectResult", "ImputeResult", "ValidateResult", "bench", "detect", "impute", "validate"]
 
 # Each public name, and its module in harness.api.
 _HOMES = {
@@ -15,6 +16,9 @@ _HOMES = {
     "DetectResult": "detection",
     "impute": "imputation",
     "ImputeResult": "imputation",
+    "validate": "validation",
+    "bench": "validation",
+    "ValidateResult": "validation",
 }
 
 

@@ -42,6 +42,11 @@ class UnreadableError(Exception):
     """A result is not an answer. The message says what is wrong with it."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class PortOutcome(Outcome):
+    delivered: tuple[str, ...] = ()  # the names of the arguments that the port was given, besides the data
+
+
 @dataclass(frozen=True)
 class Port:
     """Called as `function(x, **other_arrays, **settings, **options)`. Must be picklable."""
@@ -54,7 +59,7 @@ class Port:
 
     def prepare(self, data: Dataset, settings: Mapping[str, Any]) -> partial[Any]:
         """One call, ready to be timed."""
-        return partial(self.function, data.x, **{**data.others, **settings, **self.options})
+        return partial(self.function, data.labelled, **{**data.others, **settings, **self.options})
 
     def answer(self, result: Any, data: Dataset) -> Answer:
         return self.read(result)
@@ -93,15 +98,14 @@ def run_port(
         return Outcome(status=Status.UNREADABLE, message=str(error), call=text)
     except (Exception, SystemExit) as error:
         status, message = port.failure(error)
-        return Outcome(
-            status=status, message=data.with_own_names(message), error_type=type(error).__name__, call=text
-        )
+        return Outcome(status=status, message=message, error_type=type(error).__name__, call=text)
     notes = result.notes if isinstance(result, native.Detection) else ()
-    return Outcome(
+    return PortOutcome(
         status=Status.ANSWERED,
+        delivered=tuple(call.keywords),
         answer=answer,
         call=text,
-        warnings=tuple(map(data.with_own_names, notes)),
+        warnings=notes,
         seconds=tuple(seconds),
         added_bytes=added_bytes,
     )

@@ -24,6 +24,7 @@ class Reference:
     identity: Settings = field(default_factory=dict)  # what else a recording of it is keyed by
     decode: Callable[[Answer, Dataset], Answer] = lambda answer, data: answer
     absent: str = ""  # why it cannot run live, if that is known beforehand
+    takes_seed: bool = True  # if not, a seed among the settings is for the port alone
 
 
 @dataclass(frozen=True, eq=False)

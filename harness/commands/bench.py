@@ -1,6 +1,6 @@
-import typer
-
+import harness
 from harness.commands import options as o
+from harness.commands.validating import finish, open_file
 
 
 def bench(
@@ -32,6 +32,26 @@ def bench(
 
     The timed answers are checked too, and the exit status is that of `validate`.
     """
-    from harness.runs import carry_out
+    from harness.reports import require_report_folder
 
-    raise typer.Exit(carry_out(locals(), agreement=False, timing=True))
+    require_report_folder(out, [file, mapping])
+    found = harness.bench(
+        open_file(file, separator, decimal, encoding, sheet, missing),
+        method=methods or (),
+        port=port,
+        against=against,
+        mapping=mapping,
+        columns=columns,
+        id=identifier,
+        weights=weights,
+        by=by,
+        seed=o.whole_numbers("--seed", seeds),
+        full=full,
+        show_values=show_values,
+        redact=redact,
+        msd_source=msd_source,
+        threads=threads,
+        time_limit=time_limit,
+        memory_limit=memory_limit,
+    )
+    finish(found, out)

@@ -3,7 +3,9 @@ from typing import Annotated
 
 import typer
 
+import harness
 from harness.commands import options as o
+from harness.commands.validating import finish, open_file
 
 
 def validate(
@@ -47,6 +49,32 @@ def validate(
     Exit status: 0 agreement, 1 something differs, 2 bad input, 3 a pair has no case of agreement,
     4 a fault of outlierbench.
     """
-    from harness.runs import carry_out
+    from harness.reports import require_report_folder
 
-    raise typer.Exit(carry_out(locals(), agreement=True, timing=bench))
+    require_report_folder(out, [file, mapping])
+    found = harness.validate(
+        open_file(file, separator, decimal, encoding, sheet, missing),
+        method=methods or (),
+        port=port,
+        against=against,
+        mapping=mapping,
+        columns=columns,
+        id=identifier,
+        weights=weights,
+        by=by,
+        seed=o.whole_numbers("--seed", seeds),
+        full=full,
+        show_values=show_values,
+        redact=redact,
+        msd_source=msd_source,
+        threads=threads,
+        time_limit=time_limit,
+        memory_limit=memory_limit,
+        bench=bench,
+        battery=battery,
+        recorded=recorded,
+        record=record,
+        replay=replay,
+        rerun_slow=rerun_slow,
+    )
+    finish(found, out)

@@ -1,6 +1,5 @@
 """One input, and a recipe that produces it when needed."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
@@ -9,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from native.numerics.arrays import Floats, Integers
+from native.numerics.labels import labelled
 from rbridge import RSession
 
 
@@ -43,16 +43,11 @@ class Dataset:
     def label(self, row: int) -> str:
         return str(row + 1 if self.row_labels is None else self.row_labels[row])
 
-    def with_own_names(self, message: str) -> str:
-        """Reword a detector's message about a bare array with this data set's column and row names."""
-
-        def rename(found: re.Match[str]) -> str:
-            place = int(found[2])
-            if found[1] == "row":
-                return f"row {self.label(place)}"
-            return f"column {place + 1 if self.column_names is None else repr(self.column_names[place])}"
-
-        return re.sub(r"(column|row) index (\d+)", rename, message)
+    @property
+    def labelled(self) -> Floats:
+        """`x`, such that the messages of `native` use this data set's names for columns and rows."""
+        columns = self.column_names or range(1, self.x[:1].size + 1)
+        return labelled(self.x, columns, self.row_labels or range(1, len(self.x) + 1))
 
     def digest(self) -> str:
         digest = sha256()

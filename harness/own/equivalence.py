@@ -5,12 +5,12 @@ run of the port and a run of R exceeds the mean gap between two runs of R.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
 from harness.catalogue.quantities import Quantity
+from harness.validation.results import Equivalence, Gap
 from native.numerics.arrays import Floats
 from rbridge.outcome import Answer
 
@@ -22,21 +22,6 @@ _TESTED = ("raw_location", "raw_scatter", "location", "scatter", "squared_distan
 # A permutation test cannot see one wild run among twenty, so each run is bounded too.
 _WILD_SPREADS = 3.0
 _WILD_SHARE = 0.1
-
-
-@dataclass(frozen=True)
-class Gap:
-    name: str
-    port_to_r: float  # mean scaled error; for flags, the share of rows that differ
-    r_to_r: float
-    p_value: float
-
-
-@dataclass(frozen=True)
-class Equivalence:
-    runs: int
-    gaps: tuple[Gap, ...]
-    objection: str  # empty if the claim stands
 
 
 def judge_equivalence(

@@ -1,12 +1,10 @@
 """The TOML file that says how each side is called, and what its result's names and codes mean."""
 
-import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from dataclasses import fields as fields_of
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Literal
 
+import msgspec
 import numpy as np
 
 from harness.data.dataset import Dataset
@@ -20,22 +18,21 @@ FIELDS = (
     "initial_weights", "initial_location", "initial_scatter", "eigenvectors", "raw_location", "raw_scatter",
     "weights", "location", "scatter", "squared_distances", "cutoff", "outliers",
 )  # fmt: skip
-_CHOICES = {
-    "input": ("matrix", "data frame"),
-    "flags": ("per row", "rows from 0", "rows from 1"),
-    "distances": ("squared", "root"),
-}
 
 
-@dataclass(frozen=True, kw_only=True)
-class Coding:
-    input: str = "matrix"
-    arguments: Mapping[str, Any] = field(default_factory=dict)
-    fields: Mapping[str, str] = field(default_factory=dict)  # our name -> theirs, with dots for nesting
-    flags: str = "per row"
-    outlier_code: float | None = None
-    distances: str = "squared"
+class Coding(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """How one side is called, and what its result means."""
+
+    input: Literal["matrix", "data frame"] = "matrix"
+    arguments: Mapping[str, bool | int | float | str] = {}
+    fields: Mapping[str, str] = {}  # our name -> theirs, with dots for nesting
+    flags: Literal["per row", "rows from 0", "rows from 1"] = "per row"
+    outlier_code: bool | int | float | None = None
+    distances: Literal["squared", "root"] = "squared"
     drops_incomplete_rows: bool = False
+
+    def __post_init__(self) -> None:
+        _require_fields(self.fields, FIELDS)
 
     @property
     def paths(self) -> dict[str, str]:
@@ -81,66 +78,31 @@ class Coding:
         return values
 
 
-@dataclass(frozen=True, kw_only=True)
-class Conventions:
-    port: Coding = field(default_factory=Coding)
-    against: Coding = field(default_factory=Coding)
-    tolerances: Mapping[str, float] = field(default_factory=dict)
+class Conventions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    port: Coding = msgspec.field(default_factory=Coding)
+    against: Coding = msgspec.field(default_factory=Coding)
+    tolerances: Mapping[str, Annotated[float, msgspec.Meta(ge=0, lt=1)]] = {}
+
+    def __post_init__(self) -> None:
+        _require_fields(self.tolerances, FIELDS[:-1])
 
 
 def read_mapping(path: Path | None) -> Conventions:
     if path is None:
         return Conventions()
     try:
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise UsageError(f"Cannot read the mapping {path}: {error}") from None
-    _require_keys(document, ("port", "against", "tolerances"), f"{path}")
-    tolerances = document.get("tolerances", {})
-    _require_keys(tolerances, FIELDS[:-1], f"[tolerances] of {path}")
-    for name, tolerance in tolerances.items():
-        if type(tolerance) not in (int, float) or not 0 <= tolerance < 1:
-            raise UsageError(f"The tolerance of {name} in {path} must be a number from 0 to below 1.")
-    sides = {side: _coding(document.get(side, {}), f"[{side}] of {path}") for side in ("port", "against")}
-    return Conventions(port=sides["port"], against=sides["against"], tolerances=tolerances)
+        return msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=Conventions)
+    except (OSError, ValueError, msgspec.DecodeError) as error:
+        sides = ", ".join(Coding.__struct_fields__)
+        raise UsageError(
+            f"Cannot read the mapping {path}: {error}.",
+            f"It takes [port] and [against], each with any of {sides}; and [tolerances].",
+        ) from None
 
 
-def _coding(section: Any, where: str) -> Coding:
-    _require_keys(section, [known.name for known in fields_of(Coding)], where)
-    _require_keys(section.get("fields", {}), FIELDS, f"fields in {where}")
-    for key, choices in _CHOICES.items():
-        if section.get(key, choices[0]) not in choices:
-            raise UsageError(f"{key} in {where} must be one of {', '.join(map(repr, choices))}.")
-    arguments = section.get("arguments", {})
-    for key, is_right, expected in (
-        ("outlier_code", isinstance(section.get("outlier_code", 0), int | float), "a number"),
-        (
-            "drops_incomplete_rows",
-            isinstance(section.get("drops_incomplete_rows", False), bool),
-            "true or false",
-        ),
-        (
-            "fields",
-            all(isinstance(path, str) for path in section.get("fields", {}).values()),
-            "a table of names",
-        ),
-        (
-            "arguments",
-            isinstance(arguments, dict)
-            and all(isinstance(value, int | float | str) for value in arguments.values()),
-            "a table of numbers, texts and booleans",
-        ),
-    ):
-        if not is_right:
-            raise UsageError(f"{key} in {where} must be {expected}.")
-    return Coding(**section)
-
-
-def _require_keys(table: Any, known: list[str] | tuple[str, ...], where: str) -> None:
-    if not isinstance(table, dict):
-        raise UsageError(f"{where} must be a table, with keys among: {', '.join(known)}.")
-    if unknown := [key for key in table if key not in known]:
-        raise UsageError(f"Unknown key {unknown[0]!r} in {where}. Choose from: {', '.join(known)}.")
+def _require_fields(given: Mapping[str, object], known: tuple[str, ...]) -> None:
+    if unknown := [name for name in given if name not in known]:
+        raise ValueError(f"{unknown[0]!r} is not among {', '.join(known)}")
 
 
 def _tidy(name: str, values: Floats, p: int) -> Floats:

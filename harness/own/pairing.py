@@ -4,13 +4,14 @@ import pickle
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec.structs import asdict
 
 from harness.catalogue import select_pairs
 from harness.catalogue.pair import Pair, Reference
@@ -99,7 +100,12 @@ def _with_arguments(built_in: Pair, coding: Coding) -> Reference:
             f"{built_in.name} has no argument {unknown[0]!r}. Choose from: {', '.join(sorted(known))}."
         )
     reference = built_in.reference
-    return replace(reference, inputs={**reference.inputs, **coding.arguments}, identity=coding.arguments)
+    return replace(
+        reference,
+        inputs={**reference.inputs, **coding.arguments},
+        identity=coding.arguments,
+        takes_seed=built_in.seeded,
+    )
 
 
 def _own_reference(against: str, coding: Coding) -> Reference:

@@ -48,7 +48,8 @@ class OwnPort(Port):
 
     def prepare(self, data: Dataset, settings: Mapping[str, Any]) -> partial[Any]:
         target, arguments = self.function(), {**self.options, **self.coding.arguments}
-        x: Any = data.x.copy()  # their code may write into it
+        # A user's code may write into its input, and must get a plain array.
+        x: Any = data.labelled if getattr(target, "__module__", "").startswith("native.") else data.x.copy()
         if self.coding.input == "data frame":
             import pandas as pd
 

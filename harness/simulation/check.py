@@ -19,9 +19,10 @@ from harness.simulation.design import Cell, Design, describe
 from harness.simulation.draws import Trial, run_draw
 from harness.simulation.methods import METHODS
 from harness.simulation.tally import mean_and_error
+from harness.validation.judging import judge
 from harness.validation.references import run_live
 from harness.validation.running import r_signs
-from harness.validation.verdicts import AGREEMENT, exit_status, judge
+from harness.validation.verdicts import AGREEMENT, exit_status
 from native.methods.generators import Mixture, contaminated_mixture
 from native.numerics.arrays import Booleans
 from native.rstream import seeded_stream, uniforms

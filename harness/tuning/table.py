@@ -8,7 +8,6 @@ import numpy as np
 import native
 from harness._support.results import Record
 from harness.commands.options import split_commas
-from harness.data.dataset import Dataset
 from harness.errors import UsageError
 from harness.table_options import open_table
 from harness.tables import Table, choose_measurements
@@ -52,11 +51,7 @@ def tune_table(options: Mapping[str, Any], goal: Goal) -> list[Record]:
     p, tunings = len(chosen.names), []
     for name in split_commas(options["detectors"]) or ["msd" if p > 1 else "fqn"]:
         detector = find_detector(name, p)
-        try:
-            fit = detector.fit(chosen.values)
-        except native.InputError as error:
-            named = Dataset({}, chosen.names, [str(row) for row in table.row_numbers])
-            raise UsageError(named.with_own_names(str(error))) from None
+        fit = detector.fit(native.labelled(chosen.values, chosen.names, table.row_numbers.tolist()))
         record = tuned(detector.title, detector.unit, np.sqrt(fit.squared_distances), fit.outliers)
         tunings.append(record | {"columns": chosen.names})
     return tunings

@@ -1,18 +1,16 @@
-"""One case of one pair, from running both sides to the plain record that reports are drawn from."""
-
-from dataclasses import asdict
-from typing import Any
+"""One case of one pair, from its run to the result that reports are drawn from."""
 
 import numpy as np
+from msgspec.structs import asdict, replace
 
-from harness._support.results import Record
 from harness.catalogue.pair import Case, Evidence, Pair
 from harness.catalogue.quantities import moments
 from harness.data.dataset import Dataset, DataUnavailableError
 from harness.ports import Port, run_port
 from harness.validation.diagnosis import diagnose
-from harness.validation.references import Origin, References
-from harness.validation.running import run_case
+from harness.validation.references import References
+from harness.validation.results import CaseResult, Change, FlagSplit, Judged, Origin, Side
+from harness.validation.running import Run, run_case
 from harness.validation.verdicts import Judgement, Verdict
 from rbridge import Outcome
 
@@ -20,64 +18,73 @@ LISTED_ROWS = 200
 PLOTTED_POINTS = 300
 
 
-def compare(pair: Pair, case: Case, references: References) -> Record:
+def compare(pair: Pair, case: Case, references: References) -> CaseResult:
     try:
         data = case.source.load(references.session)
     except DataUnavailableError as error:
         gap = Judgement(Verdict.NOT_COMPARED, str(error))
-        return case_record(pair, case, None) | asdict(gap) | {"origin": "none"}
+        return CaseResult(**asdict(judged(pair, case, None, gap, "none")))
     run = run_case(pair, data, case.settings, references, slow=case.slow)
-    evidence, judgement, origin, threads = (
-        run.evidence,
-        run.judgement,
-        run.origin,
-        references.session.limits.threads,
-    )
-    record = evidence_record(pair, case, evidence, judgement, origin)
-    if "flags" in record:
-        record |= _effects(pair, evidence, threads)
-    if judgement.verdict is Verdict.DIFFERS:
-        record["diagnosis"] = diagnose(evidence, judgement)
-    return record
+    result = case_result(pair, case, run)
+    if result.flags:
+        default, departures = _effects(pair, run.evidence, references.session.limits.threads)
+        result = replace(result, default=default, departures=departures)
+    if result.verdict is Verdict.DIFFERS:
+        result = replace(result, diagnosis=diagnose(run.evidence, run.judgement))
+    return result
 
 
-def evidence_record(
-    pair: Pair, case: Case, evidence: Evidence, judgement: Judgement, origin: Origin
-) -> Record:
+def case_result(pair: Pair, case: Case, run: Run) -> CaseResult:
+    evidence = run.evidence
     data, ours, theirs = evidence.data, evidence.ours, evidence.theirs
-    record = case_record(pair, case, data) | asdict(judgement)
-    record |= {
-        "origin": origin,
-        "given_signs": "signs=" in ours.call,
-        "python": _side(ours),
-        "r": _side(theirs),
-    }
-    if evidence.has_flags:
-        record |= {"flags": split_flags(data, ours, theirs), "points": _points(ours, theirs)}
-    return record
+    return CaseResult(
+        **asdict(judged(pair, case, data, run.judgement, run.origin)),
+        given_signs=run.given_signs,
+        python=_side(ours),
+        r=_side(theirs),
+        flags=split_flags(data, ours, theirs) if evidence.has_flags else None,
+        points=_points(ours, theirs) if evidence.has_flags else None,
+    )
 
 
-def case_record(pair: Pair, case: Case, data: Dataset | None) -> Record:
-    record = {"pair": pair.name, "data": case.source.name, "settings": dict(case.settings)}
-    record |= {"data_kind": case.source.kind, "data_description": case.source.description}
-    return record if data is None else record | {"shape": data.x.shape, "data_hash": data.digest()}
+def judged(pair: Pair, case: Case, data: Dataset | None, judgement: Judgement, origin: Origin) -> Judged:
+    return Judged(
+        pair=pair.name,
+        data=case.source.name,
+        settings=dict(case.settings),
+        data_kind=case.source.kind,
+        data_description=case.source.description,
+        shape=() if data is None else data.x.shape,
+        data_hash="" if data is None else data.digest(),
+        origin=origin,
+        **vars(judgement),
+    )
 
 
-def split_flags(data: Dataset, ours: Outcome, theirs: Outcome) -> Record:
+def split_flags(data: Dataset, ours: Outcome, theirs: Outcome) -> FlagSplit:
     our, their = ours.answer["outliers"] == 1, theirs.answer["outliers"] == 1
-    record: Record = {"both": int((our & their).sum())}
-    for side, rows in (("r_only", their & ~our), ("python_only", our & ~their)):
-        record[side] = int(rows.sum())
-        record[f"{side}_rows"] = [data.label(row) for row in np.flatnonzero(rows)[:LISTED_ROWS]]
-    return record
+    r_only, python_only = np.flatnonzero(their & ~our), np.flatnonzero(our & ~their)
+    return FlagSplit(
+        both=int((our & their).sum()),
+        r_only=len(r_only),
+        r_only_rows=tuple(map(data.label, r_only[:LISTED_ROWS])),
+        python_only=len(python_only),
+        python_only_rows=tuple(map(data.label, python_only[:LISTED_ROWS])),
+    )
 
 
-def _side(outcome: Outcome) -> Record:
-    shown = ("status", "message", "call", "warnings", "printed", "versions")
-    return {name: getattr(outcome, name) for name in shown}
+def _side(outcome: Outcome) -> Side:
+    return Side(
+        status=outcome.status,
+        message=outcome.message,
+        call=outcome.call,
+        warnings=outcome.warnings,
+        printed=outcome.printed,
+        versions=dict(outcome.versions),
+    )
 
 
-def _points(ours: Outcome, theirs: Outcome) -> list[Any]:
+def _points(ours: Outcome, theirs: Outcome) -> list[list[float]]:
     """Pairs of distances as multiples of the cutoff: evenly spread ranks, and the rows that part most."""
     our, their = ours.answer.get("squared_distances"), theirs.answer.get("squared_distances")
     cutoff = theirs.answer.get("cutoff", ours.answer.get("cutoff"))
@@ -91,7 +98,7 @@ def _points(ours: Outcome, theirs: Outcome) -> list[Any]:
     return [[float(f"{value:.4g}") for value in point] for point in both]
 
 
-def _effects(pair: Pair, evidence: Evidence, threads: int) -> Record:
+def _effects(pair: Pair, evidence: Evidence, threads: int) -> tuple[Change, dict[str, Change]]:
     """What our default changes against R, and what each copied fault of R changes."""
     data, settings = evidence.data, evidence.settings
 
@@ -108,14 +115,13 @@ def _effects(pair: Pair, evidence: Evidence, threads: int) -> Record:
         for departure in pair.departures
         if departure.applies(data, settings)
     }
-    return {"default": _change(data, run(pair.default), evidence.theirs), "departures": departures}
+    return _change(data, run(pair.default), evidence.theirs), departures
 
 
-def _change(data: Dataset, sound: Outcome, faulty: Outcome) -> Record:
+def _change(data: Dataset, sound: Outcome, faulty: Outcome) -> Change:
     if not (sound.answered and faulty.answered):
-        return {"refused": sound.message or faulty.message}
-    flags = split_flags(data, sound, faulty)
-    record: Record = {"flags_changed": flags["r_only"] + flags["python_only"]}
+        return Change(refused=sound.message or faulty.message)
+    moved = None
     if "scatter" in sound.answer and "scatter" in faulty.answer:
-        record["scatter_change"] = float(moments()[1].errors(faulty.answer, sound.answer, data.x).max())
-    return record
+        moved = float(moments()[1].errors(faulty.answer, sound.answer, data.x).max())
+    return Change(flags_changed=split_flags(data, sound, faulty).changed, scatter_change=moved)

@@ -4,20 +4,20 @@ import re
 from decimal import Decimal
 from enum import StrEnum
 from functools import cached_property
-from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
-from harness._support.results import Record
 from harness.data.dataset import Dataset
+from harness.errors import UsageError
+from harness.validation.diagnosis.results import Diagnosis
+from harness.validation.results import CaseResult, Change, Side, Timer, Timing
 from native.numerics.arrays import Floats
 
 # Limits, signals and exit statuses come from our own messages, and are no one's data.
 _NUMBER = re.compile(
     r"(?<![\w.])(?<!limit of )(?<!signal )(?<!exit status )\d+(?:\.\d+)?(?:[eE][-+]?\d{1,3})?"
 )
-_FREE_TEXT = ("explanation", "message", "warnings", "refused")
-_PER_RECORD = ("points", "changed", "r_only_rows", "python_only_rows", "record")
 
 
 class Disclosure(StrEnum):
@@ -25,30 +25,70 @@ class Disclosure(StrEnum):
     IDENTIFIERS = "identifiers and distances, but no record values"
     NOTHING = "no record values, identifiers or per-record points"
 
+    @classmethod
+    def chosen(cls, *, show_values: bool = False, redact: bool = False) -> "Disclosure":
+        if show_values and redact:
+            raise UsageError("--redact and --show-values contradict each other.", "Give one of them.")
+        return cls.VALUES if show_values else cls.NOTHING if redact else cls.IDENTIFIERS
+
 
 class Screen:
     def __init__(self, disclosure: Disclosure, data: Dataset) -> None:
-        self._disclosure, self._data = disclosure, data
+        self._open, self._redacting = disclosure is Disclosure.VALUES, disclosure is Disclosure.NOTHING
+        self._data = data
 
-    def __call__(self, record: Record) -> Record:
-        screened: Record = record if self._disclosure is Disclosure.VALUES else self._screen("", record)
-        return screened
+    def case(self, case: CaseResult) -> CaseResult:
+        if self._open or case.data_kind != "user":
+            return case
+        if self._redacting and case.flags:
+            case = replace(case, points=[], flags=replace(case.flags, r_only_rows=(), python_only_rows=()))
+        return replace(
+            case,
+            explanation=case.explanation if case.quantities else self._text(case.explanation),
+            python=case.python and self._side(case.python),
+            r=case.r and self._side(case.r),
+            default=case.default and self._change(case.default),
+            departures=case.departures and {name: self._change(c) for name, c in case.departures.items()},
+            diagnosis=case.diagnosis and self._diagnosis(case.diagnosis),
+        )
 
-    def _screen(self, key: str, value: Any) -> Any:
-        redacting = self._disclosure is Disclosure.NOTHING
-        if key == "printed":
-            return value and "(output withheld; --show-values keeps it)"
-        if redacting and key in _PER_RECORD and isinstance(value, list | str):
-            return type(value)()
-        if isinstance(value, dict):
-            return {name: self._screen(name, item) for name, item in value.items() if name != "values"}
-        if isinstance(value, list | tuple):
-            return [] if redacting and key == "warnings" else [self._screen(key, item) for item in value]
-        if isinstance(value, str) and key in _FREE_TEXT:
-            # A number in a message from R or the user's code may be a row's.
-            ours = value.startswith("They first part")
-            return value if ours else _NUMBER.sub("#" if redacting else self._mask_cell, value)
-        return value
+    def timing(self, timing: Timing) -> Timing:
+        if self._open or timing.data_kind != "user":
+            return timing
+        return replace(
+            timing,
+            explanation=timing.explanation if timing.quantities else self._text(timing.explanation),
+            port=self._timer(timing.port),
+            reference=self._timer(timing.reference),
+            peers=tuple(map(self._timer, timing.peers)),
+        )
+
+    def _timer[T: Timer](self, timer: T) -> T:
+        return replace(timer, message=self._text(timer.message))
+
+    def _side(self, side: Side) -> Side:
+        return replace(
+            side,
+            message=self._text(side.message),
+            warnings=() if self._redacting else tuple(map(self._text, side.warnings)),
+            printed=side.printed and "(output withheld; --show-values keeps it)",
+        )
+
+    def _change(self, change: Change) -> Change:
+        return replace(change, refused=change.refused and self._text(change.refused))
+
+    def _diagnosis(self, found: Diagnosis) -> Diagnosis:
+        if self._redacting:
+            findings = tuple(replace(finding, record="") for finding in found.findings)
+            found = replace(found, findings=findings, changed=found.changed and [])
+        if found.totals:
+            classes = [replace(totals, values=None) for totals in found.totals.classes]
+            found = replace(found, totals=replace(found.totals, classes=classes))
+        return replace(found, changed=found.changed and [replace(row, values=None) for row in found.changed])
+
+    def _text(self, text: str) -> str:
+        """A number in a message from R or the user's code may be a row's."""
+        return _NUMBER.sub("#" if self._redacting else self._mask_cell, text)
 
     def _mask_cell(self, found: re.Match[str]) -> str:
         """Mask a number that is a cell's value, exactly or rounded to three digits or more."""

@@ -3,17 +3,14 @@
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Literal
 
 from harness.catalogue.pair import Reference, Settings
 from harness.data.dataset import Dataset
 from harness.ports import Starter, UnreadableError, once
 from harness.validation.recordings import SHIPPED, load_recording, recording_path, save_recording
+from harness.validation.results import Origin
 from rbridge import Outcome, RSession, Status
 
-type Origin = Literal["live", "recorded", "none"]
-
-NO_RECORDING = "No recording of these data and settings. "
 _TOO_SLOW = Outcome(
     status=Status.UNAVAILABLE, message="not run: R needs many minutes (validate --rerun-slow)."
 )
@@ -61,6 +58,8 @@ class References:
         slow: bool = False,
         start: Starter = once,
     ) -> tuple[Outcome, Origin]:
+        if not reference.takes_seed:
+            settings = {name: value for name, value in settings.items() if name != "seed"}
         if slow and not self.rerun_slow:
             live = start(lambda *_: _TOO_SLOW)
         else:
@@ -73,4 +72,6 @@ class References:
             return live, "live"
         if recorded := load_recording(recording_of(self.recordings, reference, data, settings)):
             return recorded, "recorded"
-        return replace(live, message=NO_RECORDING + live.message), "none"
+        return replace(
+            live, message=f"{live.message} There is no recording of these data and settings."
+        ), "none"

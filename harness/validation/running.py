@@ -5,9 +5,11 @@ from functools import partial
 
 from harness.catalogue.pair import Evidence, Pair, Settings
 from harness.data.dataset import Dataset
-from harness.ports import Call, Port, Starter, once, run_port, run_port_in
-from harness.validation.references import Origin, References
-from harness.validation.verdicts import Judgement, judge
+from harness.ports import Call, Port, PortOutcome, Starter, once, run_port, run_port_in
+from harness.validation.judging import judge
+from harness.validation.references import References
+from harness.validation.results import Origin
+from harness.validation.verdicts import Judgement
 from native.numerics.eigen import leading_signs
 from rbridge import Outcome, Worker
 
@@ -17,6 +19,7 @@ class Run:
     evidence: Evidence
     judgement: Judgement
     origin: Origin  # of R's answer
+    given_signs: bool  # whether the port was handed the signs of R's eigenvectors
 
 
 def run_case(
@@ -45,7 +48,8 @@ def run_case(
         rerun_r=lambda other: references.ask(pair.reference, other, settings, slow=slow)[0],
         rerun_port=lambda r: once(port_like(r)),
     )
-    return Run(evidence, judge(pair, evidence), origin)
+    given_signs = isinstance(evidence.ours, PortOutcome) and "signs" in evidence.ours.delivered
+    return Run(evidence, judge(pair, evidence), origin, given_signs)
 
 
 def port_call(port: Port, data: Dataset, settings: Settings, worker: Worker | None, threads: int) -> Call:

@@ -2,55 +2,121 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
+from pathlib import Path
 from zlib import crc32
 
 import numpy as np
+from msgspec import Struct
 
-from harness._support.progress import Progress
+from harness._support.audit import audit_trail
+from harness._support.progress import Progress, progress
 from harness._support.results import Record
-from harness.catalogue.pair import Pair
-from harness.validation.comparison import compare
+from harness.catalogue import select_pairs
+from harness.catalogue.pair import Pair, Settings
+from harness.errors import ExitStatus, UsageError
 from harness.validation.references import References
-from harness.validation.verdicts import Verdict
+from harness.validation.running import run_case
+from harness.validation.verdicts import Verdict, exit_status
+from rbridge import Limits, RSession
 
 _KEPT_MISSES = 100
 
 
-def stress(pair: Pair, numbers: Sequence[int], seed: int, references: References, shown: Progress) -> Record:
+@dataclass(frozen=True, kw_only=True)
+class StressRequest:
+    methods: Sequence[str] = ()
+    numbers: Sequence[int]  # of the cases
+    seed: int = 1
+    msd_source: Path | None = None
+    time_limit: float = 10
+
+
+class Miss(Struct, frozen=True, kw_only=True):
+    data: str
+    settings: Settings
+    explanation: str
+    number: int
+
+
+class Excused(Struct, frozen=True, kw_only=True):
+    name: str
+    description: str
+    cases: list[int]
+
+
+class PairStress(Struct, frozen=True, kw_only=True):
+    name: str
+    title: str
+    reference: str
+    versions: dict[str, str]
+    verdicts: dict[Verdict, int]  # the commonest first
+    by_kind: dict[str, dict[Verdict, int]]
+    largest_error: float
+    known: list[Excused]
+    misses: list[Miss]
+
+
+class StressResults(Struct, frozen=True, kw_only=True):
+    audit: Record
+    pairs: list[PairStress]
+    exit_status: ExitStatus
+
+
+def run_stress(request: StressRequest) -> StressResults:
+    chosen = select_pairs(request.methods, request.msd_source)
+    if not (pairs := [pair for pair in chosen if pair.random_case and not pair.reference.absent]):
+        raise UsageError("These pairs have no random cases.", "For the original msd, give --msd-source.")
+    steps = len(pairs) * len(request.numbers)
+    with RSession(Limits(seconds=request.time_limit)) as session, progress(steps) as shown:
+        if failure := session.start():
+            raise UsageError("Random cases need a live R.", failure.message)
+        found = [stress(pair, request.numbers, request.seed, References(session), shown) for pair in pairs]
+    status = exit_status((pair.name, verdict) for pair in found for verdict in pair.verdicts)
+    return StressResults(audit=audit_trail(1), pairs=found, exit_status=status)
+
+
+def stress(
+    pair: Pair, numbers: Sequence[int], seed: int, references: References, shown: Progress
+) -> PairStress:
     """A case depends on the seed, the pair's name and its own number alone, so it can be run again by itself."""
     assert pair.random_case is not None
-    bare = replace(pair, default=None, departures=())
-    by_kind: dict[str, Counter[str]] = {}
+    by_kind: dict[str, Counter[Verdict]] = {}
     known: dict[str, list[int]] = {}
     versions: dict[str, str] = {}
     misses, largest = [], 0.0
     for number in numbers:
         shown.working_on(pair.name)
         case = pair.random_case(np.random.default_rng([seed, crc32(pair.name.encode()), number]))
-        record = compare(bare, case, references)
-        by_kind.setdefault(case.source.description, Counter())[record["verdict"]] += 1
-        versions |= record["r"]["versions"]
-        if record["verdict"] is Verdict.IDENTICAL:
-            largest = max(largest, *(quantity["error"] for quantity in record["quantities"]))
-        elif record["verdict"] is Verdict.KNOWN_DIFFERENCE:
-            known.setdefault(record["known_difference"], []).append(number)
-        elif record["verdict"] in (Verdict.DIFFERS, Verdict.NOT_COMPARED):
+        run = run_case(pair, case.source.load(references.session), case.settings, references)
+        found = run.judgement
+        by_kind.setdefault(case.source.description, Counter())[found.verdict] += 1
+        versions |= run.evidence.theirs.versions
+        if found.verdict is Verdict.IDENTICAL:
+            largest = max(largest, *(quantity.error or 0.0 for quantity in found.quantities))
+        elif found.verdict is Verdict.KNOWN_DIFFERENCE:
+            known.setdefault(found.known_difference, []).append(number)
+        elif found.verdict in (Verdict.DIFFERS, Verdict.NOT_COMPARED):
             misses.append(
-                {key: record[key] for key in ("data", "settings", "explanation")} | {"number": number}
+                Miss(
+                    data=case.source.name,
+                    settings=case.settings,
+                    explanation=found.explanation,
+                    number=number,
+                )
             )
         shown.advance()
     descriptions = {difference.name: difference.description for difference in pair.known}
-    return {
-        "name": pair.name,
-        "title": pair.title,
-        "reference": pair.reference.name,
-        "versions": versions,
-        "verdicts": sum(by_kind.values(), Counter()),
-        "by_kind": dict(sorted(by_kind.items())),
-        "largest_error": largest,
-        "known": [
-            {"name": name, "description": descriptions[name], "cases": found} for name, found in known.items()
+    return PairStress(
+        name=pair.name,
+        title=pair.title,
+        reference=pair.reference.name,
+        versions=versions,
+        verdicts=dict(sum(by_kind.values(), Counter()).most_common()),
+        by_kind={kind: dict(by_kind[kind]) for kind in sorted(by_kind)},
+        largest_error=largest,
+        known=[
+            Excused(name=name, description=descriptions[name], cases=cases) for name, cases in known.items()
         ],
-        "misses": misses[:_KEPT_MISSES],
-    }
+        misses=misses[:_KEPT_MISSES],
+    )

@@ -1,87 +1,134 @@
-"""Each pair's records boiled down to one line, for the terminal and the report's first screen."""
+"""Each pair's cases boiled down to one line, for the terminal and the report's first screen."""
 
+import math
 from collections import Counter
+from dataclasses import dataclass
 
-from harness._support.results import Record
 from harness._support.wording import counted, significant, times
 from harness.errors import ExitStatus
-from harness.validation.verdicts import AGREEMENT, Verdict
+from harness.validation.diagnosis.results import Diagnosis
+from harness.validation.results import CaseResult, Judged, PairDescription, Results, Timing
+from harness.validation.verdicts import AGREEMENT, Verdict, leading
 
-_LISTED_RECORDS = 5
-_CONCLUSIONS = {
+_LISTED = 5
+CONCLUSIONS = {
     ExitStatus.SUCCESS: "Every pair agrees with R, and no difference is unexplained.",
     ExitStatus.DIFFERS: "At least one result differs from R.",
     ExitStatus.NOT_PROVED: "Not proved: at least one pair has no case of agreement with R.",
 }
 
 
-def conclusion(saved: Record) -> str:
-    return _CONCLUSIONS[saved["exit_status"]]
+@dataclass(frozen=True)
+class PairSummary:
+    about: PairDescription
+    comparisons: list[CaseResult]
+    timings: list[Timing]
 
+    @property
+    def judged(self) -> list[CaseResult | Timing]:
+        """Timed answers are checked too. Beside a validation they are listed only if they fail."""
+        timed = (t for t in self.timings if not self.comparisons or t.verdict is Verdict.DIFFERS)
+        return [*self.comparisons, *timed]
 
-def summarise(pair: Record, saved: Record) -> Record:
-    comparisons, timings = (
-        [r for r in saved[part] if r["pair"] == pair["name"]] for part in ("comparisons", "timings")
-    )
-    # Timed answers are checked too. Beside a validation they are listed only if they fail.
-    judged = comparisons + [r for r in timings if not comparisons or r["verdict"] == Verdict.DIFFERS]
-    verdicts = Counter(record["verdict"] for record in judged)
-    leading = (Verdict.DIFFERS, Verdict.EQUIVALENT, Verdict.IDENTICAL)
-    compared = [record for record in judged if record["verdict"] in leading]
-    # Runs with independent draws have no error to speak of.
-    seed_for_seed = [record for record in compared if record["verdict"] != Verdict.EQUIVALENT]
-    errors = [quantity["error"] for record in seed_for_seed for quantity in record["quantities"]]
-    changed = [record for record in compared if "flags_changed" in record.get("default", {})]
-    return pair | {
-        "comparisons": comparisons,
-        "timings": timings,
-        "judged": judged,
-        "verdict": next(str(verdict) for verdict in (*leading, *Verdict) if verdicts[verdict]),
-        "verdicts": {str(verdict): verdicts[verdict] for verdict in Verdict if verdicts[verdict]},
-        "origins": Counter(record["origin"] for record in judged if record["origin"] != "none"),
-        "given_signs": any(record.get("given_signs") for record in comparisons),
-        "largest_error": float("inf") if None in errors else max(errors, default=None),
-        "default_changes": sum(record["default"]["flags_changed"] for record in changed) if changed else None,
-        "default_rows": sum(record["shape"][0] for record in changed),
-        "speed_ups": [record for record in timings if "speed_up" in record],
-    }
+    @property
+    def verdict(self) -> Verdict:
+        return leading(self.verdicts)
 
+    @property
+    def verdicts(self) -> dict[Verdict, int]:
+        counts = Counter(case.verdict for case in self.judged)
+        return {verdict: counts[verdict] for verdict in Verdict if counts[verdict]}
 
-def summary_text(saved: Record) -> str:
-    lines = []
-    for pair in (summarise(pair, saved) for pair in saved["pairs"]):
-        origins = ", ".join(f"{count} {origin}" for origin, count in pair["origins"].items()) or "no R answer"
-        verdicts = ", ".join(f"{count} {verdict}" for verdict, count in pair["verdicts"].items())
-        lines.append(f"{pair['title']} against {pair['reference']}: {verdicts} ({origins})")
-        if pair["speed_ups"]:
-            shown = (f"{times(record['speed_up'])} at {record['data']}" for record in pair["speed_ups"])
-            lines.append(f"    speed-up: {', '.join(shown)}")
-        unproved = pair["verdict"] not in AGREEMENT
-        worrying = [record for record in pair["judged"] if unproved and record["verdict"] == pair["verdict"]]
-        worrying.sort(key=lambda record: record["data_kind"] != "user")
-        lines += [
-            f"    {line}" for text in list(dict.fromkeys(map(case_text, worrying)))[:5] for line in text
+    @property
+    def origins(self) -> Counter[str]:
+        return Counter(case.origin for case in self.judged if case.origin != "none")
+
+    @property
+    def given_signs(self) -> bool:
+        return any(case.given_signs for case in self.comparisons)
+
+    @property
+    def largest_error(self) -> float | None:
+        """Runs with independent draws have no error to speak of."""
+        seed_for_seed = (c for c in self.judged if c.verdict in (Verdict.DIFFERS, Verdict.IDENTICAL))
+        errors = (quantity.error for case in seed_for_seed for quantity in case.quantities)
+        return max((math.inf if error is None else error for error in errors), default=None)
+
+    @property
+    def default_changes(self) -> tuple[int, int] | None:
+        """The flags that our default changes, and among how many rows."""
+        changes = [
+            (case.default.flags_changed, case.shape[0])
+            for case in self.comparisons
+            if case.verdict in (Verdict.DIFFERS, *AGREEMENT)
+            and case.default
+            and case.default.flags_changed is not None
         ]
-    if recorded := sum(record["origin"] == "recorded" for record in saved["comparisons"] or saved["timings"]):
+        return (sum(flags for flags, _ in changes), sum(rows for _, rows in changes)) if changes else None
+
+
+def summarise(results: Results) -> list[PairSummary]:
+    return [
+        PairSummary(
+            pair,
+            [case for case in results.comparisons if case.pair == pair.name],
+            [timing for timing in results.timings if timing.pair == pair.name],
+        )
+        for pair in results.pairs
+    ]
+
+
+def overall_verdict(results: Results) -> Verdict:
+    """That of the pair which is least proved."""
+    verdicts = [pair.verdict for pair in summarise(results)]
+    return leading([verdict for verdict in verdicts if verdict not in AGREEMENT] or verdicts)
+
+
+def summary_text(results: Results) -> str:
+    lines = [*results.notes, *(line for pair in summarise(results) for line in _pair_text(pair))]
+    cases: tuple[Judged, ...] = results.comparisons or results.timings
+    if recorded := sum(case.origin == "recorded" for case in cases):
         lines.append(f"{counted(recorded, 'case')} ran on recordings of R, not on a live R.")
-    return "\n".join([*lines, conclusion(saved)])
+    return "\n".join([*lines, CONCLUSIONS[results.exit_status]])
 
 
-def case_text(record: Record) -> tuple[str, ...]:
-    lines = [f"{record['data']}: {record['explanation']}"]
-    diagnosis = record.get("diagnosis", {})
-    for finding in diagnosis.get("findings", ()):
-        where = f" It begins at record {finding['record']}." if finding["record"] else ""
-        lines.append(f"  {finding['cause']}: {finding['text']}{where}")
-    if counts := diagnosis.get("changed_counts"):
-        kinds = ", ".join(f"{count:,} {kind}" for kind, count in counts.items())
-        lines.append(f"  records that change side: {kinds}")
-        cutoffs = {side: significant(cutoff) for side, cutoff in diagnosis["cutoffs"].items()}
-        lines += [
-            f"    {row['record']}: flagged by {row['flagged_by']} only; Python {significant(row['python'])} "
-            f"(cutoff {cutoffs['python']}), R {significant(row['r'])} (cutoff {cutoffs['r']}); {row['kind']}"
-            for row in diagnosis["changed"][:_LISTED_RECORDS]
+def _pair_text(pair: PairSummary) -> list[str]:
+    origins = ", ".join(f"{count} {origin}" for origin, count in pair.origins.items()) or "no R answer"
+    verdicts = ", ".join(f"{count} {verdict}" for verdict, count in pair.verdicts.items())
+    details = []
+    if speed_ups := [f"{times(t.speed_up)} at {t.data}" for t in pair.timings if t.speed_up]:
+        details.append(f"speed-up: {', '.join(speed_ups)}")
+    if (verdict := pair.verdict) not in AGREEMENT:
+        worrying = [case for case in pair.judged if case.verdict is verdict]
+        worrying.sort(key=lambda case: case.data_kind != "user")
+        details += [
+            line for text in list(dict.fromkeys(map(_case_text, worrying)))[:_LISTED] for line in text
         ]
-    if saved := record.get("saved"):
-        lines.append(f"  saved with {counted(saved['rows'], 'row')} in {saved['folder']}")
+    heading = f"{pair.about.title} against {pair.about.reference}: {verdicts} ({origins})"
+    return [heading, *(f"    {line}" for line in details)]
+
+
+def _case_text(case: CaseResult | Timing) -> tuple[str, ...]:
+    lines = [f"{case.data}: {case.explanation}"]
+    if isinstance(case, CaseResult) and case.diagnosis:
+        lines += _diagnosis_text(case.diagnosis)
+    if isinstance(case, CaseResult) and case.saved:
+        lines.append(f"  saved with {counted(case.saved.rows, 'row')} in {case.saved.folder}")
     return tuple(lines)
+
+
+def _diagnosis_text(diagnosis: Diagnosis) -> list[str]:
+    lines = []
+    for finding in diagnosis.findings:
+        where = f" It begins at record {finding.record}." if finding.record else ""
+        lines.append(f"  {finding.cause}: {finding.text}{where}")
+    if diagnosis.changed_counts and (cutoffs := diagnosis.cutoffs):
+        kinds = ", ".join(f"{count:,} {kind}" for kind, count in diagnosis.changed_counts.items())
+        lines.append(f"  records that change side: {kinds}")
+        lines += [
+            f"    {row.record}: flagged by {row.flagged_by} only; Python {significant(row.python)} "
+            f"(cutoff {significant(cutoffs.python)}), R {significant(row.r)} (cutoff {significant(cutoffs.r)}); "
+            f"{row.kind}"
+            for row in (diagnosis.changed or ())[:_LISTED]
+        ]
+    return lines

@@ -16,9 +16,9 @@ PAIRS = pytest.mark.parametrize("pair", all_pairs(), ids=lambda pair: pair.name)
 
 def check(records, origins):
     failing = (Verdict.DIFFERS, Verdict.NOT_COMPARED)
-    assert not [(r["data"], r["settings"], r["explanation"]) for r in records if r["verdict"] in failing]
-    assert {record["origin"] for record in records} == origins
-    assert sum(record["verdict"] in AGREEMENT for record in records) > len(records) / 2
+    assert not [(r.data, r.settings, r.explanation) for r in records if r.verdict in failing]
+    assert {record.origin for record in records} == origins
+    assert sum(record.verdict in AGREEMENT for record in records) > len(records) / 2
 
 
 @PAIRS

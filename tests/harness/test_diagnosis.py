@@ -79,14 +79,14 @@ def examine(r, worker, tmp_path):
         against = against if against in ("mcd", "msd") else f"{tmp_path}/office.R:{against}"
         assessor = Assessor(declare(port, against, Conventions()), References(r), worker, [1])
         data = Dataset({"x": x})
-        return assessor.record(DataSource("x", "user", "", lambda _: data), assessor.assess(data))
+        return assessor.result(DataSource("x", "user", "", lambda _: data), assessor.assess(data))
 
     return run
 
 
 @pytest.mark.parametrize(("port", "against"), [(classical, "classical"), (top, "top"), (native.mcd, "mcd")])
 def test_a_right_port_is_identical(examine, port, against):
-    assert examine(port, against)["verdict"] is Verdict.IDENTICAL
+    assert examine(port, against).verdict is Verdict.IDENTICAL
 
 
 BROKEN = {
@@ -172,16 +172,16 @@ BROKEN = {
 def test_a_broken_port_gets_its_cause_and_no_other(examine, fault):
     port, against, x, cause, words = BROKEN[fault]
     record = examine(port, against, x)
-    assert record["verdict"] is Verdict.DIFFERS
-    findings = {finding["cause"]: finding["text"] for finding in record["diagnosis"]["findings"]}
+    assert record.verdict is Verdict.DIFFERS
+    findings = {finding.cause: finding.text for finding in record.diagnosis.findings}
     assert words in findings.pop(cause)
     # Dropping a record changes the subset too.
     assert findings.keys() <= {"other subset"}
 
 
 def test_the_dropped_record_is_named(examine):
-    findings = examine(drops_a_record, "classical")["diagnosis"]["findings"]
-    assert [finding["record"] for finding in findings if finding["cause"] == "shifted rows"] == ["58"]
+    findings = examine(drops_a_record, "classical").diagnosis.findings
+    assert [finding.record for finding in findings if finding.cause == "shifted rows"] == ["58"]
 
 
 def test_changed_records_are_classed_and_their_effect_on_totals_shown():
@@ -195,7 +195,7 @@ def test_changed_records_are_classed_and_their_effect_on_totals_shown():
     evidence = Evidence(data, {}, side(10.2, 30, 40, 1, 1), side(9.9, 5, 2, 1, 1))
     judgement = Judgement(Verdict.DIFFERS, quantities=(Measured("outliers", 1, 0),))
     found = diagnose(evidence, judgement, [np.array([0.0, 1, 0, 0, 0])])
-    kinds = [(row["record"], row["kind"]) for row in found["changed"]]
+    kinds = [(row.record, row.kind) for row in found.changed]
     assert kinds == [("a", "borderline"), ("b", "unstable in R too"), ("c", "unexplained")]
-    effects = {row["class"]: row["change"] for row in found["totals"]["classes"]}
+    effects = {row.name: row.change for row in found.totals.classes}
     assert effects == {"all rows": [-0.5], "A": [-1.0], "B": [-0.6]}

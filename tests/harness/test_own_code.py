@@ -199,8 +199,8 @@ def test_the_equivalence_test_tells_right_from_wrong():
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("[prot]", "Unknown key 'prot'"),
-        ("[port]\nflags = 1", "flags in"),
+        ("[prot]", "unknown field `prot`"),
+        ("[port]\nflags = 1", "port.flags"),
         ("[tolerances]\noutliers = 0.1", "'outliers'"),
         ("=", "Cannot read"),
     ],

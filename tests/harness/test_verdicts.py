@@ -12,12 +12,13 @@ from harness.catalogue.pair import Case, Evidence
 from harness.catalogue.quantities import Quantity
 from harness.errors import ExitStatus
 from harness.validation.comparison import compare
+from harness.validation.judging import judge
 from harness.validation.references import References
+from harness.validation.request import Request
 from harness.validation.stress import stress
-from harness.validation.timing.bench import PairBench
-from harness.validation.timing.race import QUICK
-from harness.validation.verdicts import Verdict, exit_status, judge
-from rbridge import Limits, Outcome, RSession, Status
+from harness.validation.timing.bench import pair_bench
+from harness.validation.verdicts import Verdict, exit_status
+from rbridge import Outcome, RSession, Status
 
 RECORDED = References(RSession(disabled=True))
 DETECTORS = pytest.mark.parametrize(
@@ -76,29 +77,29 @@ def no_location(answer):
 )
 def test_a_wrong_port_differs(pair, spoil, quantity):
     record = compare_spoiled(pair, spoil)
-    assert record["verdict"] is Verdict.DIFFERS
-    assert f"first part at {quantity}" in record["explanation"]
+    assert record.verdict is Verdict.DIFFERS
+    assert f"first part at {quantity}" in record.explanation
 
 
 @DETECTORS
 def test_the_row_that_changes_side_is_listed(pair):
-    assert compare_spoiled(pair, lambda answer: None)["verdict"] is Verdict.IDENTICAL
-    flags = compare_spoiled(pair, one_flag_flipped)["flags"]
-    assert flags["r_only_rows"] + flags["python_only_rows"] == ["1"]
+    assert compare_spoiled(pair, lambda answer: None).verdict is Verdict.IDENTICAL
+    flags = compare_spoiled(pair, one_flag_flipped).flags
+    assert flags.r_only_rows + flags.python_only_rows == ("1",)
 
 
 def test_a_missing_correction_factor_differs():
     uncorrected = replace(mcd.RRCOV, port=replace(mcd.PORT, options={"correction": False}))
     record = compare(uncorrected, case_named(mcd.RRCOV, "390 × 6"), RECORDED)
-    assert record["verdict"] is Verdict.DIFFERS
-    assert "raw_factors" in record["explanation"]
+    assert record.verdict is Verdict.DIFFERS
+    assert "raw_factors" in record.explanation
 
 
 @pytest.mark.parametrize("data", ["1,000 × 3 70% on a plane", "120 × 3 times 1e-07"])
 @pytest.mark.parametrize("spoil", [wrong_divisor, one_flag_flipped])
 def test_a_known_fault_of_r_does_not_excuse_a_wrong_port(data, spoil):
-    assert compare_spoiled(mcd.RRCOV, lambda answer: None, data)["verdict"] is Verdict.KNOWN_DIFFERENCE
-    assert compare_spoiled(mcd.RRCOV, spoil, data)["verdict"] is Verdict.DIFFERS
+    assert compare_spoiled(mcd.RRCOV, lambda answer: None, data).verdict is Verdict.KNOWN_DIFFERENCE
+    assert compare_spoiled(mcd.RRCOV, spoil, data).verdict is Verdict.DIFFERS
 
 
 @DETECTORS
@@ -107,7 +108,7 @@ def test_refusing_sound_data_differs(pair):
         raise native.TiedColumnError("tied")
 
     refusing = replace(pair, port=replace(pair.port, function=refuse))
-    assert compare(refusing, case_named(pair, "390 × 6"), RECORDED)["verdict"] is Verdict.DIFFERS
+    assert compare(refusing, case_named(pair, "390 × 6"), RECORDED).verdict is Verdict.DIFFERS
 
 
 @pytest.mark.parametrize(
@@ -129,7 +130,7 @@ def test_an_absent_answer_is_never_agreement(ours, theirs, verdict):
 
 def test_a_recording_serves_only_its_own_settings():
     record = compare(mcd.RRCOV, Case(inputs.SMALL, {"seed": 99}), RECORDED)
-    assert (record["verdict"], record["origin"]) == (Verdict.NOT_COMPARED, "none")
+    assert (record.verdict, record.origin) == (Verdict.NOT_COMPARED, "none")
 
 
 @pytest.mark.parametrize(
@@ -159,10 +160,10 @@ def test_no_known_fault_excuses_a_port_that_is_a_millionth_off(pair, r):
 
     with progress(30) as shown:
         right, wrong = (
-            stress(replace(pair, port=port), range(15), 1, References(r), shown)["verdicts"]
+            stress(replace(pair, port=port), range(15), 1, References(r), shown).verdicts
             for port in (pair.port, replace(pair.port, read=slightly_off))
         )
-    assert wrong["differs"] >= right["identical"] > 7
+    assert wrong.get("differs", 0) >= right["identical"] > 7
 
 
 def test_a_job_too_large_for_both_sides_is_a_gap():
@@ -174,7 +175,7 @@ def test_a_job_too_large_for_both_sides_is_a_gap():
 def test_a_crash_of_our_own_port_while_timed_is_no_verdict():
     broken = replace(bacon.MODI, port=replace(bacon.MODI.port, options={"no_such_argument": 1}))
     with (
-        PairBench(broken, Limits(), QUICK, without_r=True) as bench,
+        pair_bench(broken, Request(recorded=True)) as bench,
         pytest.raises(RuntimeError, match="TypeError"),
     ):
         bench.time(broken.timed[0])

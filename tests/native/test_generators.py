@@ -36,14 +36,14 @@ def test_a_long_sample_stays_in_step_with_r(r, df):
     """One wrong turn in a rare branch of the rejection sampler would shift every later value."""
     case = Case(generators.SAMPLER.cases[-1].source, {"n": 100_000, "seed": 11, "df": df})
     record = compare(generators.SAMPLER, case, References(r))
-    assert (record["verdict"], record["origin"]) == ("identical", "live")
+    assert (record.verdict, record.origin) == ("identical", "live")
 
 
 @pytest.mark.parametrize("mistake", [{"slant": 0.0}, {"df": 9.0}])
 def test_a_wrong_sampler_differs_from_r(r, mistake):
     wrong = replace(generators.SAMPLER, port=Port(generators.sample, mistake))
-    assert compare(generators.SAMPLER, SKEWED, References(r))["verdict"] == "identical"
-    assert compare(wrong, SKEWED, References(r))["verdict"] == "differs"
+    assert compare(generators.SAMPLER, SKEWED, References(r)).verdict == "identical"
+    assert compare(wrong, SKEWED, References(r)).verdict == "differs"
 
 
 @pytest.mark.parametrize("df", [2.0, 10.0, math.inf])

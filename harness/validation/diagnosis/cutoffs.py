@@ -8,7 +8,8 @@ from scipy.special import chdtr
 
 from harness._support.wording import counted
 from harness.catalogue.pair import Evidence
-from harness.validation.diagnosis.finding import MATCH, Finding, matches, sides
+from harness.validation.diagnosis.matching import MATCH, matches, sides
+from harness.validation.diagnosis.results import Finding
 from native.numerics.arrays import Floats
 
 # Hyndman and Fan's types, the usual ones first.

@@ -8,7 +8,8 @@ import numpy as np
 from harness.catalogue.pair import Evidence
 from harness.catalogue.recheck import mahalanobis
 from harness.validation.diagnosis.factors import name_factor
-from harness.validation.diagnosis.finding import MATCH, Finding, matches, sides
+from harness.validation.diagnosis.matching import MATCH, matches, sides
+from harness.validation.diagnosis.results import Finding
 from native.numerics.arrays import Floats, Integers
 from rbridge.outcome import Answer
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import product
 
 import native
-from harness.validation.diagnosis.finding import MATCH
+from harness.validation.diagnosis.matching import MATCH
 from native.numerics.medians import MAD_FACTOR
 
 type Term = tuple[float, str]

@@ -1,19 +1,18 @@
 """The records that change side, and what that does to weighted totals."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
-from harness._support.results import Record
 from harness.catalogue.pair import Evidence
+from harness.validation.diagnosis.results import Amounts, ChangedRecord, ClassTotals, Cutoffs, Totals
 from native.numerics.arrays import Booleans, Floats
 from rbridge.outcome import Answer
 
 BORDERLINE = 0.1  # of the cutoff, on both sides
 
 
-def changed_records(evidence: Evidence, r_flags: Sequence[Floats]) -> Record:
+def changed_records(evidence: Evidence, r_flags: Sequence[Floats]) -> list[ChangedRecord]:
     data, ours, theirs = evidence.data, evidence.ours.answer, evidence.theirs.answer
     rows = np.flatnonzero((ours["outliers"] == 1) != (theirs["outliers"] == 1))
     (our_distances, our_cutoff), (their_distances, their_cutoff) = (
@@ -26,25 +25,25 @@ def changed_records(evidence: Evidence, r_flags: Sequence[Floats]) -> Record:
     for flags in r_flags:
         unstable |= (flags == 1) != (theirs["outliers"] == 1)
     kinds = np.where(gaps <= BORDERLINE, "borderline", np.where(unstable, "unstable in R too", "unexplained"))
-    listed = [
-        {
-            "record": data.label(row),
-            "flagged_by": "Python" if ours["outliers"][row] == 1 else "R",
-            "python": our_distances[row],
-            "r": their_distances[row],
-            "kind": str(kinds[row]),
-            "values": data.x[row],
-        }
+    return [
+        ChangedRecord(
+            record=data.label(row),
+            flagged_by="Python" if ours["outliers"][row] == 1 else "R",
+            python=float(our_distances[row]),
+            r=float(their_distances[row]),
+            kind=str(kinds[row]),
+            values=data.x[row].tolist(),
+        )
         for row in rows.tolist()
     ]
-    return {
-        "changed": listed,
-        "changed_counts": dict(Counter(record["kind"] for record in listed)),
-        "cutoffs": {"python": our_cutoff, "r": their_cutoff},
-    }
 
 
-def totals_by_class(evidence: Evidence) -> Record:
+def cutoffs_of(evidence: Evidence) -> Cutoffs:
+    python, r = (_distances(side.answer, 0)[1] for side in (evidence.ours, evidence.theirs))
+    return Cutoffs(python=python, r=r)
+
+
+def totals_by_class(evidence: Evidence) -> Totals:
     """Each column's weighted total over the rows that each side leaves unflagged."""
     data = evidence.data
     x = data.x
@@ -52,7 +51,7 @@ def totals_by_class(evidence: Evidence) -> Record:
     amounts = np.where(np.isfinite(x), x, 0.0) * weights[:, None]
     python, r = (side.answer["outliers"] != 1 for side in (evidence.ours, evidence.theirs))
 
-    def totals(name: str, rows: Booleans) -> Record:
+    def totals(name: str, rows: Booleans) -> ClassTotals:
         ours, theirs = amounts[rows & python].sum(axis=0), amounts[rows & r].sum(axis=0)
         with np.errstate(all="ignore"):
             # Three digits show the effect, and are too few to work a record's value out from a known total.
@@ -60,15 +59,20 @@ def totals_by_class(evidence: Evidence) -> Record:
                 float(f"{share:.3g}")
                 for share in np.where(ours == theirs, 0, (ours - theirs) / np.abs(theirs))
             ]
-        counts = {"rows": int(rows.sum()), "changed": int((rows & (python != r)).sum())}
-        return {"class": name, **counts, "change": change, "values": {"python": ours, "r": theirs}}
+        return ClassTotals(
+            name=name,
+            rows=int(rows.sum()),
+            changed=int((rows & (python != r)).sum()),
+            change=change,
+            values=Amounts(python=ours.tolist(), r=theirs.tolist()),
+        )
 
     found = [totals("all rows", np.ones(len(x), dtype=np.bool_))]
     if data.classes is not None:
         names, members = np.unique(np.array(data.classes), return_inverse=True)
         found += [totals(str(names[k]), members == k) for k in np.unique(members[python != r])]
     columns = data.column_names or [f"column {column + 1}" for column in range(x.shape[1])]
-    return {"columns": list(columns), "weighted": data.total_weights is not None, "classes": found}
+    return Totals(columns=list(columns), weighted=data.total_weights is not None, classes=found)
 
 
 def _distances(answer: Answer, n: int) -> tuple[Floats, float]:

@@ -6,7 +6,8 @@ import numpy as np
 
 from harness._support.wording import counted
 from harness.catalogue.pair import Evidence
-from harness.validation.diagnosis.finding import Finding, matches, sides
+from harness.validation.diagnosis.matching import matches, sides
+from harness.validation.diagnosis.results import Finding
 from native.numerics.arrays import Floats
 
 _LONGEST_SHIFT = 5

@@ -1,111 +1,98 @@
 """Times one pair over its cases, and checks the answers that the timed processes give."""
 
-from dataclasses import asdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Self
 
-from harness._support.results import Record
-from harness.catalogue.pair import Case, Evidence, Pair, Peer, Timed
+from msgspec.structs import asdict
+
+from harness.catalogue.pair import Pair, Peer, Timed
 from harness.data.dataset import Dataset
 from harness.ports import run_port_in
-from harness.validation.comparison import case_record, split_flags
-from harness.validation.recordings import SHIPPED, load_recording
-from harness.validation.references import recording_of, run_live
-from harness.validation.running import r_signs
-from harness.validation.timing.race import Contestant, Effort, race
-from harness.validation.verdicts import Judgement, Verdict, judge
-from rbridge import Limits, Outcome, RSession, Status, Worker
+from harness.validation.comparison import judged, split_flags
+from harness.validation.references import References
+from harness.validation.request import Request
+from harness.validation.results import PeerFlags, PeerTimer, RecordedRun, Timing
+from harness.validation.running import run_case
+from harness.validation.timing.race import FULL, QUICK, Contestant, Effort, race
+from harness.validation.verdicts import Judgement, Verdict
+from rbridge import Status, Worker
 
 
-class PairBench:
+@contextmanager
+def pair_bench(pair: Pair, request: Request) -> Iterator["PairBench"]:
     """Every side gets a fresh process, so the first case also shows each one's cold start."""
+    with request.references() as references, Worker(request.limits) as ours, Worker(request.limits) as peers:
+        unrecorded = replace(references, record_to=None, rerun_slow=False)
+        yield PairBench(pair, unrecorded, ours, peers, FULL if request.full else QUICK)
 
-    def __init__(self, pair: Pair, limits: Limits, effort: Effort, *, without_r: bool = False) -> None:
-        self._pair, self._effort = pair, effort
-        self._r = RSession(limits, disabled=without_r)
-        self._ours, self._peers = Worker(limits), Worker(limits)
-        self._cold = True
 
-    def __enter__(self) -> Self:
-        return self
+@dataclass
+class PairBench:
+    pair: Pair
+    references: References
+    port_worker: Worker
+    peer_worker: Worker
+    effort: Effort
+    cold: bool = True
 
-    def __exit__(self, *_: object) -> None:
-        for process in (self._r, self._ours, self._peers):
-            process.close()
-
-    def time(self, timed: Timed, judged: Judgement | None = None) -> Record:
-        """`judged` is a verdict over many seeds, for a port that cannot be judged on one."""
-        pair, case = self._pair, timed.case
-        data = case.source.load(self._r)
-        reference = Contestant(pair.reference.name, partial(self._run_reference, case, data))
-        reference.warm_up(cold=self._cold)
-        recorded = None
-        if reference.first.status is Status.UNAVAILABLE:
-            recorded = load_recording(recording_of(SHIPPED, pair.reference, data, case.settings))
-        theirs = recorded or reference.first
-
-        settings = {**case.settings, **r_signs(pair, theirs)}
-        port = Contestant(
-            "outlierbench", partial(run_port_in, self._ours, pair.port_for(theirs), data, settings)
+    def time(self, timed: Timed, across_seeds: Judgement | None = None) -> Timing:
+        """`across_seeds` is the verdict of a port that cannot be judged on one seed."""
+        pair, case = self.pair, timed.case
+        data = case.source.load(self.references.session)
+        reference = Contestant(pair.reference.name, self.cold)
+        port = Contestant("outlierbench", self.cold)
+        run = run_case(
+            pair,
+            data,
+            case.settings,
+            self.references,
+            slow=case.slow,
+            worker=self.port_worker,
+            start_r=reference.warm_up,
+            start_port=port.warm_up,
         )
-        rivals = {
-            peer.name: Contestant(
-                peer.name, partial(run_port_in, self._peers, peer.port, data, case.settings)
-            )
-            for peer in pair.peers
-            if len(data.x) in peer.rows
-        }
-        for contestant in (port, *rivals.values()):
-            contestant.warm_up(cold=self._cold)
-        self._cold = False
         if port.first.status is Status.CRASHED and pair.port.is_ours:
             raise RuntimeError(f"{pair.name} crashed on {case.source.name}:\n{port.first.printed}")
-        race([reference, port, *rivals.values()], self._effort)
+        rivals = [(peer, Contestant(peer.name, self.cold)) for peer in pair.peers if len(data.x) in peer.rows]
+        for peer, rival in rivals:
+            rival.warm_up(partial(run_port_in, self.peer_worker, peer.port, data, case.settings))
+        self.cold = False
+        race([reference, port, *(rival for _, rival in rivals)], self.effort)
 
-        rerun = partial(self._run_reference, case, repeats=1, measure_memory=False)
-        judgement = judged or judge(pair, Evidence(data, case.settings, port.first, theirs, rerun))
-        ran_live = reference.first.status is not Status.UNAVAILABLE
-        record = case_record(pair, case, data) | asdict(judgement)
-        record |= {"series": timed.series, "target": timed.target, "memory_target_mb": timed.memory_target_mb}
-        record |= {
-            "origin": "live" if ran_live else "recorded" if recorded else "none",
-            "port": port.record(),
-            "reference": reference.record(),
-            "peers": [
-                _peer_record(peer, rivals[peer.name], port, data)
-                for peer in pair.peers
-                if peer.name in rivals
-            ],
-        }
-        if recorded and case.slow and recorded.seconds:
-            record["recorded_run"] = {"seconds": recorded.seconds[0], "added_bytes": recorded.added_bytes}
+        judgement, theirs, recorded_run = across_seeds or run.judgement, run.evidence.theirs, None
+        if run.origin == "recorded" and case.slow and theirs.seconds:
+            recorded_run = RecordedRun(seconds=theirs.seconds[0], added_bytes=theirs.added_bytes)
         # A wrong answer has no speed.
-        return record if judgement.verdict is Verdict.DIFFERS else record | _speed_up(reference, port)
-
-    def _run_reference(self, case: Case, data: Dataset, repeats: int, measure_memory: bool) -> Outcome:
-        if case.slow:
-            return Outcome(
-                status=Status.UNAVAILABLE, message="not run: it would pass the time or memory limit"
-            )
-        return run_live(self._r, self._pair.reference, data, case.settings, repeats, measure_memory)
-
-
-def _speed_up(slower: Contestant, port: Contestant) -> Record:
-    if slower.failure or port.failure:
-        return {}
-    return {
-        "speed_up": slower.record()["seconds"] / port.record()["seconds"],
-        "speed_up_range": [min(slower.rounds) / max(port.rounds), max(slower.rounds) / min(port.rounds)],
-    }
+        speed_up, extremes = (
+            (None, None) if judgement.verdict is Verdict.DIFFERS else port.lead_over(reference)
+        )
+        return Timing(
+            **asdict(judged(pair, case, data, judgement, run.origin)),
+            series=timed.series,
+            target=timed.target,
+            memory_target_mb=timed.memory_target_mb,
+            port=port.timer(),
+            reference=reference.timer(),
+            peers=tuple(_peer_timer(peer, rival, port, data) for peer, rival in rivals),
+            recorded_run=recorded_run,
+            speed_up=speed_up,
+            speed_up_range=extremes,
+        )
 
 
-def _peer_record(peer: Peer, rival: Contestant, port: Contestant, data: Dataset) -> Record:
-    record = rival.record() | {"note": peer.note, "target": peer.target} | _speed_up(rival, port)
+def _peer_timer(peer: Peer, rival: Contestant, port: Contestant, data: Dataset) -> PeerTimer:
+    flags = None
     if port.first.answered and "outliers" in rival.first.answer:
-        flags = split_flags(data, port.first, rival.first)
-        record["flags"] = {
-            "both": flags["both"],
-            "peer_only": flags["r_only"],
-            "ours_only": flags["python_only"],
-        }
-    return record
+        split = split_flags(data, port.first, rival.first)
+        flags = PeerFlags(both=split.both, peer_only=split.r_only, ours_only=split.python_only)
+    speed_up, extremes = port.lead_over(rival)
+    return PeerTimer(
+        **asdict(rival.timer()),
+        note=peer.note,
+        target=peer.target,
+        speed_up=speed_up,
+        speed_up_range=extremes,
+        flags=flags,
+    )

@@ -2,11 +2,14 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import median
 
-from harness._support.results import Record
+from msgspec.structs import replace
+
+from harness.ports import Call
+from harness.validation.results import Timer
 from rbridge import Outcome
 
 # Short calls are repeated inside a round, so that the round outlasts the clock's jitter and cold caches.
@@ -29,7 +32,8 @@ FULL = Effort(rounds=9, least_rounds=3, seconds=5.0)
 @dataclass
 class Contestant:
     name: str
-    run: Callable[[int, bool], Outcome]  # (repeats, measure memory)
+    cold: bool  # its process has yet to start, so that warming up is the wait for a first answer
+    run: Call = field(init=False)
     first: Outcome = field(init=False)
     failure: Outcome | None = None
     added_bytes: int | None = None
@@ -37,17 +41,18 @@ class Contestant:
     rounds: list[float] = field(default_factory=list)
     _repeats: int = 1
 
-    def warm_up(self, *, cold: bool) -> None:
-        """`cold` says that the process has yet to start, so that this is the wait for a first answer."""
+    def warm_up(self, run: Call) -> Outcome:
+        self.run = run
         began = time.perf_counter()
         measured = self.first = self._attempt(1, True)
-        self.cold_start_seconds = time.perf_counter() - began if cold else None
+        self.cold_start_seconds = time.perf_counter() - began if self.cold else None
         if self.failure is None and self.first.seconds[0] > LONG_CALL_SECONDS:
             self.rounds.append(self.first.seconds[0])
         elif self.failure is None:
             measured = self._attempt(1, True)
             self._repeats = math.ceil(ROUND_SECONDS / max((*measured.seconds, 1e-4)))
         self.added_bytes = measured.added_bytes
+        return self.first
 
     def take_turn(self, effort: Effort) -> None:
         done = len(self.rounds)
@@ -63,21 +68,34 @@ class Contestant:
             self.failure = outcome
         return outcome
 
-    def record(self) -> Record:
-        last = self.failure or self.first
-        record: Record = {"name": self.name, "status": last.status, "message": last.message}
-        record |= {"call": self.first.call, "versions": self.first.versions}
-        if self.failure is None:
-            record |= {
-                "seconds": median(self.rounds),
-                "rounds": self.rounds,
-                "calls_per_round": self._repeats,
-                "first_call_seconds": self.first.seconds[0],
-                "cold_start_seconds": self.cold_start_seconds,
-                "conversion_seconds": self.first.conversion_seconds,
-                "added_bytes": self.added_bytes,
-            }
-        return record
+    def lead_over(self, slower: "Contestant") -> tuple[float, tuple[float, float]] | tuple[None, None]:
+        """The ratio of the median rounds, and its extremes."""
+        if slower.failure or self.failure:
+            return None, None
+        theirs, ours = slower.rounds, self.rounds
+        return median(theirs) / median(ours), (min(theirs) / max(ours), max(theirs) / min(ours))
+
+    def timer(self) -> Timer:
+        first, last = self.first, self.failure or self.first
+        untimed = Timer(
+            name=self.name,
+            status=last.status,
+            message=last.message,
+            call=first.call,
+            versions=dict(first.versions),
+        )
+        if self.failure:
+            return untimed
+        return replace(
+            untimed,
+            seconds=median(self.rounds),
+            rounds=tuple(self.rounds),
+            calls_per_round=self._repeats,
+            first_call_seconds=first.seconds[0],
+            cold_start_seconds=self.cold_start_seconds,
+            conversion_seconds=first.conversion_seconds,
+            added_bytes=self.added_bytes,
+        )
 
 
 def race(contestants: Sequence[Contestant], effort: Effort) -> None:

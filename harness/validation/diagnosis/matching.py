@@ -1,6 +1,4 @@
-"""One cause that the evidence bears out."""
-
-from dataclasses import dataclass
+"""When two values count as the same, for telling a cause."""
 
 import numpy as np
 
@@ -9,13 +7,6 @@ from native.numerics.arrays import Floats
 
 # Looser than any verdict's tolerance: it only has to tell a pattern from a coincidence.
 MATCH = 1e-7
-
-
-@dataclass(frozen=True)
-class Finding:
-    cause: str
-    text: str  # never holds a record's values or identifier
-    record: str = ""  # the identifier of the record where it begins, if there is one
 
 
 def sides(evidence: Evidence, name: str) -> tuple[Floats, Floats]:

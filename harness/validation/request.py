@@ -1,0 +1,56 @@
+"""What a run of `validate` or `bench` is asked to do."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from harness.catalogue.inputs import SEEDS
+from harness.errors import UsageError
+from harness.validation.disclosure import Disclosure
+from harness.validation.recordings import SHIPPED
+from harness.validation.references import References
+from native.rstream import seeded_stream
+from rbridge import Limits, RSession
+
+if TYPE_CHECKING:
+    from harness.data.user import UserTable
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    table: "UserTable | None" = None  # None is the built-in suite
+    agreement: bool = True
+    timing: bool = False
+    full: bool = False
+    given_seeds: Sequence[int] = ()
+    limits: Limits = field(default_factory=Limits)
+    disclosure: Disclosure = Disclosure.IDENTIFIERS
+    msd_source: Path | None = None
+    recorded: bool = False  # use the shipped recordings even if R is here
+    record: Path | None = None
+    replay: Path | None = None
+    rerun_slow: bool = False
+
+    def __post_init__(self) -> None:
+        if self.record and self.without_r:
+            raise UsageError(
+                "--record needs a live R, which --recorded and --replay switch off.", "Give one of them."
+            )
+        for seed in self.seeds:
+            seeded_stream(seed)
+
+    @property
+    def seeds(self) -> Sequence[int]:
+        return self.given_seeds or SEEDS
+
+    @property
+    def without_r(self) -> bool:
+        return self.recorded or self.replay is not None
+
+    @contextmanager
+    def references(self) -> Iterator[References]:
+        """Each use has an R of its own."""
+        with RSession(self.limits, disabled=self.without_r) as session:
+            yield References(session, self.replay or SHIPPED, self.record, self.rerun_slow)

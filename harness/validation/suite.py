@@ -1,0 +1,74 @@
+"""Runs the catalogue's pairs, on their own cases or on a user's table."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from harness._support.progress import progress
+from harness.catalogue import select_pairs
+from harness.catalogue.inputs import cases
+from harness.catalogue.pair import Case, Pair, Timed
+from harness.errors import UsageError
+from harness.validation.collecting import collect
+from harness.validation.comparison import compare
+from harness.validation.request import Request
+from harness.validation.results import Results
+from harness.validation.timing.bench import pair_bench
+
+
+def run_suite(request: Request, methods: Sequence[str] = ()) -> Results:
+    pairs, comparisons, timings = _pairs(request, methods), [], []
+    steps = sum(len(pair.cases) + len(pair.timed) for pair in pairs)
+    if not steps:
+        raise UsageError("These pairs have nothing to time.", "For the original msd, give --msd-source.")
+    with progress(steps) as shown:
+        with request.references() as references:
+            for pair in pairs:
+                for case in pair.cases:
+                    shown.working_on(f"comparing {pair.name} on {case.source.name}")
+                    comparisons.append(compare(pair, case, references))
+                    shown.advance()
+        for pair in pairs:
+            with pair_bench(pair, request) as bench:
+                for timed in pair.timed:
+                    shown.working_on(f"timing {pair.name} on {timed.case.source.name}")
+                    timings.append(bench.time(timed))
+                    shown.advance()
+    if request.replay and any(case.origin == "none" for case in comparisons):
+        raise UsageError(f"{request.replay} was recorded for other data or settings.", "Record again.")
+    return collect(request, pairs, comparisons, timings, _notes(request, pairs))
+
+
+def _pairs(request: Request, methods: Sequence[str]) -> list[Pair]:
+    """Holding only the cases that this run covers."""
+    if request.given_seeds and request.table is None:
+        raise UsageError("--seed applies to a table, or to your own code.", "Name its FILE too.")
+    pairs = select_pairs(methods, request.msd_source, for_table=request.table is not None)
+    if request.table is not None:
+        pairs = [_on_table(pair, request) for pair in pairs]
+
+    def covers(case: Case) -> bool:
+        return request.full or not case.full_only
+
+    pairs = [
+        replace(
+            pair,
+            cases=tuple(case for case in pair.cases if request.agreement and covers(case)),
+            timed=tuple(timed for timed in pair.timed if request.timing and covers(timed.case)),
+        )
+        for pair in pairs
+    ]
+    return [pair for pair in pairs if pair.cases or pair.timed]
+
+
+def _on_table(pair: Pair, request: Request) -> Pair:
+    assert request.table is not None
+    sources = request.table.sources(takes_weights=pair.takes_weights)
+    settings = [{"seed": seed} for seed in request.seeds] if pair.seeded else [{}]
+    return replace(pair, cases=cases(sources, *settings), timed=(Timed(Case(sources[-1], settings[0])),))
+
+
+def _notes(request: Request, pairs: Sequence[Pair]) -> list[str]:
+    unweighted = dict.fromkeys(pair.title for pair in pairs if not pair.takes_weights)
+    if request.table and request.table.data.total_weights is not None and unweighted:
+        return [f"No sampling weights in {', '.join(unweighted)}: compared unweighted."]
+    return []
