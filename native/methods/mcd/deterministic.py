@@ -15,13 +15,15 @@ from native.numerics.eigen import principal_axes
 from native.numerics.mahalanobis import fill_distances, whiten
 from native.numerics.medians import median_deviation, medians_and_deviations, sorted_median
 from native.numerics.moments import kept_moments
+from native.numerics.sums import add_accurately
 
 _ROWS_FOR_TAU = 1000
 _ROWS_FOR_THREADS = 5000
 _MOST_STEPS = 200
 # The mean of min(x², (3 MAD)²) for a standard normal x.
 _TAU_CONSISTENCY = 0.9247153921761315
-_FALLBACK_LEVELS = np.array([*range(10, 20), 19.75]) / 20
+# The shares of a tied column that robustbase tries in turn.
+_COVERAGES = (0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 0.9875)
 
 
 def deterministic_mcd(columns: Floats, points: Points, h: int) -> Optimum:
@@ -48,8 +50,7 @@ def _start_matrices(z: Floats) -> Iterator[Floats]:
         spreads = np.sqrt(covariance.diagonal())
         yield covariance / spreads / spreads[:, None]
 
-    # Summed in extended precision, as in R, so that rows with the same values in another order tie.
-    norms = np.sqrt((z * z).sum(axis=0, dtype=np.longdouble).astype(np.float64))
+    norms = _norms(z)
     signs = z / np.where(norms > np.finfo(np.float64).eps, norms, 1.0)
     yield np.einsum("in,jn->ij", signs, signs)
     yield kept_moments(z, _nearest(norms, (n + 1) // 2))[1]
@@ -103,12 +104,30 @@ def _scales(rows: Floats) -> Floats:
 
 
 def _positive_scales(centred: Floats) -> Floats:
-    """Where ties make the scale zero, the lowest quantile of the deviations that is not stands in."""
-    scales = _scales(centred)
-    for row in np.flatnonzero(scales == 0):
-        candidates = np.quantile(np.abs(centred[row]), _FALLBACK_LEVELS) / ndtri((1 + _FALLBACK_LEVELS) / 2)
-        scales[row] = next(iter(candidates[candidates > 0]), 1.0)
-    return scales
+    return np.array(
+        [scale or _scale_past_ties(row) for scale, row in zip(_scales(centred), centred, strict=True)]
+    )
+
+
+def _scale_past_ties(centred: Floats) -> float:
+    """Widen an interval about the median until it passes the ties, and compare it with the normal law's."""
+    for coverage in _COVERAGES:
+        if half_width := np.quantile(np.abs(centred), coverage):
+            return float(half_width / ndtri((1 + coverage) / 2))
+    return 1.0
+
+
+@kernel
+def _norms(z: Floats) -> Floats:
+    """Summed accurately, so that rows with the same values in another order tie, as they do in R."""
+    p, n = z.shape
+    totals, errors = np.zeros(n), np.zeros(n)
+    for j in range(p):
+        for i in range(n):
+            totals[i], errors[i] = add_accurately(totals[i], errors[i], z[j, i] * z[j, i])
+    for i in range(n):
+        totals[i] = np.sqrt(totals[i] + errors[i])
+    return totals
 
 
 @fast_kernel

@@ -1,11 +1,13 @@
 """Factors that make the MCD scatter unbiased for normal data.
 
 Consistency: Croux & Haesbroeck (1999). Small samples: Pison, Van Aelst & Willems (2002).
+The figures in both tables are robustbase's.
 """
 
 import math
 from typing import Literal
 
+import numpy as np
 from scipy import special
 
 from native.errors import TooFewRowsError
@@ -93,11 +95,9 @@ def consistency_factor(p: int, share: float) -> float:
 def small_sample_factor(stage: Stage, n: int, p: int, alpha: float) -> float:
     if alpha == 0.5 and (p, n) in _SIMULATED:
         return _SIMULATED[p, n][stage == "reweighted"]
-    at_half, at_seven_eighths = _curve(stage, 0.5, n, p), _curve(stage, 0.875, n, p)
-    if alpha <= 0.875:
-        shrinkage = at_half + (at_seven_eighths - at_half) / 0.375 * (alpha - 0.5)
-    else:
-        shrinkage = at_seven_eighths + (1 - at_seven_eighths) / 0.125 * (alpha - 0.875)
+    # The share of the scatter that remains is known at three values of alpha, and linear between them.
+    known = {0.5: _curve(stage, 0.5, n, p), 0.875: _curve(stage, 0.875, n, p), 1.0: 1.0}
+    shrinkage = float(np.interp(alpha, list(known), list(known.values())))
     if shrinkage <= 0:
         raise TooFewRowsError(
             f"MCD's small-sample correction is negative for {n} rows and {p} columns at alpha={alpha:g}.",

@@ -18,13 +18,15 @@ from native.methods.mcd.starts import draw_rows, offer, run_starts
 from native.numerics.arrays import Floats, Integers
 from native.rstream import Stream
 
+# The same seed gives robustbase's answer only with its figures: these, down to the enumerated sizes.
 GROUP_ROWS = 300
 MOST_GROUPS = 5
-MOST_STARTS = 10_000_000
 _BEST_STARTS = 100_000
 _SHORTLIST = 10
 _ROWS_FOR_ONE_FINALIST = 5000
 _ALWAYS_ENUMERATED = {2: 22, 3: 17, 4: 15, 5: 14}  # the most rows, by number of columns
+
+MOST_STARTS = 10_000_000
 # Python regains control after this many starts, so that Ctrl-C works.
 _STARTS_PER_CALL = 512
 _FIT_CELLS_PER_CALL = 2**21  # wide tables take fewer, which bounds the memory of their fits
@@ -216,6 +218,7 @@ def _merged_stage(union: Points, h: int, shortlists: list[Shortlist], is_sample:
 
 def _final_stage(points: Points, h: int, shortlist: Shortlist) -> Optimum:
     n, p = len(points.rows), len(points.columns)
+    # robustbase's allowance: ten steps past 100,000 cells, and one fewer for each further 100,000.
     steps = 100 if n * p <= 100_000 else max(1, 11 - (n * p - 1) // 100_000)
 
     def finish(entry: tuple[float, Floats]) -> Optimum:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from native.compiler.jit import kernel
-from native.numerics.arrays import Floats, Integers
+from native.numerics.arrays import Floats
 
 _TIED_SHARE = 1e-10
 # Settling a tie as robustbase does takes h additions a window. Past this many, the middle window wins.
@@ -15,7 +15,7 @@ def tightest_window(values: Floats, h: int) -> Floats:
     spreads = _window_spreads(ordered, h)
     tied = np.flatnonzero(spreads <= spreads.min() + _TIED_SHARE * abs(spreads.min()))
     if len(tied) > 1 and spreads.min() > 0 and h * int(tied[-1]) <= _MOST_ADDITIONS:
-        rounded = _updated_spreads(ordered, h, tied)
+        rounded = _rounded_spreads(ordered[: tied[-1] + h], h)[tied]
         tied = tied[~(rounded > rounded.min())]
     first = tied[(len(tied) - 1) // 2]
     return ordered[first : first + h]
@@ -36,22 +36,23 @@ def _window_spreads(ordered: Floats, h: int) -> Floats:
     return window_sums(deviations * deviations) - sums * (sums / h)
 
 
+def _rounded_spreads(ordered: Floats, h: int) -> Floats:
+    """Each window's spread with the rounding error that it has in robustbase, where that settles ties.
+
+    A spread is Σx² − (Σx)² / h. The error is that of one running total over all terms that ever enter or leave.
+    """
+    squares, of_sums = ordered * ordered, _sums_from_the_left(ordered, h) ** 2 / h
+    changes = np.column_stack([-squares[:-h], squares[h:], -of_sums[1:], of_sums[:-1]])
+    ledger = np.concatenate([squares[:h], -of_sums[:1], changes.ravel()])
+    return np.cumsum(ledger)[h :: changes.shape[1]]
+
+
 @kernel
-def _updated_spreads(ordered: Floats, h: int, tied: Integers) -> Floats:
-    """The spreads of the `tied` windows with robustbase's rounding, which is what decides among them."""
-    windows = tied[-1] + 1
-    sums, spreads, spread = np.zeros(windows), np.empty(windows), 0.0
-    for j in range(h):
-        spread += ordered[j] * ordered[j]
-        shifted = ordered[j:]
-        for i in range(windows):
+def _sums_from_the_left(values: Floats, h: int) -> Floats:
+    """The sum of every h consecutive values. All windows advance together, which vectorises."""
+    sums = np.zeros(len(values) - h + 1)
+    for offset in range(h):
+        shifted = values[offset:]
+        for i in range(len(sums)):
             sums[i] += shifted[i]
-    spreads[0] = spread - sums[0] * sums[0] / h
-    for i in range(1, windows):
-        leaving, entering = ordered[i - 1], ordered[i + h - 1]
-        spread = spreads[i - 1] - leaving * leaving + entering * entering
-        spreads[i] = spread - sums[i] * sums[i] / h + sums[i - 1] * sums[i - 1] / h
-    chosen = np.empty(len(tied))
-    for i in range(len(tied)):
-        chosen[i] = spreads[tied[i]]
-    return chosen
+    return sums
