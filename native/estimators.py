@@ -1,5 +1,6 @@
 """The four detectors as scikit-learn estimators. Needs the extra `outlierbench[sklearn]`."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
@@ -52,7 +53,13 @@ class _Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """Negative for outliers."""
-        return self.score_samples(X) - self.offset_
+        scores = self.score_samples(X)
+        if np.isnan(self.offset_):
+            raise native.TooFewRowsError(
+                f"{type(self).__name__} was fitted to too few rows to have a cutoff.",
+                "Add rows or use fewer columns.",
+            )
+        return scores - self.offset_
 
     def predict(self, X: ArrayLike) -> Integers:
         """-1 for outliers, 1 for regular rows."""
@@ -126,7 +133,20 @@ class BaconDetector(_Detector):
 
     def fit(self, X: ArrayLike, y: object = None, *, weights: ArrayLike | None = None) -> Self:
         """`weights` are sampling weights. They are not counts of repeated rows, as `sample_weight` would be."""
-        return self._fit(X, weights=weights)
+        try:
+            return self._fit(X, weights=weights)
+        except native.TooFewRowsError as error:
+            values = self._validate(X)
+            n, p = values.shape
+            if not p < n <= 3 * p + 1 or weights is not None or np.isnan(values).any():
+                raise
+            warnings.warn(f"{error.cause} This fit is the classical one, and cannot flag rows.", stacklevel=2)
+        # scikit-learn 1.6 demands a fit to 10 rows of 4 columns. BACON's cutoff grows without bound as the
+        # rows fall to 3p + 1, so in the limit every row is good.
+        self.location_, self.covariance_ = values.mean(axis=0), np.atleast_2d(np.cov(values.T, ddof=0))
+        self.cutoff_ = self.offset_ = np.nan
+        self.__dict__.pop("result_", None)
+        return self
 
 
 class McdDetector(_Detector):
