@@ -20,7 +20,10 @@ def nearest_donors(donors: Floats, recipients: Floats, *, count: int = 1) -> Int
     """
     count = min(require_whole("count", count, 1), len(donors))
     if not (count and np.isfinite(donors).all() and np.isfinite(recipients).all()):
-        raise InputError("Matching needs at least one donor, and finite values throughout.")
+        raise InputError(
+            "Matching needs at least one donor, and finite values throughout.",
+            "Add donors, or leave gaps out.",
+        )
     sides = []
     for sign in (1, -1):
         order = np.argsort(sign * donors, kind="stable")

@@ -1,4 +1,4 @@
-"""What every detector promises, whatever its method."""
+"""What every detector promises, whatever its method. The tests walk the registry in harness/detectors.py."""
 
 import copy
 import dataclasses
@@ -16,51 +16,63 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import native
+from harness import detectors
 from native.compiler import threads
 
 
 class Detector(NamedTuple):
     function: object
     exempt: dict  # the changes of the data that may move its distances, each with the reason
-    columns: int = 4
-    threaded_rows: int = threads.CELLS_FOR_THREADS // 4 + 77
-    scores_gaps: bool = False
+    columns: int
+    scores_gaps: bool
+    threaded_rows: int | None  # a size at which it must use threads
 
 
-ONE_COLUMN = {"columns": 1, "threaded_rows": threads.CELLS_FOR_THREADS + 77}
 NNVE_UNITS = "variances settle by an absolute bound, and the arc follows the axes of the raw scale"
+EXEMPT = {
+    "msd": {
+        "column scales": "a column in large units dominates the random directions",
+        "rotation": "the random directions do not turn with the data",
+    },
+    "mcd": {"row order": "starts are drawn by row number"},
+    "mcd deterministic": {"rotation": "the starts are built column by column"},
+    "bacon": {
+        "column scales": "the start is chosen by Euclidean distance",
+        "rotation": "the start is centred on the columns' medians",
+    },
+    "nnve": {
+        "scale": NNVE_UNITS,
+        "column scales": NNVE_UNITS,
+        "rotation": "each column is scaled by its MAD",
+    },
+}
+MANY_CELLS = threads.CELLS_FOR_THREADS + 308
+THREADED_ROWS = {
+    "msd": 5000,
+    "mcd": MANY_CELLS // 4,
+    "mcd deterministic": 5000,
+    "bacon": MANY_CELLS // 4,
+    "bacon version 1": MANY_CELLS // 4,
+    "nnve": 9000,
+    "tukey": MANY_CELLS,
+    "grubbs repeated": MANY_CELLS,
+}
+# Settings that make another method of a declared one.
+FORMS = {
+    "mcd": {"mcd": {}, "mcd deterministic": {"starts": "deterministic"}},
+    "bacon": {"bacon": {}, "bacon version 1": {"version": 1}},
+    "grubbs": {"grubbs repeated": {"repeat": True}},
+}
 DETECTORS = {
-    "msd": Detector(
-        native.msd,
-        {
-            "column scales": "a column in large units dominates the random directions",
-            "rotation": "the random directions do not turn with the data",
-        },
-        threaded_rows=5000,
-    ),
-    "mcd": Detector(native.mcd, {"row order": "starts are drawn by row number"}),
-    "mcd deterministic": Detector(
-        partial(native.mcd, starts="deterministic"),
-        {"rotation": "the starts are built column by column"},
-        threaded_rows=5000,
-    ),
-    "bacon": Detector(
-        native.bacon,
-        {
-            "column scales": "the start is chosen by Euclidean distance",
-            "rotation": "the start is centred on the columns' medians",
-        },
-        scores_gaps=True,
-    ),
-    "bacon version 1": Detector(partial(native.bacon, version=1), {}, scores_gaps=True),
-    "nnve": Detector(
-        native.nnve,
-        {"scale": NNVE_UNITS, "column scales": NNVE_UNITS, "rotation": "each column is scaled by its MAD"},
-        threaded_rows=9000,
-    ),
-    "boxplot": Detector(native.boxplot, {}, **ONE_COLUMN),
-    "boxplot fqn": Detector(partial(native.boxplot, scale="fqn"), {}, **ONE_COLUMN),
-    "grubbs": Detector(partial(native.grubbs, repeat=True), {}, **ONE_COLUMN),
+    name: Detector(
+        partial(getattr(native, declared.function), **declared.options, **form),
+        EXEMPT.get(name, {}),
+        4 if declared.multivariate else 1,
+        declared.takes_gaps,
+        THREADED_ROWS.get(name),
+    )
+    for declared in detectors.DETECTORS.values()
+    for name, form in FORMS.get(declared.name, {declared.name: {}}).items()
 }
 EVERY = pytest.mark.parametrize("detector", DETECTORS.values(), ids=DETECTORS)
 
@@ -187,10 +199,12 @@ def test_rows_with_gaps_keep_their_place(detector, marker, missing):
     for name, value in arrays(expected).items():
         if name == "best":
             value = np.flatnonzero(present)[value]
-        elif value.shape == expected.scored.shape:
-            spread = np.full(len(x), False if value.dtype == bool else np.nan)
+        elif value.shape[:1] == expected.scored.shape:
+            spread = np.full((len(x), *value.shape[1:]), False if value.dtype == bool else np.nan)
             spread[present], value = value, spread
         assert_array_equal(getattr(result, name), value, err_msg=name)
+    others = fields(expected).keys() - arrays(expected).keys()
+    np.testing.assert_equal(*({name: getattr(fit, name) for name in others} for fit in (result, expected)))
 
 
 @EVERY
@@ -211,10 +225,51 @@ def test_extreme_units_give_the_right_flags_or_a_typed_error(detector, scale):
     if 1e-150 < scale < 1e150:
         result = detector.function(x)
         assert result.outliers[:3].all() and result.outliers.mean() < 0.25
-        assert np.isfinite(result.scatter).all() and (result.scatter.diagonal() > 0).all()
+        if isinstance(result, native.Detection):
+            assert np.isfinite(result.scatter).all() and (result.scatter.diagonal() > 0).all()
     else:
         with pytest.raises(native.NonFiniteError, match="column index"):
             detector.function(x)
+
+
+SECRET = 7654.321
+
+
+def with_cells(rows, value):
+    def spoil(x):
+        x[rows, -1] = value
+        return x
+
+    return spoil
+
+
+# How the table is spoilt, and the row that is then at fault. Its column is the last.
+FAULTS = {
+    "infinite": (with_cells(9, np.inf), 9),
+    "huge": (with_cells(9, SECRET * 1e200), 9),
+    "constant": (with_cells(slice(None), SECRET), None),
+    "mostly tied": (with_cells(slice(20, None), SECRET), None),
+    "empty": (with_cells(slice(None), np.nan), None),
+}
+
+
+@EVERY
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("wrap", [native.labelled, lambda x, names, rows: pd.DataFrame(x, rows, names)])
+def test_errors_and_notes_use_the_tables_names_and_quote_no_value(detector, fault, wrap):
+    spoil, row = FAULTS[fault]
+    x = spoil(synthetic(detector.columns))
+    x[4] = np.nan
+    names = [*"abc"[: detector.columns - 1], "wages"]
+    try:
+        said = " ".join(detector.function(wrap(x, names, [f"firm{i}" for i in range(len(x))])).notes)
+        assert fault == "mostly tied"
+    except native.InputError as raised:
+        error, said = pickle.loads(pickle.dumps(raised)), str(raised)
+        assert type(error) is type(raised) and str(error) == said == f"{error.cause} {error.remedy}"
+        assert (error.column, error.row) == (detector.columns - 1, row)
+        assert "column 'wages'" in error.cause and (row is None or f"row firm{row}" in error.cause)
+    assert "index" not in said and "654" not in said
 
 
 @EVERY
@@ -239,7 +294,7 @@ def test_nor_do_the_stages_of_fast_mcd(n, monkeypatch):
 
 
 def check_thread_counts(detector, n, monkeypatch):
-    x = synthetic(detector.columns, n)
+    x = synthetic(detector.columns, n or 5000)
     with native.thread_limit(1):
         alone = detector.function(x)
     pool, requests = threads._pool(), []
@@ -247,13 +302,13 @@ def check_thread_counts(detector, n, monkeypatch):
     for count in 2, 3:
         with native.thread_limit(count):
             assert_identical(detector.function(x), alone)
-    assert requests, "the table is too small to be given threads"
+    assert requests or n is None, "the table is too small to be given threads"
 
 
 def on_two_threads(name):
     detector = DETECTORS[name]
     with native.thread_limit(2):
-        return detector.function(synthetic(detector.columns, detector.threaded_rows))
+        return detector.function(synthetic(detector.columns, detector.threaded_rows or 5000))
 
 
 @pytest.fixture(scope="module")
@@ -273,5 +328,7 @@ def test_several_threads_may_call_at_once(expected):
 def test_worker_processes_give_the_same_results_once_threads_have_run(start, expected):
     with multiprocessing.get_context(start).Pool(1) as pool:
         for name, detector in DETECTORS.items():
-            job = pool.apply_async(detector.function, [synthetic(detector.columns, detector.threaded_rows)])
+            job = pool.apply_async(
+                detector.function, [synthetic(detector.columns, detector.threaded_rows or 5000)]
+            )
             assert_identical(job.get(timeout=120), expected[name])

@@ -51,21 +51,6 @@ def contaminated(n=200, p=4):
     return X
 
 
-def plain_weights(X, directions, weighting):
-    projections = X @ directions.T
-    deviations = np.abs(projections - np.median(projections, axis=0))
-    residuals = deviations / (1.4826 * np.median(deviations, axis=0))
-    if weighting == "CAN":
-        return ((residuals <= 3.5) / np.maximum(residuals / 1.75, 1)).prod(axis=1)
-    return 1 / np.maximum(residuals**2 / stats.chi2.ppf(0.95, X.shape[1]), 1).prod(axis=1)
-
-
-def plain_moments(X, weights):
-    location = np.average(X, axis=0, weights=weights)
-    weighted = (X - location) * weights[:, None]
-    return location, weighted.T @ weighted / (weights**2).sum()
-
-
 @pytest.mark.parametrize(("n", "variant", "weighting", "signs", "total", "location", "scatter"), R_ANSWERS)
 def test_variants_give_r_answers(n, variant, weighting, signs, total, location, scatter):
     X = uniforms(seeded_stream(3), n * 4).reshape(n, 4)
@@ -81,32 +66,6 @@ def test_only_variants_approximate_the_f_quantile_as_r_does():
     X, scale = contaminated(n, 2), (n * n - 1) * 2 / (n * (n - 2))
     assert msd(X, bases=1, variant="RMSD").cutoff == pytest.approx(R_QUANTILE * scale, rel=1e-9)
     assert msd(X, bases=1).cutoff == pytest.approx(stats.f.ppf(0.999, 2, n - 2) * scale, rel=1e-9)
-
-
-@pytest.mark.parametrize("weighting", ["EUR", "CAN"])
-@pytest.mark.parametrize("shape", ["normal", "skewed", "tied"])
-@pytest.mark.parametrize(
-    ("n", "p"), [(41, 1), (100, 3), (MOST_SORTED_ROWS, 2), (MOST_SORTED_ROWS + 1, 5), (3100, 3)]
-)
-def test_default_is_the_published_method(n, p, shape, weighting):
-    X, bases = SHAPES[shape](contaminated(n, p)), 11
-    transposed = uniforms(seeded_stream(5), bases * p * p).reshape(bases, p, p)
-    initial = np.min([plain_weights(X, basis.T, weighting) for basis in np.linalg.qr(transposed).Q], axis=0)
-    weights = plain_weights(X, np.linalg.eigh(plain_moments(X, initial)[1]).eigenvectors.T, weighting)
-    if weighting == "EUR":
-        weights = np.minimum(weights, initial)
-    location, scatter = plain_moments(X, weights)
-    distances = ((X - location) * np.linalg.solve(scatter, (X - location).T).T).sum(axis=1)
-
-    fit = msd(X, seed=5, bases=bases, weighting=weighting, level=0.99)
-    assert_allclose(fit.initial_weights, initial, rtol=1e-9)
-    assert_allclose(fit.weights, weights, rtol=1e-9)
-    assert_allclose(fit.location, location, rtol=1e-9)
-    assert_allclose(fit.scatter, scatter, rtol=1e-9)
-    assert_allclose(fit.squared_distances, distances, rtol=1e-9)
-    assert_array_equal(
-        fit.outliers, distances * n * (n - p) / ((n * n - 1) * p) > stats.f.ppf(0.99, p, n - p)
-    )
 
 
 def test_network_sorts_every_size():

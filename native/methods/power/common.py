@@ -66,7 +66,7 @@ def common_power(X: ArrayLike, *, family: Family = "box-cox", powers: ArrayLike 
     if values.ndim != 2:
         raise InputError(f"The data have shape {values.shape}.", "Pass a table of rows and columns.")
     if grid.ndim != 1 or not len(grid) or not np.isfinite(grid).all():
-        raise SettingError("powers must be a list of one or more finite numbers.")
+        raise SettingError("powers must be a list of one or more finite numbers.", "Correct that setting.")
     p = values.shape[1]
     centres, scales = np.zeros(p), np.ones(p)
     curves, weights = {}, {}
