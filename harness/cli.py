@@ -1,11 +1,13 @@
 """The `outlierbench` command. Commands import their libraries late, so that --help starts at once."""
 
+import io
 import signal
 import sys
 import traceback
 
 import typer
 
+from harness._support.invocation import invoked_with
 from harness._support.progress import shown_by
 from harness.commands.bench import bench
 from harness.commands.detect import detect
@@ -32,10 +34,14 @@ for command in (validate, bench, stress, detect, impute, survey, simulate, tune,
 
 
 def main() -> None:
+    # Redirected output on Windows is in a code page that lacks ≥ and many letters of column names.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Unwinding on `kill` ends child processes and removes unfinished files, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with shown_by(ProgressBar):
+        with shown_by(ProgressBar), invoked_with(sys.argv[1:]):
             app()
     except KeyboardInterrupt:
         sys.exit(ExitStatus.INTERRUPTED)

@@ -3,28 +3,40 @@
 import os
 import platform
 import re
-import shlex
-import sys
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
+from typing import TypedDict
 
 import psutil
 
-from harness._support.results import Record
+from harness._support.invocation import command_line
 from native.compiler.threads import available_cores
 
 _LIBRARIES = ("outlierbench", "numpy", "scipy", "numba", "pandas", "rpy2", "scikit-learn")
 
 
-def audit_trail(threads: int) -> Record:
+class Audit(TypedDict):
+    command: str
+    date: str
+    versions: dict[str, str]
+    processor: str
+    cores: int
+    threads: int
+    memory_gb: int
+    system: str
+    blas_settings: dict[str, str]
+
+
+def audit_trail(threads: int, call: str = "none: called from Python") -> Audit:
+    """`call` stands for the command where no command line is running."""
     versions = {"Python": platform.python_version()}
     for library in _LIBRARIES:
         with suppress(metadata.PackageNotFoundError):
             versions[library] = metadata.version(library)
     return {
-        "command": shlex.join(["outlierbench", *sys.argv[1:]]),
+        "command": command_line() or call,
         "date": datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
         "versions": versions,
         "processor": _processor(),

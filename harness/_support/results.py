@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -14,6 +14,10 @@ type Record = dict[str, Any]
 FORMAT = 1
 RESULTS_FILE = "results.json"
 REPORT_FILE = "report.html"
+
+
+class _Stamp(msgspec.Struct):
+    format: Annotated[int, msgspec.Meta(ge=1)]
 
 
 def as_saved(kind: str, results: object) -> Record:
@@ -30,16 +34,23 @@ def load_results(folder: Path) -> Record:
     path = folder / RESULTS_FILE
     try:
         saved: Record = msgspec.json.decode(path.read_bytes())
-        version = saved["format"]
+        version = msgspec.convert(saved, _Stamp).format
     except OSError as error:
         raise UsageError(
             f"Cannot read {path}: {error.strerror}.", "Name a folder that a run wrote."
         ) from None
-    except (msgspec.DecodeError, ValueError, KeyError, TypeError):
-        raise UsageError(f"{path} is not a results file of outlierbench, or is damaged.") from None
-    if version not in range(1, FORMAT + 1):
+    except (msgspec.DecodeError, ValueError, RecursionError):
+        raise damaged(folder) from None
+    if version > FORMAT:
         raise UsageError(f"{path} has format {version}.", "Upgrade outlierbench to read it.")
     return saved
+
+
+def damaged(folder: Path) -> UsageError:
+    return UsageError(
+        f"{folder / RESULTS_FILE} is not a results file of outlierbench, or is damaged.",
+        "Restore it from a copy, or run the command again.",
+    )
 
 
 def _plain(value: object) -> object:

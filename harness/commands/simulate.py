@@ -5,10 +5,15 @@ import typer
 from typer import Argument, Option
 
 from harness.commands import options as o
+from harness.detectors import MULTIVARIATE
 
 
 def _factor(name: str, meaning: str, paper: str) -> Any:
     return Option(f"--{name}", metavar="X,...", help=f"{meaning} [default: {paper}]")
+
+
+def _list(given: list[str] | None) -> list[str] | None:
+    return o.split_commas(given) if given else None
 
 
 def simulate(
@@ -25,7 +30,12 @@ def simulate(
     df: Annotated[list[str] | None, _factor("df", "Their degrees of freedom.", "2,10,inf")] = None,
     methods: Annotated[
         list[str] | None,
-        Option("--method", "--methods", metavar="NAME,...", help="[default: msd,bacon,mcd,nnve]"),
+        Option(
+            "--method",
+            "--methods",
+            metavar="NAME,...",
+            help=f"Any of {', '.join(MULTIVARIATE)}. [default: msd,bacon,mcd,nnve]",
+        ),
     ] = None,
     levels: Annotated[
         list[str] | None,
@@ -59,23 +69,31 @@ def simulate(
 
     After an interruption, the same command resumes. With --check-r, the exit status is that of validate.
     """
-    from harness.simulation.reading import read_design
-    from harness.simulation.study import run_study
+    from harness._support.results import REPORT_FILE
+    from harness.api import simulation as api
+    from harness.commands.simulate_text import announced, study_text
+    from harness.simulation.reading import Choices, read_design
+    from harness.simulation.study import StudyRequest
 
-    lists = {"n": n, "p": p, "alpha": alpha, "r": r, "delta": delta, "lambda": variance, "eta": eta, "df": df}
-    chosen: dict[str, Any] = {
-        name: o.split_commas(given) for name, given in (lists | {"methods": methods}).items() if given
-    }
-    chosen |= {"replicates": replicates, "false_alarm_rate": false_alarm_rate, "seed": seed}
-    design = read_design(file, chosen, o.split_commas(levels))
-    raise typer.Exit(
-        run_study(
-            design,
-            out,
-            design_file=file,
-            workers=workers,
-            scheduler=scheduler,
-            check_r=check_r,
-            r_seconds=time_limit,
-        )
+    choices = Choices(
+        n=_list(n),
+        p=_list(p),
+        alpha=_list(alpha),
+        r=_list(r),
+        delta=_list(delta),
+        variance=_list(variance),
+        eta=_list(eta),
+        df=_list(df),
+        methods=_list(methods),
+        replicates=replicates,
+        false_alarm_rate=false_alarm_rate,
+        seed=seed,
     )
+    design = read_design(file, choices, o.split_commas(levels))
+    request = StudyRequest(
+        design, out, workers=workers, scheduler=scheduler, check_r=check_r, r_seconds=time_limit
+    )
+    with announced(design) as announce:
+        result = api.simulate(request, design_file=file, on_start=announce)
+    print(f"{study_text(result)}\nTable: {out / api.TABLE_FILE}\nReport: {out / REPORT_FILE}")
+    raise typer.Exit(result.check.exit_status if result.check else 0)

@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from harness.commands import options as o
+from harness.detectors import DETECTORS
 
 
 def tune(
@@ -17,7 +18,7 @@ def tune(
             "--detector",
             "--method",
             metavar="NAME,...",
-            help="tukey, mad, fqn, qn, grubbs, msd, bacon, mcd, nnve.",
+            help=f"{', '.join(DETECTORS)}.",
         ),
     ] = None,
     by: Annotated[
@@ -53,6 +54,26 @@ def tune(
 
     With no arguments, reproduces the published tables of the H-measure.
     """
-    from harness.tuning.run import run_tuning
+    from harness._support.results import REPORT_FILE
+    from harness.api import tuning as api
+    from harness.commands.tune_text import tuning_text
+    from harness.tables import ReadOptions
+    from harness.tuning.request import ModelChoices, TuningRequest
 
-    run_tuning(locals())
+    request = TuningRequest(
+        file=file,
+        reading=ReadOptions(
+            separator=separator, decimal=decimal, encoding=encoding, sheet=sheet, missing=missing or ()
+        ),
+        truth=truth,
+        outlier_value=outlier_value,
+        scores=scores,
+        columns=columns,
+        model=ModelChoices(epsilon=epsilon, mu=mu, sigma=sigma, n=n, p=p, replicates=replicates),
+        detectors=o.split_commas(detectors),
+        by=by,
+        bound=bound,
+        positive=positive,
+        seed=seed,
+    )
+    print(f"{tuning_text(api.tune(request, out))}\nReport: {out / REPORT_FILE}")

@@ -9,7 +9,15 @@ from pathlib import Path
 
 from harness._support import wording
 from harness._support.files import require_writable, write_files
-from harness._support.results import REPORT_FILE, RESULTS_FILE, Record, as_saved, load_results, results_bytes
+from harness._support.results import (
+    REPORT_FILE,
+    RESULTS_FILE,
+    Record,
+    as_saved,
+    damaged,
+    load_results,
+    results_bytes,
+)
 from harness.errors import UsageError
 
 _TEMPLATES = Path(__file__).parent / "templates"
@@ -47,17 +55,33 @@ def write_report(
 
 
 def redraw(folder: Path) -> Path:
-    write_files({folder / REPORT_FILE: render(load_results(folder)).encode()})
+    import jinja2
+
+    saved = load_results(folder)
+    try:
+        page = render(saved)
+    except UsageError:
+        raise
+    except (
+        jinja2.UndefinedError,
+        ArithmeticError,
+        AttributeError,
+        LookupError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise damaged(folder) from error  # a part is missing, or is of another type
+    write_files({folder / REPORT_FILE: page.encode()})
     return folder / REPORT_FILE
 
 
 def render(saved: Record) -> str:
     import jinja2
 
-    kind = saved.get("kind")
+    kind = saved["kind"]
     if kind not in {template.stem for template in _TEMPLATES.glob("[!_]*.html")}:
         raise UsageError(
-            f"These results are of the unknown kind {kind!r}. Upgrade outlierbench to draw them."
+            f"These results are of the unknown kind {kind!r}.", "Upgrade outlierbench to draw them."
         )
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),

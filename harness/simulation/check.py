@@ -3,26 +3,25 @@
 import time
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import batched
+from statistics import fmean
 
 import numpy as np
 
 import native
 from harness._support.progress import progress
-from harness._support.results import Record
 from harness.catalogue import all_pairs
-from harness.catalogue.pair import Evidence
 from harness.data.dataset import Dataset
+from harness.detectors import DETECTORS
 from harness.errors import UsageError
-from harness.ports import run_port
 from harness.simulation.design import Cell, Design, describe
 from harness.simulation.draws import Trial, run_draw
-from harness.simulation.methods import METHODS
-from harness.simulation.tally import mean_and_error
-from harness.validation.judging import judge
-from harness.validation.references import run_live
-from harness.validation.running import r_signs
-from harness.validation.verdicts import AGREEMENT, exit_status
+from harness.simulation.results import Check, CheckedFit, Cost, MethodCheck, Seconds
+from harness.simulation.tally import Sums
+from harness.validation.references import References, run_live
+from harness.validation.running import run_case
+from harness.validation.verdicts import AGREEMENT, Verdict, exit_status
 from native.methods.generators import Mixture, contaminated_mixture
 from native.numerics.arrays import Booleans
 from native.rstream import seeded_stream, uniforms
@@ -33,6 +32,27 @@ MOST_DRAWS = 10_000
 # The sides take turns, so that drift in the machine favours neither.
 _DRAWS_PER_TURN = 10
 _LISTED = 20
+_FIXED_LEVELS = {"mcd/rrcov": 0.975}  # references that cannot be given a level, and the one that they use
+
+
+@dataclass(frozen=True, kw_only=True)
+class _BothFits:
+    """Our default beside R, on a draw that both fitted."""
+
+    rows: int
+    r_only: int
+    python_only: int
+    total_rate_change: float
+    cost: Seconds
+
+
+@dataclass(frozen=True)
+class _Compared:
+    draw: str
+    verdict: Verdict
+    explanation: str
+    versions: dict[str, str]
+    both: _BothFits | None
 
 
 class RCheck:
@@ -41,7 +61,10 @@ class RCheck:
         self._design, self._session = design, session
         self._draws = _choose_draws(design, count)
         pairs = {pair.name: pair for pair in all_pairs()}
-        self._pairs = {name: pairs[METHODS[name].pair] for name in design.levels}
+        for name in design.levels:
+            if not DETECTORS[name].pairs:
+                raise UsageError(f"{name} has no R reference for --check-r.", "Leave it out of --methods.")
+        self._pairs = {name: pairs[DETECTORS[name].pairs[0]] for name in design.levels}
         self._warm_r()
 
     def _warm_r(self) -> None:
@@ -52,8 +75,8 @@ class RCheck:
             if outcome.status is Status.UNAVAILABLE:
                 raise UsageError(f"--check-r needs {pair.reference.name} in a live R: {outcome.message}")
 
-    def run(self) -> Record:
-        found: dict[str, list[Record]] = {name: [] for name in self._pairs}
+    def run(self) -> Check:
+        found: dict[str, list[_Compared]] = {name: [] for name in self._pairs}
         whole_seconds = []
         with progress(len(self._draws), even_steps=True) as shown:
             for turn in batched(self._draws, _DRAWS_PER_TURN):
@@ -64,66 +87,58 @@ class RCheck:
                     for name, trial in trials.items():
                         found[name].append(self._compare(name, *draw, data, trial))
                     shown.advance()
-        verdicts = ((name, record["verdict"]) for name, records in found.items() for record in records)
-        return {
-            "draws": len(self._draws),
-            "methods": {name: self._summarise(name, records) for name, records in found.items()},
-            "cost": _cost(whole_seconds, found),
-            "exit_status": int(exit_status(verdicts)),
-        }
+        return Check(
+            draws=len(self._draws),
+            methods={name: self._summarise(name, fits) for name, fits in found.items()},
+            cost=_cost(whole_seconds, found),
+            exit_status=exit_status((name, fit.verdict) for name, fits in found.items() for fit in fits),
+        )
 
     def _timed(self, cell: Cell, replicate: int) -> tuple[float, Mixture, dict[str, Trial]]:
         began = time.perf_counter()
         data, trials = run_draw(self._design, cell, replicate)
         return time.perf_counter() - began, data, trials
 
-    def _compare(self, name: str, cell: Cell, replicate: int, drawn: Mixture, trial: Trial) -> Record:
-        method, pair, data = METHODS[name], self._pairs[name], Dataset({"x": drawn.x})
+    def _compare(self, name: str, cell: Cell, replicate: int, drawn: Mixture, trial: Trial) -> _Compared:
+        pair, level = self._pairs[name], self._design.levels[name]
         data_seed, method_seed = self._design.seeds(cell, replicate)
-        level = self._design.levels[name] if method.r_takes_level else method.paper_level
-        settings = method.settings(level, method_seed)
-        theirs = run_live(self._session, pair.reference, data, settings)
+        r_level = _FIXED_LEVELS.get(pair.name, level)
+        settings = DETECTORS[name].settings(level=r_level, seed=method_seed)
+        run = run_case(pair, Dataset({"x": drawn.x}), settings, References(self._session))
+        theirs = run.evidence.theirs
         if theirs.status in (Status.TIMED_OUT, Status.OUT_OF_MEMORY, Status.CRASHED):
             self._warm_r()  # these end R, and a cold one would flatter us
-        ours = run_port(pair.port_for(theirs), data, {**settings, **r_signs(pair, theirs)})
-        judgement = judge(pair, Evidence(data, settings, ours, theirs))
-        record: Record = {
-            "draw": f"{describe(cell.record())}; data seed {data_seed}, method seed {method_seed}",
-            "verdict": judgement.verdict,
-            "explanation": judgement.explanation,
-            "versions": theirs.versions,
-        }
-        if trial.fit is None or trial.counts is None or not theirs.answered:
-            return record
-        flags = _r_flags(theirs, None if level == self._design.levels[name] else trial.fit.cutoff)
-        return record | {
-            "rows": cell.n,
-            "r_only": int((flags & ~trial.fit.outliers).sum()),
-            "python_only": int((~flags & trial.fit.outliers).sum()),
-            "total_rate_change": trial.counts.total_rate - native.confusion(flags, drawn.outliers).total_rate,
-            "seconds": trial.seconds,
-            "r_seconds": theirs.seconds[0],
-        }
+        both = None
+        if trial.fit is not None and trial.counts is not None and theirs.answered:
+            flags = _r_flags(theirs, None if r_level == level else trial.fit.cutoff)
+            both = _BothFits(
+                rows=cell.n,
+                r_only=int((flags & ~trial.fit.outliers).sum()),
+                python_only=int((~flags & trial.fit.outliers).sum()),
+                total_rate_change=trial.counts.total_rate
+                - native.confusion(flags, drawn.outliers).total_rate,
+                cost=Seconds(trial.seconds, theirs.seconds[0]),
+            )
+        draw = f"{describe(cell.factors())}; data seed {data_seed}, method seed {method_seed}"
+        return _Compared(draw, run.judgement.verdict, run.judgement.explanation, dict(theirs.versions), both)
 
-    def _summarise(self, name: str, records: Sequence[Record]) -> Record:
-        both = [record for record in records if "rows" in record]
-        changes = [record["total_rate_change"] for record in both]
-        others = sorted(
-            (r for r in records if r["verdict"] not in AGREEMENT), key=lambda r: r["verdict"] != "differs"
+    def _summarise(self, name: str, fits: Sequence[_Compared]) -> MethodCheck:
+        both = [fit.both for fit in fits if fit.both]
+        others = [fit for fit in fits if fit.verdict not in AGREEMENT]
+        others.sort(key=lambda fit: fit.verdict is not Verdict.DIFFERS)
+        return MethodCheck(
+            reference=self._pairs[name].reference.name,
+            note=self._pairs[name].reference.note,
+            versions=next((fit.versions for fit in fits if fit.versions), {}),
+            verdicts=dict(Counter(str(fit.verdict) for fit in fits)),
+            exceptions=[CheckedFit(fit.draw, str(fit.verdict), fit.explanation) for fit in others[:_LISTED]],
+            fitted_by_both=len(both),
+            rows=sum(fit.rows for fit in both),
+            r_only=sum(fit.r_only for fit in both),
+            python_only=sum(fit.python_only for fit in both),
+            draws_changed=sum(fit.r_only + fit.python_only > 0 for fit in both),
+            total_rate_change=Sums.of(np.array([fit.total_rate_change for fit in both])).mean(),
         )
-        return {
-            "reference": self._pairs[name].reference.name,
-            "note": self._pairs[name].reference.note,
-            "versions": next((record["versions"] for record in records if record["versions"]), {}),
-            "verdicts": Counter(record["verdict"] for record in records),
-            "exceptions": [
-                {key: r[key] for key in ("draw", "verdict", "explanation")} for r in others[:_LISTED]
-            ],
-            "fitted_by_both": len(both),
-            **{count: sum(record[count] for record in both) for count in ("rows", "r_only", "python_only")},
-            "draws_changed": sum(record["r_only"] + record["python_only"] > 0 for record in both),
-            "total_rate_change": mean_and_error(len(changes), sum(changes), sum(c * c for c in changes)),
-        }
 
 
 def _choose_draws(design: Design, count: int) -> list[tuple[Cell, int]]:
@@ -143,17 +158,23 @@ def _r_flags(theirs: Outcome, cutoff: float | None) -> Booleans:
     return answer["squared_distances"] >= cutoff
 
 
-def _cost(whole_seconds: Sequence[float], found: dict[str, list[Record]]) -> Record | None:
+def _cost(whole_seconds: Sequence[float], found: dict[str, list[_Compared]]) -> Cost | None:
     """Mean seconds over the draws that both sides fitted with every method."""
-    timed = [
-        i for i in range(len(whole_seconds)) if all("seconds" in records[i] for records in found.values())
-    ]
+    timed = [i for i in range(len(whole_seconds)) if all(fits[i].both for fits in found.values())]
     if not timed:
         return None
-    methods = {
-        name: {side: np.mean([records[i][side] for i in timed]) for side in ("seconds", "r_seconds")}
-        for name, records in found.items()
-    }
-    ours, theirs = np.mean([whole_seconds[i] for i in timed]), sum(m["r_seconds"] for m in methods.values())
-    cost = {"draws": len(timed), "methods": methods, "seconds": ours, "r_seconds": theirs}
-    return cost | {"speed_up": theirs / ours, "target": TARGET}
+    methods = {}
+    for name, fits in found.items():
+        costs = [both.cost for i in timed if (both := fits[i].both)]
+        methods[name] = Seconds(
+            fmean(cost.seconds for cost in costs), fmean(cost.r_seconds for cost in costs)
+        )
+    ours, theirs = fmean(whole_seconds[i] for i in timed), sum(cost.r_seconds for cost in methods.values())
+    return Cost(
+        draws=len(timed),
+        methods=methods,
+        seconds=ours,
+        r_seconds=theirs,
+        speed_up=theirs / ours,
+        target=TARGET,
+    )

@@ -7,7 +7,9 @@ from hashlib import sha256
 from itertools import product
 from typing import Any, NamedTuple
 
-from harness._support.results import Record
+import msgspec
+
+from harness.simulation.results import SavedDesign, Value
 from native.methods.generators import Mixture, contaminated_mixture
 
 # The grid of Wada, Kawano and Tsubaki (2020). It does not state n; its percentages fit 100.
@@ -21,6 +23,8 @@ PAPER_GRID: dict[str, tuple[float, ...]] = {
     "eta": (0.0, 1.0, 5.0, 10.0),
     "df": (2.0, 10.0, math.inf),
 }
+# Its methods, best first by its conclusions, and the level at which it ran each.
+PAPER_LEVELS = {"msd": 0.999, "bacon": 0.99, "mcd": 0.975, "nnve": 0.999}
 SYMBOLS = {"n": "n", "p": "p", "alpha": "α", "r": "r", "delta": "δ", "lambda": "λ", "eta": "η", "df": "Df"}
 # A cell of more draws is run in several blocks, so that it too is shared out, saved as it goes, and
 # needs no more memory.
@@ -56,7 +60,7 @@ class Cell(NamedTuple):
             **outlying,
         )
 
-    def record(self) -> Record:
+    def factors(self) -> dict[str, Value]:
         return dict(zip(PAPER_GRID, map(_storable, self), strict=True))
 
 
@@ -69,7 +73,7 @@ class Block(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Design:
     grid: Mapping[str, tuple[Any, ...]]
-    levels: Mapping[str, float]  # of each method that runs
+    levels: Mapping[str, float | None]  # of each method that runs; None if it has no level
     replicates: int
     false_alarm_rate: float  # at which the methods' power is compared
     seed: int
@@ -87,26 +91,21 @@ class Design:
         digest = sha256(repr((self.seed, *cell, replicate)).encode()).digest()
         return int.from_bytes(digest[:4]) >> 1, int.from_bytes(digest[4:8]) >> 1
 
-    def record(self) -> Record:
-        return {
-            **{factor: list(map(_storable, values)) for factor, values in self.grid.items()},
-            "levels": dict(self.levels),
-            "replicates": self.replicates,
-            "false_alarm_rate": self.false_alarm_rate,
-            "seed": self.seed,
-        }
+    def saved(self) -> SavedDesign:
+        grid = {factor: list(map(_storable, values)) for factor, values in self.grid.items()}
+        return msgspec.convert(vars(self) | grid, SavedDesign)
 
 
-def _storable(value: float | None) -> float | str | None:
+def _storable(value: float | None) -> Value:
     """JSON has no infinity."""
     return "inf" if value == math.inf else value
 
 
-def shown(value: float | str | None) -> str:
+def shown(value: Value) -> str:
     return "–" if value is None else "∞" if value == "inf" else f"{value:.10g}"
 
 
-def describe(factors: Record) -> str:
+def describe(factors: Mapping[str, Value]) -> str:
     return ", ".join(
         f"{symbol} = {shown(factors[name])}"
         for name, symbol in SYMBOLS.items()

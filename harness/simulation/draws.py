@@ -2,11 +2,15 @@
 
 import math
 import time
+from collections.abc import Mapping
+from hashlib import sha256
 from typing import NamedTuple
 
+import numpy as np
+
 import native
+from harness.detectors import DETECTORS
 from harness.simulation.design import Cell, Design
-from harness.simulation.methods import METHODS
 from native.methods.generators import Mixture
 
 MEASURES = {
@@ -25,7 +29,7 @@ class Trial(NamedTuple):
 
     seconds: float
     scores: tuple[float, ...] = (math.nan,) * len(MEASURES)  # NaN where undefined
-    fit: native.Detection | None = None
+    fit: native.Scores | None = None
     counts: native.Confusion | None = None
     failure: native.InputError | None = None
 
@@ -37,12 +41,22 @@ def run_draw(design: Design, cell: Cell, replicate: int) -> tuple[Mixture, dict[
         return data, {name: _try_method(design, name, data, method_seed) for name in design.levels}
 
 
+def witness(trials: Mapping[str, Trial]) -> str:
+    """A digest of one draw's distances, cutoffs and scores. Single precision keeps rounding noise out of it."""
+    digest = sha256()
+    for trial in trials.values():
+        fitted = np.append(trial.fit.squared_distances, trial.fit.cutoff) if trial.fit else ()
+        with np.errstate(over="ignore"):
+            digest.update(np.append(fitted, trial.scores).astype("<f4").tobytes())
+    return digest.hexdigest()[:16]
+
+
 def _try_method(design: Design, name: str, data: Mixture, seed: int) -> Trial:
-    method = METHODS[name]
-    settings = method.settings(design.levels[name], seed)
+    method = DETECTORS[name]
+    settings = method.settings(level=design.levels[name], seed=seed)
     began = time.perf_counter()
     try:
-        fit = method.detect(data.x, **settings)
+        fit = method.fit(data.x, **settings)
         seconds = time.perf_counter() - began
         ranking = _area_and_power(fit, data, design.false_alarm_rate)
     except native.InputError as error:
@@ -52,7 +66,7 @@ def _try_method(design: Design, name: str, data: Mixture, seed: int) -> Trial:
     return Trial(seconds, scores, fit, counts)
 
 
-def _area_and_power(fit: native.Detection, data: Mixture, false_alarm_rate: float) -> tuple[float, float]:
+def _area_and_power(fit: native.Scores, data: Mixture, false_alarm_rate: float) -> tuple[float, float]:
     if not data.outliers.any():
         return math.nan, math.nan
     curve = native.roc(fit.squared_distances, data.outliers)

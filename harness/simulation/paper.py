@@ -4,31 +4,42 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import pairwise
-from typing import NamedTuple
 
-from harness._support.results import Record
 from harness._support.wording import counted
-from harness.simulation.design import shown
-from harness.simulation.estimates import CONFIDENCE, Estimate, Study, title
-from harness.simulation.methods import METHODS
+from harness.simulation.design import PAPER_LEVELS, shown
+from harness.simulation.estimates import CONFIDENCE, Estimate, Study, Twins
+from harness.simulation.results import CellResult, Mean, Value
 
 HEAVY = 0.3  # the least α that counts as heavy contamination
 LITTLE = 0.02  # the largest change in total rate that counts as little
 _ROUNDING = 0.005 + 1e-9  # the paper prints whole percentages
-_ORDER = ("msd", "bacon", "mcd", "nnve")
+_ORDER = tuple(PAPER_LEVELS)
 
 
-class Figure(NamedTuple):
+@dataclass(frozen=True)
+class Figure:
     method: str
-    df: float | str
+    df: Value
     alpha: float
     measure: str
     printed: float
     doubtful: bool = False  # hard to read in the scan
 
-    def cell(self) -> Record:
-        outlying = {"delta": 10, "lambda": 1} if self.alpha else {}
-        return {"n": 100, "p": 10, "r": 0.4, "eta": 0, "df": self.df, "alpha": self.alpha, **outlying}
+    def is_from(self, cell: CellResult) -> bool:
+        regular = (cell.n, cell.p, cell.r, cell.eta, cell.df) == (100, 10, 0.4, 0, self.df)
+        return (
+            regular
+            and cell.alpha == self.alpha
+            and (not cell.alpha or (cell.delta, cell.variance) == (10, 1))
+        )
+
+
+@dataclass(frozen=True)
+class ComparedFigure:
+    figure: Figure
+    ours: Mean
+    spread: tuple[float, float]
+    within: bool
 
 
 # From its Table 2.
@@ -50,17 +61,17 @@ FIGURES = (
 )
 
 
-def compare_figures(study: Study) -> list[Record]:
+def compare_figures(study: Study) -> list[ComparedFigure]:
     """The printed figures whose cell, method and level this study has, each beside our spread."""
     compared = []
     for figure in FIGURES:
-        cell = next((cell for cell in study.cells if figure.cell().items() <= cell.items()), None)
-        if cell is None or study.design["levels"].get(figure.method) != METHODS[figure.method].paper_level:
+        cell = next(filter(figure.is_from, study.cells), None)
+        if cell is None or study.design.levels.get(figure.method) != PAPER_LEVELS[figure.method]:
             continue
-        if spread := cell["methods"][figure.method]["spread"][figure.measure]:
+        found = cell.methods[figure.method]
+        if spread := found.spread[figure.measure]:
             within = spread[0] - _ROUNDING <= figure.printed <= spread[1] + _ROUNDING
-            ours = cell["methods"][figure.method][figure.measure]
-            compared.append(figure._asdict() | {"ours": ours, "spread": spread, "within": within})
+            compared.append(ComparedFigure(figure, found.mean(figure.measure), spread, within))
     return compared
 
 
@@ -85,7 +96,9 @@ class _UntestableError(Exception):
     """Holds what the design would need."""
 
 
-def judge_conclusions(study: Study) -> list[Conclusion]:
+def judge_conclusions(whole: Study) -> list[Conclusion]:
+    """The paper speaks of its four methods, so any other that ran has no say."""
+    study = Study(whole.design, whole.cells, [method for method in whole.methods if method in PAPER_LEVELS])
     tests: dict[str, Callable[[], Finding]] = {
         "MSD is best overall": lambda: _leads(study, [("msd", other) for other in _ORDER[1:]]),
         "BACON, Fast-MCD and NNVE follow, in that order": lambda: _leads(study, pairwise(_ORDER[1:])),
@@ -114,28 +127,35 @@ def _require_all_methods(study: Study) -> None:
         raise _UntestableError("all four methods")
 
 
+def _require_some_method(study: Study) -> None:
+    if not study.methods:
+        raise _UntestableError("one of the paper's methods")
+
+
 def _listing(estimates: dict[str, Estimate]) -> str:
-    return "; ".join(f"{name} {estimate.text('+')}" for name, estimate in estimates.items())
+    return "; ".join(f"{name} {estimate.interval().text('+')}" for name, estimate in estimates.items())
 
 
 def _leads(study: Study, pairs: Iterable[tuple[str, str]]) -> Finding:
     _require_all_methods(study)
     if not (cells := study.comparable("total_rate")):
         raise _UntestableError("a cell that every method can fit")
-    leads = {f"{title(a)} over {title(b)}": study.mean(cells, "total_rate", a, b) for a, b in pairs}
+    leads = {
+        f"{study.titles[a]} over {study.titles[b]}": study.mean(cells, "total_rate", a, b) for a, b in pairs
+    }
     return _all_positive(leads.values()), f"Lead in mean total rate: {_listing(leads)}."
 
 
 def _bacon_can_win(study: Study) -> Finding:
     _require_all_methods(study)
-    if not (cells := study.comparable("total_rate", [c for c in study.cells if c["alpha"] >= HEAVY])):
+    if not (cells := study.comparable("total_rate", [c for c in study.cells if c.alpha >= HEAVY])):
         raise _UntestableError(f"cells with α of {HEAVY} or more")
     rivals = [method for method in study.methods if method != "bacon"]
     leads = [[study.at(cell, "total_rate", "bacon", rival) for rival in rivals] for cell in cells]
     highest = sum(all(lead.value > 0 for lead in cell) for cell in leads)
     # Among many cells some would be won by chance, so the intervals allow for their number.
     # A lead that never varied has no interval, and must pass the sign test instead.
-    enough = 0.5 ** study.design["replicates"] < (1 - CONFIDENCE) / 2 / len(cells)
+    enough = 0.5**study.design.replicates < (1 - CONFIDENCE) / 2 / len(cells)
     won = sum(
         all(lead.sign(len(cells)) > 0 and (enough or lead.variance > 0) for lead in cell) for cell in leads
     )
@@ -147,8 +167,9 @@ def _bacon_can_win(study: Study) -> Finding:
     )
 
 
-def _tail_twins(study: Study) -> tuple[list[tuple[Record, Record]], str]:
-    fewest, most = study.design["df"][0], study.design["df"][-1]
+def _tail_twins(study: Study) -> tuple[Twins, str]:
+    _require_some_method(study)
+    fewest, most = study.design.df[0], study.design.df[-1]
     if fewest == most or not (twins := study.twins("df", fewest, most)):
         raise _UntestableError("two values of Df at which every method can fit")
     return twins, f"from Df = {shown(most)} to {shown(fewest)}"
@@ -156,9 +177,11 @@ def _tail_twins(study: Study) -> tuple[list[tuple[Record, Record]], str]:
 
 def _tails_hurt(study: Study) -> Finding:
     twins, span = _tail_twins(study)
-    losses = {title(method): study.change(twins, "total_rate", method) for method in study.methods}
+    losses = {study.titles[method]: study.change(twins, "total_rate", method) for method in study.methods}
     heavier = [(light, heavy) for heavy, light in twins]
-    alarms = {title(method): study.change(heavier, "false_positives", method) for method in study.methods}
+    alarms = {
+        study.titles[method]: study.change(heavier, "false_positives", method) for method in study.methods
+    }
     evidence = f"Total rate lost {span}: {_listing(losses)}. False positives gained: {_listing(alarms)}."
     return _all_positive(losses.values()), evidence
 
@@ -167,15 +190,20 @@ def _tails_hurt_unequally(study: Study, method: str, *, most: bool) -> Finding:
     _require_all_methods(study)
     twins, span = _tail_twins(study)
     pairs = {
-        title(other): (method, other) if most else (other, method) for other in _ORDER if other != method
+        study.titles[other]: (method, other) if most else (other, method)
+        for other in _ORDER
+        if other != method
     }
     excess = {name: study.change(twins, "total_rate", *pair) for name, pair in pairs.items()}
-    heading = f"How much {'more' if most else 'less'} total rate {title(method)} loses {span} than each of"
+    heading = (
+        f"How much {'more' if most else 'less'} total rate {study.titles[method]} loses {span} than each of"
+    )
     return _all_positive(excess.values()), f"{heading}: {_listing(excess)}."
 
 
 def _skewness_matters_little(study: Study) -> Finding:
-    slanted = {eta: twins for eta in study.design["eta"] if eta and (twins := study.twins("eta", 0, eta))}
+    _require_some_method(study)
+    slanted = {eta: twins for eta in study.design.eta if eta and (twins := study.twins("eta", 0, eta))}
     if not slanted:
         raise _UntestableError("η = 0 and another value")
     changes = {
@@ -191,7 +219,7 @@ def _skewness_matters_little(study: Study) -> Finding:
     largest = {}
     for method, by_eta in changes.items():
         eta, change = max(by_eta.items(), key=lambda item: abs(item[1].value))
-        largest[f"{title(method)} (η = {shown(eta)})"] = change
+        largest[f"{study.titles[method]} (η = {shown(eta)})"] = change
     return support, (
         f"Largest change in mean total rate from η = 0, where up to {100 * LITTLE:g} points count as little: "
         f"{_listing(largest)}."

@@ -1,73 +1,77 @@
-"""A run of `simulate`, from its design to its report."""
+"""A run of `simulate`, from its design to its result."""
 
-import sys
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
-import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from harness._support.audit import audit_trail
-from harness._support.files import require_writable
 from harness._support.progress import progress
-from harness._support.results import Record
-from harness._support.wording import counted
-from harness.errors import ExitStatus, UsageError
-from harness.reports import require_report_folder, write_report
+from harness.errors import UsageError
+from harness.simulation.analysis import Simulation, analysed
 from harness.simulation.check import RCheck
 from harness.simulation.checkpoints import Checkpoints, checkpoints
-from harness.simulation.design import PAPER_GRID, Block, Design
-from harness.simulation.draws import MEASURES
-from harness.simulation.summary import summary_text
-from harness.simulation.tally import cell_record
-from harness.simulation.workers import RESUME, Workers, cluster_workers, local_workers
-from harness.tables import table_bytes
+from harness.simulation.design import Block, Design
+from harness.simulation.results import Measured, Run
+from harness.simulation.resuming import require_same_results
+from harness.simulation.tally import Tally, cell_result, tally_block
+from harness.simulation.workers import Workers, cluster_workers, local_workers
 from native.compiler.threads import available_cores
 from rbridge import Limits, RSession
 
-TABLE_FILE = "table.csv"
+
+@dataclass(frozen=True)
+class StudyRequest:
+    design: Design
+    out: Path  # holds the checkpoints
+    workers: int | None = None
+    scheduler: str | None = None
+    check_r: int = 0
+    r_seconds: float = 300
+
+    def __post_init__(self) -> None:
+        if self.workers and self.scheduler:
+            raise UsageError(
+                "--workers counts processes here, and --scheduler uses a cluster's.", "Give one of them."
+            )
 
 
-def run_study(
-    design: Design,
-    out: Path,
-    *,
-    design_file: Path | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    check_r: int = 0,
-    r_seconds: float = 300,
-) -> ExitStatus:
-    if workers and scheduler:
-        raise UsageError(
-            "--workers counts processes here, and --scheduler uses a cluster's. Give one of them."
-        )
-    require_report_folder(out, [design_file])
-    require_writable([out / TABLE_FILE], [design_file])
-    with threadpool_limits(1), RSession(Limits(seconds=r_seconds, threads=1)) as session, ExitStack() as held:
-        check = RCheck(design, check_r, session) if check_r else None
-        processes = min(workers or available_cores(), sum(1 for _ in _blocks(design)))
-        try:
-            with cluster_workers(scheduler) if scheduler else local_workers(processes) as pool:
-                store = held.enter_context(checkpoints(out, design))
-                run = _run_blocks(design, store, pool)
-            # The workers are gone by now, so nothing of the study disturbs the timing against R.
-            results: Record = {"audit": audit_trail(pool.count), "design": design.record(), "run": run}
-            results |= {"check": check.run() if check else None}
-        except KeyboardInterrupt:
-            print(f"Interrupted. {RESUME}", file=sys.stderr)
-            raise
+@dataclass(frozen=True)
+class Start:
+    """What is known once the workers are ready."""
+
+    workers: int
+    backend: str
+    resumed_draws: int
+
+
+type OnStart = Callable[[Start], None]
+
+
+@contextmanager
+def finished_study(request: StudyRequest, on_start: OnStart | None = None) -> Iterator[Simulation]:
+    """Runs the study. Its checkpoints stay until the `with` block has ended well, so save the result there."""
+    design, limits = request.design, Limits(seconds=request.r_seconds, threads=1)
+    with threadpool_limits(1), RSession(limits) as session, ExitStack() as held:
+        check = RCheck(design, request.check_r, session) if request.check_r else None
+        processes = min(request.workers or available_cores(), sum(1 for _ in _blocks(design)))
+        with cluster_workers(request.scheduler) if request.scheduler else local_workers(processes) as pool:
+            store = held.enter_context(checkpoints(request.out, design))
+            run = _run_blocks(design, store, pool, on_start)
         cells = [
-            cell_record(design, cell, (store.load(block.name) for block in design.blocks(number, cell)))
+            cell_result(design, cell, (store.load(block).tally for block in design.blocks(number, cell)))
             for number, cell in enumerate(design.cells())
         ]
-        table = {out / TABLE_FILE: table_bytes(_table(design, cells), ".csv")}
-        saved, report = write_report("simulation", results | {"cells": cells}, out, table)
-    print(summary_text(saved))
-    print(f"Table: {out / TABLE_FILE}\nReport: {report}")
-    return ExitStatus(saved["check"]["exit_status"]) if check else ExitStatus.SUCCESS
+        # The workers are gone by now, so nothing of the study disturbs the timing against R.
+        checked = check.run() if check else None
+        yield analysed(
+            Measured(
+                audit=audit_trail(pool.count), design=design.saved(), run=run, check=checked, cells=cells
+            )
+        )
 
 
 def _blocks(design: Design) -> Iterator[Block]:
@@ -75,37 +79,22 @@ def _blocks(design: Design) -> Iterator[Block]:
         yield from design.blocks(number, cell)
 
 
-def _run_blocks(design: Design, store: Checkpoints, pool: Workers) -> Record:
-    total = len(design.cells()) * design.replicates
-    resumed = 0
-    for block in _blocks(design):
-        if store.has(block.name):
-            resumed += store.load(block.name)["draws"]  # a damaged file is found now, not at the end
-    plan = f"{counted(len(design.cells()), 'cell')} × {counted(design.replicates, 'draw')}"
-    plan += f" × {counted(len(design.levels), 'method')} on {counted(pool.count, f'{pool.kind} worker')}."
-    print(plan + f" Resuming after {counted(resumed, 'draw')}." * bool(resumed), file=sys.stderr, flush=True)
+def _run_blocks(design: Design, store: Checkpoints, pool: Workers, on_start: OnStart | None) -> Run:
+    saved = list(filter(store.has, _blocks(design)))
+    resumed = sum(len(block.replicates) for block in saved)
+    if on_start:
+        on_start(Start(pool.count, pool.kind, resumed))
+    if saved:
+        require_same_results(design, saved, store, pool)
     began = time.perf_counter()
-    with progress(total, done=resumed, even_steps=True) as shown:
+    with progress(len(design.cells()) * design.replicates, done=resumed, even_steps=True) as shown:
 
-        def save(name: str, tally: Record) -> None:
-            store.save(name, tally)
-            shown.advance(tally["draws"])
+        def save(block: Block, tally: Tally) -> None:
+            store.save(block, tally)
+            shown.advance(tally.draws)
             shown.working_on("draws")
 
-        pool.run(design, (block for block in _blocks(design) if not store.has(block.name)), save)
-    seconds = time.perf_counter() - began
-    return {"workers": pool.count, "backend": pool.kind, "seconds": seconds, "resumed_draws": resumed}
-
-
-def _table(design: Design, cells: list[Record]) -> pd.DataFrame:
-    """One row per cell and method."""
-    rows = []
-    for cell in cells:
-        for name, found in cell["methods"].items():
-            row = {factor: cell[factor] for factor in PAPER_GRID} | {"df": float(cell["df"])}
-            row |= {"method": name, "level": design.levels[name], "draws": design.replicates}
-            row["failed_fits"] = found["failed"]
-            for measure in MEASURES:
-                row[measure], row[f"{measure}_se"] = found[measure]
-            rows.append(row | {"seconds": found["seconds"]})
-    return pd.DataFrame(rows)
+        pool.run(tally_block, design, (block for block in _blocks(design) if not store.has(block)), save)
+    return Run(
+        workers=pool.count, backend=pool.kind, seconds=time.perf_counter() - began, resumed_draws=resumed
+    )

@@ -8,19 +8,18 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from importlib import metadata
 from typing import Any
 
+import psutil
 from joblib import Parallel, delayed, parallel_config
 from joblib.externals.loky import get_reusable_executor
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
-from harness._support.results import Record
 from harness.errors import UsageError
-from harness.simulation.checkpoints import software_version
 from harness.simulation.design import Block, Design
-from harness.simulation.tally import tally_block
 
 CONNECT_SECONDS = 10
 WORKER_WAIT_SECONDS = 60
@@ -33,20 +32,30 @@ class Workers:
     kind: str  # "joblib" or "dask"
     losses: tuple[type[BaseException], ...]  # what is raised when the workers are lost
 
-    def run(self, design: Design, blocks: Iterable[Block], save: Callable[[str, Record], None]) -> None:
-        """Save each block's tally as it ends."""
+    def run[Found](
+        self,
+        task: Callable[[Design, Block], Found],
+        design: Design,
+        blocks: Iterable[Block],
+        take: Callable[[Block, Found], None],
+    ) -> None:
+        """Run `task` on each block, and hand what it finds to `take` as it ends."""
         # Only a few tasks are out at a time, so memory does not grow with their number.
         parallel = Parallel(return_as="generator_unordered", batch_size=1, pre_dispatch="4*n_jobs")
         try:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", ".*adjusting the input task iterator")
-                with closing(parallel(delayed(tally_block)(design, block) for block in blocks)) as tallies:
-                    for name, tally in tallies:
-                        save(name, tally)
+                with closing(parallel(delayed(_work)(task, design, block) for block in blocks)) as ended:
+                    for block, found in ended:
+                        take(block, found)
         except self.losses as error:
             raise UsageError(
-                f"The workers were lost ({type(error).__name__}): stopped, cut off or out of memory. {RESUME}"
+                f"The workers were lost ({type(error).__name__}): stopped, cut off or out of memory.", RESUME
             ) from None
+
+
+def _work[Found](task: Callable[[Design, Block], Found], design: Design, block: Block) -> tuple[Block, Found]:
+    return block, task(design, block)
 
 
 @contextmanager
@@ -85,8 +94,10 @@ def _follow(parent: int) -> None:
     """Make this worker end with its parent, even one that was killed outright, and leave Ctrl-C to it."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
+        with suppress(psutil.NoSuchProcess):
+            followed = psutil.Process(parent)
+            while followed.is_running() and followed.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -98,28 +109,36 @@ def cluster_workers(address: str) -> Iterator[Workers]:
     try:
         from distributed import Client, KilledWorker
     except ModuleNotFoundError:
-        raise UsageError("--scheduler needs dask.distributed: pip install 'outlierbench[cluster]'") from None
+        raise UsageError(
+            "--scheduler needs dask.distributed.", "Run: pip install 'outlierbench[cluster]'"
+        ) from None
     # The client logs a traceback for a lost scheduler, which is reported in one line here.
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=CONNECT_SECONDS)
     except (OSError, ValueError) as error:
-        raise UsageError(f"Cannot reach a dask scheduler at {address}: {error}") from None
+        raise UsageError(
+            f"Cannot reach a dask scheduler at {address}: {error}.", "Check the address."
+        ) from None
     with client:
         _require_fit_workers(client, address)
         with parallel_config("dask", n_jobs=-1):
             yield Workers(sum(client.nthreads().values()), "dask", (KilledWorker, CancelledError, OSError))
 
 
+def software_version() -> str:
+    return metadata.version("outlierbench")
+
+
 def _require_fit_workers(client: Any, address: str) -> None:
     try:
         client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
     except TimeoutError:
-        raise UsageError(f"The scheduler has no workers. Start some with: dask worker {address}") from None
+        raise UsageError("The scheduler has no workers.", f"Start some with: dask worker {address}") from None
     needed = f"Install outlierbench {software_version()} on the scheduler and on every worker."
     try:
         versions = {client.run_on_scheduler(software_version), *client.run(software_version).values()}
     except ImportError as error:
-        raise UsageError(f"The cluster cannot run the study: {error}. {needed}") from None
+        raise UsageError(f"The cluster cannot run the study: {error}.", needed) from None
     if others := versions - {software_version()}:
-        raise UsageError(f"The cluster has outlierbench {', '.join(sorted(others))}. {needed}")
+        raise UsageError(f"The cluster has outlierbench {', '.join(sorted(others))}.", needed)

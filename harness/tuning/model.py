@@ -7,8 +7,8 @@ import numpy as np
 
 import native
 from harness._support.progress import Progress
+from harness.detectors import Detector
 from harness.errors import UsageError
-from harness.tuning.detectors import Detector
 from harness.tuning.optimum import GROUPS, Scored
 
 MOST_POINTS = 20_000_000
@@ -30,17 +30,24 @@ class Model:
             raise UsageError("--epsilon must lie between 0 and 1, --sigma above 0, and --mu must be finite.")
         if self.n * self.replicates > MOST_POINTS:
             raise UsageError(
-                f"{self.replicates:,} replicates of {self.n:,} points pass the limit of {MOST_POINTS:,} points. "
-                "Lower --replicates."
+                f"{self.replicates:,} replicates of {self.n:,} points pass the limit of {MOST_POINTS:,} points.",
+                "Lower --replicates.",
             )
 
 
-def score_model(model: Model, detector: Detector, seed: int, shown: Progress) -> tuple[Scored, int]:
-    """The pooled scores, and how many fits failed. With one seed, every detector sees the same draws."""
+@dataclass(frozen=True)
+class Pooled:
+    scored: Scored
+    failed_fits: int
+    unscored: int  # points of the other fits
+
+
+def score_model(model: Model, detector: Detector, seed: int, shown: Progress) -> Pooled:
+    """With one seed, every detector sees the same draws."""
     rng = np.random.default_rng(seed)
     shape = (model.replicates, model.n)
     truth = rng.random(shape) < model.epsilon
-    scores, flags = np.empty(shape), np.empty(shape, dtype=np.bool_)
+    scores, flags = np.full(shape, np.nan), np.empty(shape, dtype=np.bool_)
     fitted = np.ones(model.replicates, dtype=np.bool_)
     for number, outlying in enumerate(truth):
         x = rng.standard_normal((model.n, model.p))
@@ -57,8 +64,10 @@ def score_model(model: Model, detector: Detector, seed: int, shown: Progress) ->
         if number % 50 == 0:
             shown.advance(min(50, model.replicates - number))
             shown.working_on(detector.title)
-    if not 0 < truth[fitted].sum() < truth[fitted].size:
-        raise UsageError("The draws hold only one class of points. Raise --replicates, or change --epsilon.")
-    groups = np.repeat(np.flatnonzero(fitted) % GROUPS, model.n)
-    pooled = Scored(np.sqrt(scores[fitted]).ravel(), truth[fitted].ravel(), groups, flags[fitted].ravel())
-    return pooled, int((~fitted).sum())
+    used = ~np.isnan(scores)
+    if not 0 < truth[used].sum() < used.sum():
+        raise UsageError(
+            "The draws hold only one class of points.", "Raise --replicates, or change --epsilon."
+        )
+    pooled = Scored(np.sqrt(scores[used]), truth[used], np.nonzero(used)[0] % GROUPS, flags[used])
+    return Pooled(pooled, int((~fitted).sum()), int((~used[fitted]).sum()))

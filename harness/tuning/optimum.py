@@ -1,11 +1,12 @@
 """The best threshold for given scores, how firmly the sample fixes it, and the curves round it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import asdict
 
 import native
-from harness._support.results import Record
 from native.methods.measures import Positive
 from native.methods.thresholds import Criterion
 from native.numerics.arrays import Booleans, Floats, Integers
@@ -17,6 +18,19 @@ _FOLDS = 10
 _PARTITIONS = 5
 
 
+class Measures(Struct, frozen=True):
+    h: float
+    f: float
+    power: float
+    false_alarm_rate: float
+    value: float  # of the goal's criterion
+
+
+class CrossValidated(Measures, frozen=True):
+    folds: int
+    partitions: int
+
+
 @dataclass(frozen=True)
 class Goal:
     by: Criterion = "H"
@@ -26,10 +40,9 @@ class Goal:
     def best(self, curve: native.Roc) -> native.Threshold:
         return curve.best(self.by, false_alarm_bound=self.false_alarm_bound, positive=self.positive)
 
-    def measures(self, counts: native.Confusion) -> Record:
-        found = {"h": counts.h, "f": counts.f(self.positive), "power": counts.detection_power}
-        value = found[{"H": "h", "F": "f", "false_alarm": "power"}[self.by]]
-        return found | {"false_alarm_rate": counts.false_alarm_rate, "value": value}
+    def measures(self, counts: native.Confusion) -> Measures:
+        h, f, power = counts.h, counts.f(self.positive), counts.detection_power
+        return Measures(h, f, power, counts.false_alarm_rate, {"H": h, "F": f, "false_alarm": power}[self.by])
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,29 +53,38 @@ class Scored:
     usual_flags: Booleans | None = None  # at the detector's default setting
 
 
-def tune(scored: Scored, goal: Goal, rng: np.random.Generator) -> Record:
+class Optimum(Struct, frozen=True, kw_only=True):
+    goal: Goal
+    threshold: float  # infinite where flagging all or nothing is best
+    best: Measures
+    errors: dict[str, float | None]  # standard errors of the threshold and of each measure
+    area: float
+    rows: int
+    outliers: int
+    curve: dict[str, Floats]  # thresholds, and each measure at them
+    usual: Measures | None = None  # at the detector's default setting
+
+
+def optimise(scored: Scored, goal: Goal, rng: np.random.Generator) -> Optimum:
     curve = native.roc(scored.scores, scored.truth)
     best = goal.best(curve)
     grid = _thinned(curve, best.threshold)
-    record = {
-        "goal": asdict(goal),
-        "threshold": best.threshold,
-        "best": goal.measures(best.counts),
-        "errors": _standard_errors(scored, goal, grid, best.threshold, rng),
-        "area": curve.area,
-        "rows": len(scored.truth),
-        "outliers": int(scored.truth.sum()),
-        "curve": {
-            name: np.round(values, 5)
-            for name, values in {"threshold": grid.thresholds, **goal.measures(grid.counts)}.items()
-        },
-    }
-    if scored.usual_flags is not None:
-        record["usual"] = goal.measures(native.confusion(scored.usual_flags, scored.truth))
-    return record
+    along = {"threshold": grid.thresholds, **asdict(goal.measures(grid.counts))}
+    flags = scored.usual_flags
+    return Optimum(
+        goal=goal,
+        threshold=best.threshold,
+        best=goal.measures(best.counts),
+        errors=_standard_errors(scored, goal, grid, best.threshold, rng),
+        area=curve.area,
+        rows=len(scored.truth),
+        outliers=int(scored.truth.sum()),
+        curve={name: np.round(values, 5) for name, values in along.items()},
+        usual=None if flags is None else goal.measures(native.confusion(flags, scored.truth)),
+    )
 
 
-def cross_validate(scored: Scored, goal: Goal, rng: np.random.Generator) -> Record | None:
+def cross_validate(scored: Scored, goal: Goal, rng: np.random.Generator) -> CrossValidated | None:
     """Flags from thresholds chosen without the flagged row's truth. None if a class has a single row."""
     scores, truth = scored.scores, scored.truth
     folds = min(_FOLDS, int(truth.sum()), int((~truth).sum()))
@@ -76,7 +98,7 @@ def cross_validate(scored: Scored, goal: Goal, rng: np.random.Generator) -> Reco
         for held in (fold == number for number in range(folds)):
             held_out_flags[held] = scores[held] > goal.best(native.roc(scores[~held], truth[~held])).threshold
     counts = native.confusion(flags.ravel(), np.tile(truth, _PARTITIONS))
-    return goal.measures(counts) | {"folds": folds, "partitions": _PARTITIONS}
+    return CrossValidated(**asdict(goal.measures(counts)), folds=folds, partitions=_PARTITIONS)
 
 
 def _thinned(curve: native.Roc, chosen: float) -> native.Roc:
@@ -89,7 +111,7 @@ def _thinned(curve: native.Roc, chosen: float) -> native.Roc:
 
 def _standard_errors(
     scored: Scored, goal: Goal, grid: native.Roc, chosen: float, rng: np.random.Generator
-) -> Record:
+) -> dict[str, float | None]:
     """By the bootstrap over groups: of the threshold chosen afresh, and of the measures at the chosen one."""
     size = len(grid.thresholds)
     first_flagging = np.searchsorted(-grid.thresholds, -scored.scores, side="right")
@@ -105,7 +127,7 @@ def _standard_errors(
                 detected, false_alarms, detected[-1] - detected, false_alarms[-1] - false_alarms
             )
             threshold = goal.best(native.Roc(grid.thresholds, counts, np.nan)).threshold
-            resampled.append(goal.measures(counts[place]) | {"threshold": threshold})
+            resampled.append(asdict(goal.measures(counts[place])) | {"threshold": threshold})
     names = ("threshold", "value", "h", "f", "power", "false_alarm_rate")
     with np.errstate(invalid="ignore"):  # a threshold can be infinite, and then has no standard error
         return {name: np.std([found[name] for found in resampled]) if resampled else None for name in names}

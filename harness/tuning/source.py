@@ -1,22 +1,20 @@
 """The tables of Andrea, Shevlyakov, Vassilieva and Ulanov, "A New Measure of Outlier Detection Performance"."""
 
-from dataclasses import asdict
-
 import numpy as np
+from msgspec.structs import asdict
 
 import native
 from harness._support.progress import progress
-from harness._support.results import Record
-from harness.tuning.detectors import DETECTORS
+from harness.detectors import DETECTORS
 from harness.tuning.model import Model, score_model
-from harness.tuning.optimum import Goal, tune
+from harness.tuning.optimum import Goal, optimise
+from harness.tuning.results import Bound, Figures, Tuning
 
 # The source gives neither n nor the outliers' distribution. These settings were inferred by simulation.
 MODELS = {"scale": Model(mu=0.0, sigma=3.0), "shift": Model(mu=3.0, sigma=3.0)}
 GOALS = (Goal("H"), Goal("F", positive="regular"))
 
-FIGURES = ("threshold", "value", "power", "false_alarm_rate")
-MARGINS = dict(zip(FIGURES, (0.2, 0.03, 0.04, 0.04), strict=True))
+MARGINS = Figures(threshold=0.2, value=0.03, power=0.04, false_alarm_rate=0.04)
 PUBLISHED = {
     ("H", "scale", "tukey"): (0.36, 0.73, 0.67, 0.20),
     ("H", "scale", "mad"): (0.47, 0.73, 0.68, 0.21),
@@ -37,32 +35,34 @@ PUBLISHED_POWER_BOUNDS = {
 }  # fmt: skip
 
 
-def reproduce_source(seed: int) -> Record:
+def reproduce_source(seed: int) -> list[Tuning]:
     settings = dict.fromkeys((model, detector) for _, model, detector in PUBLISHED)
     rng, tunings = np.random.default_rng(seed), []
     with progress(sum(MODELS[model].replicates for model, _ in settings), even_steps=True) as shown:
         for model, name in settings:
-            scored, failed = score_model(MODELS[model], DETECTORS[name], seed, shown)
+            drawn = score_model(MODELS[model], DETECTORS[name], seed, shown)
             for goal in GOALS:
-                record = tune(scored, goal, rng)
-                published = dict(zip(FIGURES, PUBLISHED[goal.by, model, name], strict=True))
-                ours = record["best"] | {"threshold": record["threshold"]}
-                record |= {
-                    "title": f"{DETECTORS[name].title}, {model}",
-                    "unit": "k",
-                    "model": asdict(MODELS[model]),
-                    "failed_fits": failed,
-                    "published": published,
-                    "missed": [
-                        figure
-                        for figure in FIGURES
-                        if abs(ours[figure] - published[figure]) > MARGINS[figure]
-                    ],
-                }
-                tunings.append(record)
-    bounds = [
-        {"h": h, "published": printed, "bounds": native.h_bounds(h)}
-        for h, printed in PUBLISHED_POWER_BOUNDS.items()
-    ]
-    tunings.sort(key=lambda record: record["goal"]["by"], reverse=True)
-    return {"tunings": tunings, "margins": MARGINS, "bounds": bounds}
+                found, published = (
+                    optimise(drawn.scored, goal, rng),
+                    Figures(*PUBLISHED[goal.by, model, name]),
+                )
+                ours = Figures(
+                    found.threshold, found.best.value, found.best.power, found.best.false_alarm_rate
+                )
+                gaps = zip(Figures._fields, np.abs(np.subtract(ours, published)), MARGINS, strict=True)
+                tunings.append(
+                    Tuning(
+                        **asdict(found),
+                        title=f"{DETECTORS[name].title}, {model}",
+                        unit=DETECTORS[name].threshold_unit,
+                        model=MODELS[model],
+                        failed_fits=drawn.failed_fits,
+                        published=published._asdict(),
+                        missed=[figure for figure, gap, margin in gaps if gap > margin],
+                    )
+                )
+    return sorted(tunings, key=lambda tuning: GOALS.index(tuning.goal))
+
+
+def power_bounds() -> list[Bound]:
+    return [Bound(h, printed, native.h_bounds(h)) for h, printed in PUBLISHED_POWER_BOUNDS.items()]

@@ -1,18 +1,14 @@
 """Tuning on a user's table, whose truth column says which rows are outliers."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
+from msgspec.structs import asdict
 
 import native
-from harness._support.results import Record
-from harness.commands.options import split_commas
 from harness.errors import UsageError
-from harness.table_options import open_table
-from harness.tables import Table, choose_measurements
-from harness.tuning.detectors import find_detector
-from harness.tuning.optimum import GROUPS, Goal, Scored, cross_validate, tune
+from harness.tables import Table, choose_measurements, column_list
+from harness.tuning.optimum import GROUPS, Goal, Scored, cross_validate, optimise
+from harness.tuning.request import TuningRequest
+from harness.tuning.results import Tuning
 from native.numerics.arrays import Booleans, Floats
 
 _TRUTH = {
@@ -22,39 +18,42 @@ _TRUTH = {
 }
 
 
-def tune_table(options: Mapping[str, Any], goal: Goal) -> list[Record]:
-    if not options["truth"]:
-        raise UsageError("Name the column that says which rows are outliers: --truth COLUMN.")
-    table = open_table(options)
-    truth = _read_truth(table, table.find(options["truth"]), options["outlier_value"])
-    rng = np.random.default_rng(options["seed"])
+def tune_table(table: Table, request: TuningRequest, goal: Goal) -> tuple[list[Tuning], str | None]:
+    """The tunings, and a note of the columns that the detectors were given."""
+    if not request.truth:
+        raise UsageError("Nothing says which rows are outliers.", "Name that column: --truth COLUMN.")
+    truth = _read_truth(table, table.find(request.truth), request.outlier_value)
+    rng = np.random.default_rng(request.seed)
 
-    def tuned(title: str, unit: str, scores: Floats, usual: Booleans | None) -> Record:
+    def tuned(
+        title: str, unit: str, scores: Floats, usual: Booleans | None = None, columns: list[str] | None = None
+    ) -> Tuning:
         used = ~np.isnan(scores + truth)
         groups = rng.permutation(int(used.sum())) % GROUPS
         scored = Scored(scores[used], truth[used] == 1, groups, None if usual is None else usual[used])
-        return tune(scored, goal, rng) | {
-            "title": title,
-            "unit": unit,
-            "cross_validated": cross_validate(scored, goal, rng),
-            "without_truth": int(np.isnan(truth).sum()),
-            "unscored": int((np.isnan(scores) & ~np.isnan(truth)).sum()),
-        }
+        return Tuning(
+            **asdict(optimise(scored, goal, rng)),
+            title=title,
+            unit=unit,
+            columns=columns,
+            cross_validated=cross_validate(scored, goal, rng),
+            without_truth=int(np.isnan(truth).sum()),
+            unscored=int((np.isnan(scores) & ~np.isnan(truth)).sum()),
+        )
 
-    if column := options["scores"]:
-        if options["detectors"] or options["columns"]:
-            raise UsageError("--scores takes the place of --detector and --columns. Give one or the other.")
-        return [tuned(f"Scores in {table.find(column)}", "score", table.numbers(column), None)]
+    if request.scores:
+        return [
+            tuned(f"Scores in {table.find(request.scores)}", "score", table.numbers(request.scores))
+        ], None
 
-    chosen = choose_measurements(table, split_commas(options["columns"]) or None, [options["truth"]])
-    print(chosen.describe())
-    p, tunings = len(chosen.names), []
-    for name in split_commas(options["detectors"]) or ["msd" if p > 1 else "fqn"]:
-        detector = find_detector(name, p)
-        fit = detector.fit(native.labelled(chosen.values, chosen.names, table.row_numbers.tolist()))
-        record = tuned(detector.title, detector.unit, np.sqrt(fit.squared_distances), fit.outliers)
-        tunings.append(record | {"columns": chosen.names})
-    return tunings
+    chosen = choose_measurements(table, column_list(table, request.columns) or None, [request.truth])
+    names, tunings = list(chosen.names), []
+    values = native.labelled(chosen.values, names, table.row_numbers.tolist())
+    for detector in request.detectors_for(len(names), ["fqn"]):
+        fit = detector.fit(values)
+        distances = np.sqrt(fit.squared_distances)
+        tunings.append(tuned(detector.title, detector.threshold_unit, distances, fit.outliers, names))
+    return tunings, chosen.describe()
 
 
 def _read_truth(table: Table, column: str, outlier_value: str | None) -> Floats:
@@ -65,12 +64,18 @@ def _read_truth(table: Table, column: str, outlier_value: str | None) -> Floats:
         empty = {cell: code for cell, code in _TRUTH.items() if np.isnan(code)}
         codes = dict.fromkeys(cells, 0.0) | empty | {outlier_value.strip().casefold(): 1.0}
     if (unknown := next((row for row, cell in enumerate(cells) if cell not in codes), None)) is not None:
-        raise UsageError(
-            f"Column {column!r}, row {table.row_numbers[unknown]} holds {table.text(column)[unknown]!r}. "
-            "The truth must be 1 or 0, true or false, yes or no; else name the outliers' code with --outlier-value."
+        raise table.error(
+            unknown,
+            column,
+            f"holds {table.text(column)[unknown]!r}",
+            "The truth must be 1 or 0, true or false, yes or no; else name the outliers' code with --outlier-value.",
         )
     truth = np.array([codes[cell] for cell in cells])
     if not ((truth == 1).any() and (truth == 0).any()):
         marked = "every row" if (truth == 1).any() else "no row"
-        raise UsageError(f"Column {column!r} marks {marked} as an outlier. Tuning needs rows of both kinds.")
+        raise UsageError(
+            f"Column {column!r} marks {marked} as an outlier.",
+            "Tuning needs rows of both kinds.",
+            column=column,
+        )
     return truth

@@ -9,9 +9,8 @@ from zlib import crc32
 import numpy as np
 from msgspec import Struct
 
-from harness._support.audit import audit_trail
+from harness._support.audit import Audit, audit_trail
 from harness._support.progress import Progress, progress
-from harness._support.results import Record
 from harness.catalogue import select_pairs
 from harness.catalogue.pair import Pair, Settings
 from harness.errors import ExitStatus, UsageError
@@ -58,7 +57,7 @@ class PairStress(Struct, frozen=True, kw_only=True):
 
 
 class StressResults(Struct, frozen=True, kw_only=True):
-    audit: Record
+    audit: Audit
     pairs: list[PairStress]
     exit_status: ExitStatus
 

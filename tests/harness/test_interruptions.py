@@ -34,7 +34,7 @@ def test_a_full_disk_replaces_none_of_the_files(tmp_path, monkeypatch):
 
 
 def test_results_survive_a_report_that_cannot_be_drawn(tmp_path):
-    with pytest.raises(KeyError):
+    with pytest.raises(UsageError, match="damaged"):
         write_report("validation", {"measured": 1}, tmp_path)
     assert [path.name for path in tmp_path.rglob("*")] == ["undrawn", "results.json"]
 

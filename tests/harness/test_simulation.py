@@ -1,49 +1,59 @@
 """Designs, a cell's figures, and what is concluded from them."""
 
 import csv
-import json
 import math
 import tracemalloc
 from dataclasses import replace
+from itertools import combinations
 
+import msgspec
 import numpy as np
 import pytest
 
 import native
 from harness._support.results import load_results
+from harness.api.simulation import simulate
 from harness.errors import ExitStatus, UsageError
 from harness.reports import redraw
 from harness.simulation import check, design, paper
+from harness.simulation.design import PAPER_LEVELS
 from harness.simulation.draws import MEASURES, run_draw
 from harness.simulation.estimates import Study
-from harness.simulation.methods import METHODS
-from harness.simulation.reading import read_design
-from harness.simulation.study import run_study
-from harness.simulation.tally import RANKED, cell_record, tally_block
+from harness.simulation.reading import Choices, read_design
+from harness.simulation.results import CellResult
+from harness.simulation.study import StudyRequest
+from harness.simulation.tally import RANKED, cell_result, tally_block
 
 ONE_CELL = {"n": 40, "p": 3, "alpha": 0.2, "r": 0.4, "delta": 4, "lambda": 1, "eta": 0, "df": 10}
 
 
 def small(levels=(), **changes):
-    return read_design(None, ONE_CELL | {"replicates": 6} | changes, levels)
+    return read_design(None, msgspec.convert(ONE_CELL | {"replicates": 6} | changes, Choices), levels)
+
+
+def run_study(chosen, out, **options):
+    return simulate(StudyRequest(chosen, out, workers=1, **options))
 
 
 def record_of(chosen, number=0):
     cell = chosen.cells()[number]
-    return cell_record(chosen, cell, (tally_block(chosen, block)[1] for block in chosen.blocks(number, cell)))
+    found = cell_result(chosen, cell, (tally_block(chosen, block) for block in chosen.blocks(number, cell)))
+    return msgspec.json.decode(msgspec.json.encode(found))
 
 
 def fail_on_some_draws(monkeypatch):
+    bacon = native.bacon
+
     def flaky(x, **settings):
         if x[0, 0] > 0:
             raise native.SingularError("no <b>inverse</b>")
-        return native.bacon(x, **settings)
+        return bacon(x, **settings)
 
-    monkeypatch.setitem(METHODS, "bacon", replace(METHODS["bacon"], detect=flaky))
+    monkeypatch.setattr(native, "bacon", flaky)
 
 
 def test_the_default_is_the_papers_study():
-    chosen = read_design(None, {})
+    chosen = read_design(None, Choices())
     assert (len(chosen.cells()), chosen.replicates) == (408, 100)
     assert chosen.levels == {"msd": 0.999, "bacon": 0.99, "mcd": 0.975, "nnve": 0.999}
 
@@ -53,7 +63,7 @@ def test_options_override_the_file(tmp_path):
     file.write_text(
         'n = [50, 60]\np = 4\ndf = [inf, 3]\nmethods = ["mcd", "msd"]\n[levels]\nmcd = 0.9\nmsd = 0.9'
     )
-    chosen = read_design(file, {"p": ["2"], "seed": None}, ["msd=0.95"])
+    chosen = read_design(file, Choices(p=["2"]), ["msd=0.95"])
     assert (chosen.grid["n"], chosen.grid["p"], chosen.grid["df"]) == ((50, 60), (2,), (3, math.inf))
     assert chosen.levels == {"msd": 0.95, "mcd": 0.9}
 
@@ -74,7 +84,7 @@ def test_options_override_the_file(tmp_path):
         ({"n": 40.5}, "whole number"),
         ({"eta": "nan"}, "eta takes numbers"),
         ({"delta": []}, "delta is empty"),
-        ({"methods": ["mve"]}, "No method 'mve'"),
+        ({"methods": ["mve"]}, "no method 'mve'"),
         ({"levels": ["msd=0.01"]}, "above 0.5"),
         ({"replicates": 0}, "replicates"),
         ({"delta": list(range(100)), "eta": list(range(100))}, "10,000 cells"),
@@ -85,11 +95,13 @@ def test_an_impossible_design_is_refused(changes, words):
         small(**changes)
 
 
-@pytest.mark.parametrize(("text", "words"), [("rows = 5", "unknown key 'rows'"), ("n = [", "as TOML")])
+@pytest.mark.parametrize(
+    ("text", "words"), [("rows = 5", "unknown field `rows`"), ("p = true", r"`\$.p`"), ("n = [", "as TOML")]
+)
 def test_a_bad_file_is_refused(tmp_path, text, words):
     (tmp_path / "design.toml").write_text(text)
     with pytest.raises(UsageError, match=words):
-        read_design(tmp_path / "design.toml", {})
+        read_design(tmp_path / "design.toml", Choices())
 
 
 def test_a_cells_figures_are_those_of_its_draws(monkeypatch):
@@ -154,17 +166,18 @@ def test_failed_fits_are_counted_and_shown(tmp_path, monkeypatch, capsys):
     chosen = small(replicates=20, methods=["bacon", "mcd"])
     failures = sum(run_draw(chosen, chosen.cells()[0], i)[0].x[0, 0] > 0 for i in range(20))
     assert 0 < failures < 20
-    run_study(chosen, tmp_path, workers=1)
+    result = run_study(chosen, tmp_path)
     rows = list(csv.DictReader((tmp_path / "table.csv").read_text().splitlines()))
     assert [(row["method"], int(row["failed_fits"])) for row in rows] == [("bacon", failures), ("mcd", 0)]
-    assert f"Failed fits: BACON {failures} of 20" in capsys.readouterr().out
+    assert f"Failed fits: BACON {failures} of 20" in result.analysis.findings[-1].text
+    assert capsys.readouterr() == ("", "")
     page = (tmp_path / "report.html").read_text()
     assert f"{failures} failed" in page
     assert "no &lt;b&gt;inverse" in page
 
 
 def test_the_report_is_drawn_from_the_saved_results(tmp_path):
-    run_study(small(alpha=[0, 0.3], df=[2, "inf"], replicates=1), tmp_path, workers=1)
+    run_study(small(alpha=[0, 0.3], df=[2, "inf"], replicates=1), tmp_path)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["report.html", "results.json", "table.csv"]
     page = (tmp_path / "report.html").read_text()
     assert redraw(tmp_path).read_text() == page
@@ -173,20 +186,28 @@ def test_the_report_is_drawn_from_the_saved_results(tmp_path):
     assert ">supported<" not in page  # one draw a cell decides nothing
 
 
-def invented_study(total_rate, error=0.001):
+def invented_study(total_rate, error=0.001, others=()):
     """The paper's grid with made-up results."""
-    chosen = read_design(None, {})
-    cells = [cell.record() for cell in chosen.cells()]
+    chosen = read_design(None, Choices())
+    chosen = replace(chosen, levels=PAPER_LEVELS | dict.fromkeys(others))
+    rest = dict.fromkeys(MEASURES, (0.5, error)) | {
+        "spread": {"false_positives": [0.0, 0.216], "leakage": [0.0, 0.9]},
+        "failed": 0,
+        "failures": {},
+        "failure_example": None,
+        "seconds": 0,
+    }
+    cells = [cell.factors() for cell in chosen.cells()]
     for cell in cells:
-        rates = {name: total_rate(name, cell) for name in METHODS}
-        cell["methods"] = {
-            name: {"total_rate": [rate, error], "false_positives": [1 - rate, error], "failed": 0}
-            | {"leakage": [0.5, error], "spread": {"false_positives": [0.0, 0.216], "leakage": [0.0, 0.9]}}
-            for name, rate in rates.items()
+        rates = {name: total_rate(name, cell) for name in PAPER_LEVELS} | {
+            name: others[name] for name in others
         }
-        pairs = [(a, b) for a in METHODS for b in METHODS if a < b]
-        cell["differences"] = {f"{a}-{b}": {"total_rate": [rates[a] - rates[b], error]} for a, b in pairs}
-    return Study(json.loads(json.dumps({"design": chosen.record(), "cells": cells})))
+        cell["methods"] = {name: rest | {"total_rate": [rate, error]} for name, rate in rates.items()}
+        cell["differences"] = {
+            f"{a}-{b}": {"total_rate": [rates[a] and rates[b] and rates[a] - rates[b], error]}
+            for a, b in combinations(sorted(rates), 2)
+        }
+    return Study(chosen.saved(), msgspec.convert(cells, list[CellResult]))
 
 
 def as_the_paper_says(name, cell):
@@ -213,23 +234,29 @@ def test_conclusions_follow_the_figures(total_rate, error, expected):
     ] * 7
 
 
+@pytest.mark.parametrize("rate", [1.0, None], ids=["perfect", "never fits"])
+def test_another_method_has_no_say_in_the_papers_conclusions(rate):
+    with_other = invented_study(as_the_paper_says, others={"other": rate})
+    assert paper.judge_conclusions(with_other) == paper.judge_conclusions(invented_study(as_the_paper_says))
+
+
 def test_a_ranking_shows_which_leads_are_within_chance():
     rates = {"msd": 0.8, "bacon": 0.9, "mcd": 0.8001, "nnve": 0.5}
     ranking = invented_study(lambda name, cell: rates[name], 0.01).ranking("total_rate")
-    assert ranking["order"] == "BACON > Fast-MCD ≈ MSD > NNVE"
-    assert ranking["places"][0]["mean"].margin() == pytest.approx(1.96 * 0.01 / math.sqrt(408), rel=1e-3)
+    assert ranking.order == "BACON > Fast-MCD ≈ MSD > NNVE"
+    assert ranking.places[0].mean.margin == pytest.approx(1.96 * 0.01 / math.sqrt(408), rel=1e-3)
 
 
 def test_printed_figures_are_judged_against_the_spread_at_the_papers_level():
     study = invented_study(as_the_paper_says)
-    assert [figure["printed"] for figure in paper.compare_figures(study) if not figure["within"]] == [1, 0.38]
-    study.design["levels"]["msd"] = 0.99
-    assert {figure["method"] for figure in paper.compare_figures(study)} == {"bacon", "nnve"}
+    assert [one.figure.printed for one in paper.compare_figures(study) if not one.within] == [1, 0.38]
+    study.design.levels["msd"] = 0.99
+    assert {one.figure.method for one in paper.compare_figures(study)} == {"bacon", "nnve"}
 
 
 def test_check_r_validates_counts_and_times(r, tmp_path):
     chosen = small(["0.95"], df=[2, 10], replicates=3)
-    assert run_study(chosen, tmp_path, workers=1, check_r=5) == ExitStatus.SUCCESS
+    assert run_study(chosen, tmp_path, check_r=5).check.exit_status == ExitStatus.SUCCESS
     found = load_results(tmp_path)["check"]
     assert all(method["verdicts"] == {"identical": 5} for method in found["methods"].values())
     changed = {name: method["r_only"] + method["python_only"] for name, method in found["methods"].items()}
@@ -240,7 +267,12 @@ def test_check_r_validates_counts_and_times(r, tmp_path):
 
 
 def test_check_r_fails_on_a_wrong_port(r, tmp_path, monkeypatch):
-    run_port = check.run_port
-    monkeypatch.setattr(check, "run_port", lambda port, data, settings: run_port(port, data, {"alpha": 0.3}))
-    assert run_study(small(methods="bacon"), tmp_path, workers=1, check_r=2) == ExitStatus.DIFFERS
+    run_case = check.run_case
+
+    def with_wrong_port(pair, *arguments):
+        wrong = replace(pair.port, function=lambda x, **_: native.bacon(x, alpha=0.3))
+        return run_case(replace(pair, port=wrong), *arguments)
+
+    monkeypatch.setattr(check, "run_case", with_wrong_port)
+    assert run_study(small(methods="bacon"), tmp_path, check_r=2).check.exit_status == ExitStatus.DIFFERS
     assert "They first part at" in (tmp_path / "report.html").read_text()

@@ -1,6 +1,5 @@
 """`simulate` as a process: workers, interruptions and a dask cluster on loopback."""
 
-import json
 import os
 import signal
 import subprocess
@@ -12,10 +11,10 @@ import psutil
 import pytest
 
 from harness._support.results import load_results
+from harness.api.simulation import simulate
 from harness.errors import UsageError
-from harness.simulation.checkpoints import checkpoints
-from harness.simulation.reading import read_design
-from harness.simulation.study import run_study
+from harness.simulation.reading import Choices, read_design
+from harness.simulation.study import StudyRequest
 
 DESIGN = "n = 40\np = 3\nalpha = [0, 0.2]\nr = 0.4\ndelta = 4\nlambda = 1\nreplicates = 40\n"
 
@@ -29,13 +28,13 @@ def design_file(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def design(design_file):
-    return read_design(design_file, {})
+    return read_design(design_file, Choices())
 
 
 @pytest.fixture(scope="module")
 def undisturbed(design, tmp_path_factory):
     out = tmp_path_factory.mktemp("one-worker")
-    run_study(design, out, workers=1)
+    simulate(StudyRequest(design, out, workers=1))
     return cells_without_times(out)
 
 
@@ -101,40 +100,10 @@ def test_an_interrupted_study_resumes_to_the_same_results(design_file, undisturb
     assert not (out / "checkpoints").exists()
 
 
-@pytest.fixture
-def unfinished(design, tmp_path):
-    with pytest.raises(KeyboardInterrupt), checkpoints(tmp_path, design) as store:
-        store.save("0-0", {"draws": 40})
-        raise KeyboardInterrupt
-    return tmp_path / "checkpoints" / "cell-0-0.json"
-
-
-@pytest.mark.parametrize("change", [{"replicates": 41}, {"seed": 2}, {"r": 0.5}, {"levels": 0.9}])
-def test_a_changed_design_is_refused(design_file, unfinished, tmp_path, change):
-    with pytest.raises(UsageError, match=f"another design: {next(iter(change))} was"):
-        run_study(read_design(design_file, change), tmp_path, workers=1)
-    assert unfinished.exists()
-
-
-@pytest.mark.parametrize(
-    ("change", "words"),
-    [({"format": 99}, "has format 99"), ({"tally": None}, "is damaged"), ({"study": "x"}, "another design")],
-)
-def test_an_unusable_checkpoint_is_refused(design, unfinished, tmp_path, change, words):
-    unfinished.write_text(json.dumps(json.loads(unfinished.read_text()) | change))
-    with pytest.raises(UsageError, match=words):
-        run_study(design, tmp_path, workers=1)
-
-
-def test_two_studies_cannot_share_a_folder(design, tmp_path):
-    with checkpoints(tmp_path, design), pytest.raises(UsageError, match="Another study is running"):
-        run_study(design, tmp_path, workers=1)
-
-
 def test_check_r_without_r_is_refused_before_any_work(design, tmp_path, monkeypatch):
     monkeypatch.setenv("OUTLIERBENCH_R_HOME", str(tmp_path))
     with pytest.raises(UsageError, match="--check-r needs RMSD::RMSD in a live R"):
-        run_study(design, tmp_path, check_r=2)
+        simulate(StudyRequest(design, tmp_path, check_r=2))
     assert not list(tmp_path.iterdir())
 
 

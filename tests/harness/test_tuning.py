@@ -5,33 +5,34 @@ import pandas as pd
 import pytest
 
 from harness._support.progress import progress
-from harness.tuning.detectors import DETECTORS
+from harness.detectors import DETECTORS
 from harness.tuning.model import Model, score_model
-from harness.tuning.optimum import GROUPS, Goal, Scored, cross_validate, tune
-from harness.tuning.source import FIGURES, reproduce_source
+from harness.tuning.optimum import GROUPS, Goal, Scored, cross_validate, optimise
+from harness.tuning.source import reproduce_source
 
 
 def test_the_twelve_published_rows_are_reproduced():
-    tunings = reproduce_source(seed=1)["tunings"]
+    tunings = reproduce_source(seed=1)
     assert len(tunings) == 12
     for tuning in tunings:
-        ours = tuning["best"] | {"threshold": tuning["threshold"]}
-        gaps = [abs(ours[figure] - tuning["published"][figure]) for figure in FIGURES]
-        assert np.less_equal(gaps, [0.2, 0.03, 0.04, 0.04]).all(), tuning["title"]
+        ours = [tuning.threshold, tuning.best.value, tuning.best.power, tuning.best.false_alarm_rate]
+        gaps = np.abs(np.subtract(ours, list(tuning.published.values())))
+        assert np.less_equal(gaps, [0.2, 0.03, 0.04, 0.04]).all(), tuning.title
+        assert tuning.missed == []
 
 
 def test_monte_carlo_errors_match_the_spread_between_runs():
     def run(seed):
         with progress(1) as shown:
-            scored, _ = score_model(Model(replicates=100), DETECTORS["tukey"], seed, shown)
-        return tune(scored, Goal(), np.random.default_rng(seed))
+            drawn = score_model(Model(replicates=100), DETECTORS["tukey"], seed, shown)
+        return optimise(drawn.scored, Goal(), np.random.default_rng(seed))
 
     runs = [run(seed) for seed in range(25)]
     for name, found in (
-        ("value", [r["best"]["value"] for r in runs]),
-        ("threshold", [r["threshold"] for r in runs]),
+        ("value", [r.best.value for r in runs]),
+        ("threshold", [r.threshold for r in runs]),
     ):
-        assert 0.6 < np.mean([r["errors"][name] for r in runs]) / np.std(found) < 1.6
+        assert 0.6 < np.mean([r.errors[name] for r in runs]) / np.std(found) < 1.6
 
 
 def test_cross_validation_does_not_flatter_useless_scores():
@@ -39,7 +40,7 @@ def test_cross_validation_does_not_flatter_useless_scores():
     gains = []
     for _ in range(15):
         scored = Scored(rng.random(60), np.arange(60) < 8, np.arange(60) % GROUPS)
-        gains.append(tune(scored, Goal(), rng)["best"]["h"] - cross_validate(scored, Goal(), rng)["h"])
+        gains.append(optimise(scored, Goal(), rng).best.h - cross_validate(scored, Goal(), rng).h)
     assert np.mean(gains) > 0.03
 
 
@@ -70,7 +71,7 @@ def test_a_table_is_tuned_and_its_unused_rows_are_counted(outlierbench, audited,
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("audited.csv --truth code", "row 2 holds '2'"),
+        ("audited.csv --truth code", "row 2: column 'code' holds '2'"),
         ("audited.csv --truth clean", "no row as an outlier"),
         ("audited.csv --truth error --columns a,b --detector tukey", "one variable"),
         ("--n 1000000 --replicates 1000", "limit"),

@@ -1,0 +1,21 @@
+"""The command line that is being carried out, if there is one. `sys.argv` may be a notebook's or a script's."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_command: ContextVar[str | None] = ContextVar("command", default=None)
+
+
+def command_line() -> str | None:
+    return _command.get()
+
+
+@contextmanager
+def invoked_with(arguments: Sequence[str]) -> Iterator[None]:
+    token = _command.set(shlex.join(["outlierbench", *arguments]))
+    try:
+        yield
+    finally:
+        _command.reset(token)

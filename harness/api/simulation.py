@@ -1,0 +1,41 @@
+"""`simulate`, from its request to its saved results."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from harness._support.files import require_writable
+from harness.reports import require_report_folder, write_report
+from harness.simulation.analysis import Simulation
+from harness.simulation.design import PAPER_GRID
+from harness.simulation.draws import MEASURES
+from harness.simulation.study import OnStart, StudyRequest, finished_study
+from harness.tables import table_bytes
+
+TABLE_FILE = "table.csv"
+
+
+def simulate(
+    request: StudyRequest, *, design_file: Path | None = None, on_start: OnStart | None = None
+) -> Simulation:
+    """Writes results.json, report.html and table.csv in the request's folder, but never over `design_file`."""
+    require_report_folder(request.out, [design_file])
+    require_writable([request.out / TABLE_FILE], [design_file])
+    with finished_study(request, on_start) as result:
+        table = {request.out / TABLE_FILE: table_bytes(cell_table(result), ".csv")}
+        write_report("simulation", result, request.out, table)
+    return result
+
+
+def cell_table(result: Simulation) -> pd.DataFrame:
+    """One row per cell and method."""
+    rows = []
+    for cell in result.cells:
+        factors = {factor: cell.factor(factor) for factor in PAPER_GRID} | {"df": float(cell.df or 0)}
+        for name, found in cell.methods.items():
+            row: dict[str, object] = {**factors, "method": name, "level": result.design.levels[name]}
+            row |= {"draws": result.design.replicates, "failed_fits": found.failed}
+            for measure in MEASURES:
+                row[measure], row[f"{measure}_se"] = found.mean(measure)
+            rows.append(row | {"seconds": found.seconds})
+    return pd.DataFrame(rows)

@@ -1,0 +1,55 @@
+"""What `tune` found, as it is saved in results.json."""
+
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from harness._support.audit import Audit
+from harness.tuning.model import Model
+from harness.tuning.optimum import CrossValidated, Optimum
+
+
+class Figures(NamedTuple):
+    """The columns of the source's tables."""
+
+    threshold: float
+    value: float
+    power: float
+    false_alarm_rate: float
+
+
+class Tuning(Optimum, frozen=True, kw_only=True, omit_defaults=True):
+    title: str
+    unit: str
+    unscored: int | None = None
+    # Under a model:
+    model: Model | None = None
+    failed_fits: int | None = None
+    published: dict[str, float] | None = None  # by the fields of `Figures`
+    missed: list[str] | None = None
+    # On a table:
+    columns: list[str] | None = None
+    cross_validated: CrossValidated | None = None
+    without_truth: int | None = None
+
+
+class Bound(Struct, frozen=True):
+    """The least power and the most false alarms that an H allows, beside the source's least power."""
+
+    h: float
+    published: float
+    bounds: tuple[float, float]
+
+
+class SeededAudit(Audit):
+    seed: int
+
+
+class Tuned(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    subject: Literal["table", "model", "source"]
+    tunings: list[Tuning]
+    audit: SeededAudit
+    file: str | None = None
+    columns_note: str | None = None  # which columns of a table were used
+    margins: dict[str, float] | None = None
+    bounds: list[Bound] | None = None
