@@ -55,11 +55,13 @@ class Counts(Struct):
     missed: dict[int, int] = msgspec.field(default_factory=dict)
     failures: dict[str, int] = msgspec.field(default_factory=dict)
 
-    @staticmethod
-    def of(trial: Trial) -> "Counts":
+    def include(self, trial: Trial) -> None:
+        self.seconds += trial.seconds
         if trial.counts is None:
-            return Counts(trial.seconds, failures={type(trial.failure).__name__: 1})
-        return Counts(trial.seconds, {int(trial.counts.false_alarms): 1}, {int(trial.counts.missed): 1})
+            _count(self.failures, type(trial.failure).__name__)
+        else:
+            _count(self.false_alarms, int(trial.counts.false_alarms))
+            _count(self.missed, int(trial.counts.missed))
 
     def __add__(self, other: "Counts") -> "Counts":
         return Counts(
@@ -71,6 +73,10 @@ class Counts(Struct):
 
     def matches(self, other: "Counts") -> bool:
         return msgspec.structs.replace(self, seconds=other.seconds) == other
+
+
+def _count[Key](frequencies: dict[Key, int], key: Key) -> None:
+    frequencies[key] = frequencies.get(key, 0) + 1
 
 
 def _pooled[Key](first: Mapping[Key, int], second: Mapping[Key, int]) -> dict[Key, int]:
@@ -125,7 +131,7 @@ def tally_block(design: Design, block: Block) -> Tally:
             first = witness(trials)
         for name, trial in trials.items():
             scores[name][draw] = trial.scores
-            methods[name] += Counts.of(trial)
+            methods[name].include(trial)
             if trial.failure:
                 examples.setdefault(name, str(trial.failure))
     sums = {name: _sums(scores[name], MEASURES) for name in scores}
