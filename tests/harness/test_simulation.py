@@ -16,11 +16,12 @@ from harness.api.simulation import simulate
 from harness.errors import ExitStatus, UsageError
 from harness.reports import redraw
 from harness.simulation import check, design, paper
+from harness.simulation.analysis import analysed
 from harness.simulation.design import PAPER_LEVELS
 from harness.simulation.draws import MEASURES, run_draw
 from harness.simulation.estimates import Study
 from harness.simulation.reading import Choices, read_design
-from harness.simulation.results import CellResult
+from harness.simulation.results import CellResult, Measured
 from harness.simulation.study import StudyRequest
 from harness.simulation.tally import RANKED, cell_result, tally_block
 
@@ -134,6 +135,17 @@ def test_a_cells_figures_are_those_of_its_draws(monkeypatch):
     assert found["mcd"]["spread"]["false_positives"] == pytest.approx([alarms.min(), alarms.max()], abs=1e-6)
 
 
+def test_a_cell_does_not_depend_on_how_it_is_split_into_blocks(monkeypatch):
+    fail_on_some_draws(monkeypatch)
+    chosen = small(replicates=21, delta=2, methods=["bacon", "mcd"])
+    whole = record_of(chosen)
+    monkeypatch.setattr(design, "BLOCK_DRAWS", 4)
+    split = record_of(chosen)
+    for name, found in whole["methods"].items():
+        for part in ("spread", "failures", "failure_example"):
+            assert split["methods"][name][part] == found[part]
+
+
 def test_a_cell_does_not_depend_on_the_grid_or_the_other_methods():
     alone, among = record_of(small(methods="mcd")), record_of(small(df=[2, 10]), 1)
     assert alone["methods"]["mcd"] | {"seconds": 0} == among["methods"]["mcd"] | {"seconds": 0}
@@ -204,7 +216,7 @@ def invented_study(total_rate, error=0.001, others=()):
         }
         cell["methods"] = {name: rest | {"total_rate": [rate, error]} for name, rate in rates.items()}
         cell["differences"] = {
-            f"{a}-{b}": {"total_rate": [rates[a] and rates[b] and rates[a] - rates[b], error]}
+            f"{a}-{b}": dict.fromkeys(RANKED, (rates[a] and rates[b] and rates[a] - rates[b], error))
             for a, b in combinations(sorted(rates), 2)
         }
     return Study(chosen.saved(), msgspec.convert(cells, list[CellResult]))
@@ -238,6 +250,23 @@ def test_conclusions_follow_the_figures(total_rate, error, expected):
 def test_another_method_has_no_say_in_the_papers_conclusions(rate):
     with_other = invented_study(as_the_paper_says, others={"other": rate})
     assert paper.judge_conclusions(with_other) == paper.judge_conclusions(invented_study(as_the_paper_says))
+
+
+def test_the_analysis_puts_each_mean_under_its_own_labels():
+    study = invented_study(as_the_paper_says)
+    found = analysed(
+        Measured(audit={}, design=study.design, run=None, check=None, cells=study.cells)
+    ).analysis
+    heat = found.heat_maps["total_rate"]
+    assert (heat.down, heat.across) == (["delta", "lambda", "alpha"], ["df", "r"])
+    for row, means in zip(heat.rows, heat.means["bacon"], strict=True):
+        expected = [
+            0.9 - 0.1 * column.startswith("2,") + 0.08 * row.endswith("0.4") for column in heat.columns
+        ]
+        assert means == pytest.approx(expected)
+    (curve,) = (one for one in found.curves if (one.measure, one.factor) == ("total_rate", "df"))
+    assert curve.labels == ["2", "10", "∞"]
+    assert [mean.value for mean in curve.means["nnve"]] == pytest.approx([0.68, 0.7, 0.7])
 
 
 def test_a_ranking_shows_which_leads_are_within_chance():
