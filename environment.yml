@@ -43,6 +43,16 @@ dependencies:
   - r-outliers
   - r-proc
   - r-mlmetrics
+  - r-hmisc
+  - r-mvtnorm
+  - r-rcpparmadillo
+  - r-ggplot2
+  - r-gridextra
+  - r-matrixstats
+  - r-reshape2
+  - r-scales
+  - r-shape
+  - r-svd
   - pytest
   - pytest-benchmark
   - hypothesis

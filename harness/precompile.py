@@ -6,6 +6,7 @@ from harness.catalogue import all_pairs
 from harness.data.accounts import accounts
 from harness.ports import run_port
 from native.methods.drivers import driving_items
+from native.methods.power import common_power
 from native.methods.relations import find_relations
 from rbridge import RSession
 
@@ -18,6 +19,7 @@ def compile_kernels() -> None:
             if case.source.kind == "synthetic" and not case.full_only:
                 run_port(pair.port, case.source.load(no_r), case.settings)
     find_relations(accounts(100))
+    common_power(accounts(100)).transform(accounts(100))
     driving_items(np.full((1, 2), 9.0), np.zeros(2), np.eye(2), 1.0)
 
 

@@ -24,9 +24,19 @@ _HOMES = {
     "methods.msd": ("MsdResult", "msd"),
     "methods.nnve": ("NnveResult", "nnve"),
     "methods.power": ("RobustPowerResult", "robust_power"),
+    "methods.selective": (
+        "ContaminationResult",
+        "HbResult",
+        "InfluenceResult",
+        "contamination_model",
+        "hb",
+        "influence",
+    ),
     "methods.thresholds": ("Roc", "Threshold", "best_threshold", "roc"),
     "methods.transforms": ("BoxCoxResult", "box_cox", "transform"),
     "methods.univariate": ("BoxplotResult", "GrubbsResult", "boxplot", "fqn", "grubbs", "mad", "qn"),
+    "methods.univariate.medcouple": ("medcouple",),
+    "methods.univariate.skewed": ("SkewedBoxplotResult", "adjusted_boxplot", "skewed_boxplot"),
     "numerics.labels": ("labelled",),
     "result": ("Detection", "Scores"),
 }
@@ -41,9 +51,19 @@ if TYPE_CHECKING:
     from native.methods.msd import MsdResult, msd
     from native.methods.nnve import NnveResult, nnve
     from native.methods.power import RobustPowerResult, robust_power
+    from native.methods.selective import (
+        ContaminationResult,
+        HbResult,
+        InfluenceResult,
+        contamination_model,
+        hb,
+        influence,
+    )
     from native.methods.thresholds import Roc, Threshold, best_threshold, roc
     from native.methods.transforms import BoxCoxResult, box_cox, transform
     from native.methods.univariate import BoxplotResult, GrubbsResult, boxplot, fqn, grubbs, mad, qn
+    from native.methods.univariate.medcouple import medcouple
+    from native.methods.univariate.skewed import SkewedBoxplotResult, adjusted_boxplot, skewed_boxplot
     from native.numerics.labels import labelled
     from native.result import Detection, Scores
 else:
@@ -64,10 +84,13 @@ __all__ = [
     "BoxCoxResult",
     "BoxplotResult",
     "Confusion",
+    "ContaminationResult",
     "Detection",
     "FailedFitError",
     "GrubbsResult",
+    "HbResult",
     "Hyperplane",
+    "InfluenceResult",
     "InputError",
     "McdResult",
     "Mixture",
@@ -79,10 +102,12 @@ __all__ = [
     "Scores",
     "SettingError",
     "SingularError",
+    "SkewedBoxplotResult",
     "Threshold",
     "TiedColumnError",
     "TooFewRowsError",
     "TooMuchWorkError",
+    "adjusted_boxplot",
     "bacon",
     "best_threshold",
     "box_cox",
@@ -90,13 +115,17 @@ __all__ = [
     "confusion",
     "consistency_factor",
     "contaminated_mixture",
+    "contamination_model",
     "fqn",
     "grubbs",
     "h_bounds",
     "h_measure",
+    "hb",
+    "influence",
     "labelled",
     "mad",
     "mcd",
+    "medcouple",
     "msd",
     "nnve",
     "qn",
@@ -104,6 +133,7 @@ __all__ = [
     "roc",
     "skew_t",
     "skew_t_density",
+    "skewed_boxplot",
     "small_sample_factor",
     "thread_limit",
     "transform",

@@ -3,7 +3,19 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.catalogue import bacon, editing, generators, mcd, measures, msd, nnve, univariate
+from harness.catalogue import (
+    bacon,
+    editing,
+    generators,
+    mcd,
+    measures,
+    msd,
+    nnve,
+    power,
+    selective,
+    skewed,
+    univariate,
+)
 from harness.catalogue.pair import Pair
 from harness.errors import UsageError
 
@@ -19,6 +31,9 @@ def all_pairs(msd_source: Path | None = None) -> tuple[Pair, ...]:
         nnve.COV_ROBUST,
         mcd.DETERMINISTIC,
         *univariate.PAIRS,
+        *skewed.PAIRS,
+        power.CELLWISE,
+        *selective.PAIRS,
         measures.CONFUSION,
         measures.ROC,
         *generators.PAIRS,

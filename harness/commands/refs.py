@@ -19,6 +19,9 @@ R_PACKAGES = (
     "MLmetrics",
     "MASS",
     "gower",
+    "univOutl",
+    "SeleMix",
+    "cellWise",
 )
 
 

@@ -77,12 +77,12 @@ def boxplot(
 def _box(y: Floats, scale: int, hinges: bool) -> tuple[float, float, float, float]:
     n = len(y)
     depth = ((n + 3) // 2) / 2 - 1 if hinges else (n - 1) / 4
-    lower, upper = _interpolate(y, depth), _interpolate(y, n - 1 - depth)
+    lower, upper = interpolate(y, depth), interpolate(y, n - 1 - depth)
     return lower, sorted_median(y), upper, upper - lower if scale == _IQR else sorted_scale(y, scale)
 
 
 @kernel
-def _interpolate(y: Floats, place: float) -> float:
+def interpolate(y: Floats, place: float) -> float:
     whole = int(place)
     part = place - whole
     if part == 0 or y[whole] == y[whole + 1]:

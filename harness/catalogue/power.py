@@ -1,0 +1,106 @@
+"""The robust Box-Cox and Yeo-Johnson transforms against cellWise."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+
+import native
+from harness.catalogue import refusals
+from harness.catalogue.inputs import cases
+from harness.catalogue.pair import Case, Departure, Evidence, KnownDifference, Pair, Reference, Timed
+from harness.catalogue.quantities import FLAGS, Quantity, exact, relative
+from harness.catalogue.skewed import FAMILY
+from harness.data import published, synthetic
+from harness.data.amounts import RIVERS, altered, amounts, random_amounts, with_cells
+from harness.data.random_cases import pick, random_settings, random_table
+from harness.ports import Port, numeric_fields
+from native.numerics.arrays import Floats
+
+_BOX_COX = {"family": "box-cox"}
+_LITTLE, _SMALL, _LARGE = amounts(120, 2), amounts(390, 6), amounts(45_000, 6)
+
+
+def _beside_one(name: str) -> Quantity:
+    return Quantity(name, lambda answer: np.maximum(np.abs(answer[name]), 1))
+
+
+_QUANTITIES = (
+    Quantity("centres", lambda answer: answer["scales"]),
+    relative("scales"),
+    _beside_one("powers"),
+    Quantity("means", lambda answer: answer["deviations"]),
+    relative("deviations"),
+    replace(_beside_one("transformed"), may_be_undefined=True),  # in the missing cells
+    exact("cell_outliers"),
+    FLAGS,
+)
+
+
+def _random_case(rng: Generator) -> Case:
+    settings = random_settings(rng, level=(0.975, 0.999), steps=(1, 3))
+    if rng.random() < 0.5:
+        return Case(random_table(rng, edges=(1000,)), settings)
+    source = random_amounts(rng, pick(rng, 1, 2, 4), lambda size, true, reported: {"x": reported})
+    return Case(source, settings | {"family": pick(rng, "box-cox", "box-cox", "yeo-johnson")})
+
+
+def _r_left_a_column_out(evidence: Evidence) -> bool:
+    return bool(len(evidence.theirs.answer["columns"]) < evidence.data.x.shape[1])
+
+
+def _read(result: native.RobustPowerResult) -> dict[str, Floats]:
+    return numeric_fields({name: value for name, value in vars(result).items() if name != "families"})
+
+
+_DEFAULT = Port(native.robust_power, read=_read)
+CELLWISE = Pair(
+    name="robust-power/cellWise",
+    title="Robust power transform",
+    family=FAMILY,
+    port=Port(native.robust_power, {"variant": "cellWise"}, _read),
+    default=_DEFAULT,
+    reference=Reference(name="cellWise::transfo", adapter="skewed:robust_power"),
+    quantities=_QUANTITIES,
+    cases=(
+        *cases(
+            (
+                altered(RIVERS, "as a table", lambda x: x[:, None]),
+                published.BUSHFIRE,
+                amounts(12, 1),
+                _LITTLE,
+                with_cells(_LITTLE, "missing", np.nan, 0.2),
+                altered(_LITTLE, "rounded", lambda x: np.ceil(x / 20)),
+                altered(_LITTLE, "reflected", lambda x: (30 - np.sqrt(np.minimum(x, 800))).round(3)),
+            ),
+            {},
+            _BOX_COX,
+        ),
+        *cases((_LITTLE,), {"level": 0.975, "steps": 1}),
+        *cases((synthetic.contaminated(120, 3), synthetic.mostly_zero(120, 3, 0.6))),
+    ),
+    by_request=True,
+    random_case=_random_case,
+    timed=(Timed(Case(_SMALL), 100), Timed(Case(_LARGE), 30), Timed(Case(_LARGE, _BOX_COX), 30)),
+    known=(
+        KnownDifference(
+            name="transfo leaves out a column that it cannot use",
+            description=(
+                "A column with a MAD of zero, or with under six different values, is missing from its result. "
+                "We refuse, and name the column. Checked by counting R's columns."
+            ),
+            applies=refusals.refused_with(native.TiedColumnError, native.TooFewRowsError),
+            confirm=_r_left_a_column_out,
+        ),
+    ),
+    departures=(
+        Departure(
+            name="transfo uses Yeo-Johnson for amounts, and a subsample of long columns",
+            description=(
+                "On skewed amounts Yeo-Johnson tends to a negative power, which bounds the transform and hides "
+                "gross errors. Our default is Box-Cox for a positive column, and uses all values."
+            ),
+            sound=_DEFAULT,
+        ),
+    ),
+)

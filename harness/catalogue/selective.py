@@ -1,0 +1,294 @@
+"""Hidiroglou-Berthelot, the contamination model and the influence on totals against R."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+from scipy.special import expit, logit
+
+import native
+from harness.catalogue import refusals
+from harness.catalogue.inputs import cases
+from harness.catalogue.pair import Case, Departure, Evidence, KnownDifference, Pair, Reference, Timed
+from harness.catalogue.quantities import FLAGS, TOLERANCE, Quantity, absolute, exact, relative
+from harness.catalogue.recheck import mahalanobis, storage_error
+from harness.data import published, synthetic
+from harness.data.amounts import (
+    SELEMIX_1,
+    SELEMIX_2,
+    Arrays,
+    altered,
+    amounts,
+    random_amounts,
+    two_periods,
+    with_cells,
+    with_predictions,
+)
+from harness.data.random_cases import pick, random_settings, random_table
+from harness.ports import Port
+from native.numerics.arrays import Floats
+from rbridge.outcome import Answer
+
+_FAMILY = "Selective editing"
+_PERIODS = two_periods(120)
+
+
+def _beside_bounds(name: str) -> Quantity:
+    return Quantity(name, lambda answer: np.maximum(np.abs(answer[name]), np.ptp(answer["quantiles"])))
+
+
+def _random_periods(rng: Generator) -> Case:
+    def arrange(size: Floats, true: Floats, reported: Floats) -> Arrays:
+        unchanged = rng.random(size.shape) < pick(rng, 0, 0, 0, 0.3, 0.6)
+        current, previous = np.where(unchanged, size, reported)[:, 0], size[:, 0]
+        return (
+            {"x": previous, "current": current} if rng.random() < 0.7 else {"x": current, "current": previous}
+        )
+
+    settings = random_settings(rng, u=(0.0, 0.3, 1.0), a=(0.0, 0.5), c=(7.0, [3.0, 10.0]), quantile=(0.1,))
+    return Case(random_amounts(rng, 1, arrange), settings)
+
+
+_DEFAULT_HB = Port(native.hb)
+HB = Pair(
+    name="hb/univOutl",
+    title="Hidiroglou-Berthelot",
+    family=_FAMILY,
+    port=Port(native.hb, {"variant": "univOutl"}),
+    default=_DEFAULT_HB,
+    reference=Reference(name="univOutl::HBmethod", adapter="selective:hb"),
+    quantities=(
+        relative("median_ratio"),
+        # A unit with a zero is set aside on both sides.
+        replace(_beside_bounds("effects"), may_be_undefined=True),
+        _beside_bounds("quantiles"),
+        _beside_bounds("bounds"),
+        replace(FLAGS, may_be_undefined=True),
+    ),
+    cases=(
+        *cases(
+            (_PERIODS,), {}, {"u": 0.0}, {"u": 0.3, "a": 0.5, "c": [3.0, 10.0]}, {"c": 7.0, "quantile": 0.1}
+        ),
+        *cases(
+            (
+                two_periods(5),
+                two_periods(390),
+                with_cells(with_cells(_PERIODS, "missing", np.nan, 0.1), "zeros", 0.0, 0.1, "current"),
+                with_cells(_PERIODS, "negative", -50.0, 0.05, "current"),
+                altered(altered(_PERIODS, "rounded", np.ceil), "twice", np.ceil, "current"),
+            )
+        ),
+    ),
+    takes_tables=False,
+    random_case=_random_periods,
+    timed=(Timed(Case(two_periods(390)), 100), Timed(Case(two_periods(45_000)), 100)),
+    departures=(
+        Departure(
+            name="HBmethod scores negative values, and fits its bounds to unchanged units",
+            description=(
+                "A fall from a positive to a negative value scores as a rise. Our default leaves negative values "
+                "unscored, and sets the bounds from the units that changed once half of all did not."
+            ),
+            sound=_DEFAULT_HB,
+        ),
+    ),
+)
+
+_LOGNORMAL = {"model": "lognormal"}
+_AMOUNTS = amounts(120, 3)
+_ONE_GROSS_ERROR = altered(
+    synthetic.contaminated(4_000, 1), "one gross error", lambda x: np.vstack([[1e5], x[1:]])
+)
+
+
+def _spreads(answer: Answer) -> Floats:
+    spreads: Floats = np.sqrt(np.diag(answer["scatter"]))
+    return spreads
+
+
+def _beside_median(name: str) -> Quantity:
+    """Relative to each entry, or to its column's median size where that is larger."""
+    return Quantity(
+        name, lambda answer: np.maximum(np.abs(answer[name]), np.median(np.abs(answer[name]), axis=0))
+    )
+
+
+_MODEL_QUANTITIES = (
+    Quantity("normal_bic", lambda answer: np.abs(answer["normal_bic"]) + len(answer["probabilities"])),
+    exact("rounds"),
+    exact("converged"),
+    Quantity("coefficients", lambda answer: np.maximum(np.abs(answer["coefficients"]), _spreads(answer))),
+    Quantity("scatter", lambda answer: np.outer(_spreads(answer), _spreads(answer))),
+    Quantity("inflation", lambda answer: 1 + answer["inflation"]),
+    absolute("error_rate"),
+    Quantity("bic", lambda answer: np.abs(answer["bic"]) + len(answer["probabilities"]), optional=True),
+    absolute("probabilities"),
+    _beside_median("predicted"),
+    FLAGS,
+)
+
+
+def _random_model(rng: Generator) -> Case:
+    def arrange(size: Floats, true: Floats, reported: Floats) -> Arrays:
+        return {"x": reported} | ({"X": size} if rng.random() < 0.5 else {})
+
+    # R collects its garbage in every round, so a long fit would take it half a minute.
+    settings = {"max_rounds": pick(rng, 30, 60)} | random_settings(
+        rng,
+        inflation=(10.0,),
+        error_rate=(0.2,),
+        fix_inflation=(True,),
+        fix_error_rate=(True,),
+        threshold=(0.9,),
+        tolerance=(1e-3,),
+    )
+    if rng.random() < 0.3:
+        return Case(random_table(rng), settings)
+    return Case(random_amounts(rng, pick(rng, 1, 2, 4), arrange), settings | _LOGNORMAL)
+
+
+def _follows_from_its_estimates(evidence: Evidence, slack: float = TOLERANCE) -> bool:
+    """Whether Bayes' rule, on our estimates, gives our probabilities for the complete rows."""
+    ours, data = evidence.ours.answer, evidence.data
+    logs = evidence.settings.get("model") == "lognormal"
+    complete = (data.x > 0 if logs else np.isfinite(data.x)).all(axis=1)
+    scale = np.log if logs else np.positive
+    covariates = scale(data.arrays.get("X", data.x[:, :0])[complete])
+    residuals = scale(data.x[complete]) - ours["coefficients"][0] - covariates @ ours["coefficients"][1:]
+    distances = mahalanobis(residuals, np.zeros(data.x.shape[1]), ours["scatter"])
+    rate, widened = ours["error_rate"], 1 + ours["inflation"]
+    log_odds = logit(rate) + (distances * (1 - 1 / widened) - data.x.shape[1] * np.log(widened)) / 2
+    return bool(np.abs(expit(log_odds) - ours["probabilities"][complete]).max() <= slack)
+
+
+def _storage_error(answer: Answer) -> float:
+    return storage_error({"location": answer["coefficients"][0], "scatter": answer["scatter"]})
+
+
+def _parts_by_storage_error(evidence: Evidence) -> bool:
+    ours, theirs = evidence.ours.answer, evidence.theirs.answer
+    if not (evidence.ours.answered and (slack := _storage_error(ours)) < 1e-5):
+        return False
+    compared = (q for q in _MODEL_QUANTITIES if q.name in theirs or not q.optional)
+    return all(q.errors(ours, theirs, evidence.data.x).max() <= q.tolerance + slack for q in compared)
+
+
+_MODEL_DIFFERENCES = (
+    KnownDifference(
+        name="ml.est stops when a gross error underflows its likelihood",
+        description=(
+            "It adds the two densities before it takes the logarithm, gets minus infinity, and calls the fit "
+            "converged. We go on. Checked on R's BIC, and by recomputing our probabilities from our estimates."
+        ),
+        applies=lambda e: e.ours.answered and bool(np.isinf(e.theirs.answer.get("bic", 0.0)).any()),
+        confirm=_follows_from_its_estimates,
+    ),
+    KnownDifference(
+        name="A mean far from zero limits the digits of the model",
+        description=(
+            "A mean of 1e8 standard deviations is stored to 1e-8 of one, on both sides. Checked by finding every "
+            "gap within four such steps, and by recomputing our probabilities from our estimates."
+        ),
+        applies=_parts_by_storage_error,
+        confirm=lambda e: _follows_from_its_estimates(e, TOLERANCE + _storage_error(e.ours.answer)),
+    ),
+    KnownDifference(
+        name="ml.est fits too few rows to tell them apart",
+        description=(
+            "With one row more than columns, the fit is determined by the rows whatever their values. "
+            "We refuse. Checked by counting the complete rows."
+        ),
+        applies=refusals.refused_with(native.TooFewRowsError),
+        confirm=lambda e: (
+            len(refusals.complete_rows(e)) <= 1 + sum(a.shape[1] for a in e.data.arrays.values())
+        ),
+    ),
+)
+
+_DEFAULT_MODEL = Port(native.contamination_model)
+CONTAMINATION = Pair(
+    name="contamination/SeleMix",
+    title="Contamination model",
+    family=_FAMILY,
+    port=Port(native.contamination_model, {"variant": "SeleMix"}),
+    default=_DEFAULT_MODEL,
+    reference=Reference(name="SeleMix::ml.est", adapter="selective:contamination_model"),
+    quantities=_MODEL_QUANTITIES,
+    cases=(
+        *cases((amounts(120, 2, covariate=True),), _LOGNORMAL),
+        *cases((with_cells(with_cells(_AMOUNTS, "missing", np.nan, 0.2), "zeros", 0.0, 0.02),), _LOGNORMAL),
+        *cases(
+            (SELEMIX_1, SELEMIX_2, _AMOUNTS, with_cells(_AMOUNTS, "zeros", 0.0, 0.02)),
+            _LOGNORMAL,
+            full_only=True,
+        ),
+        *cases((published.HBK, synthetic.contaminated(120, 3)), {"model": "normal"}, full_only=True),
+        *cases(
+            (_AMOUNTS,),
+            _LOGNORMAL | {"inflation": 10.0, "fix_inflation": True, "threshold": 0.9},
+            _LOGNORMAL | {"error_rate": 0.1, "fix_error_rate": True, "tolerance": 1e-3},
+            _LOGNORMAL | {"max_rounds": 3},
+            full_only=True,
+        ),
+        Case(_ONE_GROSS_ERROR, {"model": "normal", "inflation": 0.6, "fix_inflation": True}, full_only=True),
+    ),
+    by_request=True,
+    random_case=_random_model,
+    timed=(
+        Timed(Case(amounts(390, 6), _LOGNORMAL), 100),
+        Timed(Case(amounts(45_000, 6), _LOGNORMAL), 1000),
+    ),
+    known=_MODEL_DIFFERENCES,
+    departures=(
+        Departure(
+            name="ml.est replaces zeros, has a ridge in its start, and understates the mixture's BIC",
+            description=(
+                "A zero becomes half of the least positive value, and is then taken for an error. The ridge has a "
+                "unit. The BIC, which can end the fit, lacks most of its constant. Our default has none of these."
+            ),
+            sound=_DEFAULT_MODEL,
+        ),
+    ),
+)
+
+_PREDICTED = with_predictions(120, 3)
+
+
+def _random_influence(rng: Generator) -> Case:
+    def arrange(size: Floats, true: Floats, reported: Floats) -> Arrays:
+        noise = np.exp(rng.normal(0, pick(rng, 0, 0.1), true.shape))
+        weights = (
+            {"weights": rng.uniform(1, 20, len(true)).round(pick(rng, 0, 3))} if rng.random() < 0.5 else {}
+        )
+        return {"x": reported, "predicted": true * noise} | weights
+
+    return Case(
+        random_amounts(rng, pick(rng, 1, 2, 4), arrange), random_settings(rng, threshold=(0.001, 0.1))
+    )
+
+
+INFLUENCE = Pair(
+    name="influence/SeleMix",
+    title="Influence on totals",
+    family=_FAMILY,
+    port=Port(native.influence),
+    reference=Reference(name="SeleMix::sel.edit", adapter="selective:influence"),
+    quantities=(
+        relative("scores"),
+        exact("ranks"),
+        Quantity(
+            "remaining", lambda answer: np.maximum(np.abs(answer["remaining"]), answer["scores"][:, None])
+        ),
+        FLAGS,
+    ),
+    cases=(
+        *cases((_PREDICTED,), {}, {"threshold": 0.001}, {"threshold": [0.01, 0.1, 1.0]}),
+        *cases((with_predictions(5, 1), with_cells(_PREDICTED, "missing", np.nan, 0.4))),
+    ),
+    takes_tables=False,
+    takes_weights=True,
+    random_case=_random_influence,
+    timed=(Timed(Case(with_predictions(390, 6)), 100), Timed(Case(with_predictions(45_000, 6)), 50)),
+)
+
+PAIRS = (HB, CONTAMINATION, INFLUENCE)

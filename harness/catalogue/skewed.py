@@ -1,0 +1,185 @@
+"""The medcouple and the boxplots for skewed items against R."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+import native
+from harness.catalogue import refusals
+from harness.catalogue.inputs import cases
+from harness.catalogue.pair import Case, Departure, Evidence, KnownDifference, Pair, Peer, Reference, Timed
+from harness.catalogue.quantities import FLAGS, TOLERANCE, Quantity, absolute
+from harness.data.amounts import RIVERS, altered, amount, with_cells
+from harness.data.random_cases import pick, random_settings, random_table
+from harness.data.vectors import variable
+from harness.ports import Port, numeric_fields
+from native.numerics.arrays import Floats
+
+FAMILY = "Skewed items"
+_SMALL, _LARGE = amount(390), amount(45_000)
+_WEIGHTED, _LARGE_WEIGHTED = amount(390, weighted=True), amount(45_000, weighted=True)
+_SAMPLES = (
+    RIVERS,
+    *(amount(n) for n in (4, 11, 100, 102)),
+    _SMALL,
+    altered(amount(150), "reflected", np.negative),
+    variable(101, "rounded", lambda x: np.round(3 * x)),
+    with_cells(amount(150), "missing", np.nan, 0.1),
+    with_cells(amount(150), "zeros", 0.0, 0.2),
+)
+_MOSTLY_ZERO = with_cells(amount(150), "zeros", 0.0, 0.85)
+_RULES = ("kimber", "walker", "adjusted", "tukey")
+
+
+def _random_sample(rng: Generator) -> Case:
+    return Case(random_table(rng, edges=(99, 100, 101, 102, 1000), vector=True))
+
+
+def _read_medcouple(medcouple: float) -> dict[str, Floats]:
+    return numeric_fields({"medcouple": medcouple})
+
+
+def _statsmodels_medcouple(x: Floats) -> dict[str, Any]:
+    from statsmodels.stats.stattools import medcouple
+
+    return {"medcouple": float(medcouple(x))}
+
+
+MEDCOUPLE = Pair(
+    name="medcouple/robustbase",
+    title="Medcouple",
+    family=FAMILY,
+    port=Port(native.medcouple, {"variant": "robustbase"}, _read_medcouple),
+    reference=Reference(name="robustbase::mc", adapter="skewed:medcouple"),
+    quantities=(absolute("medcouple"),),
+    cases=cases((*_SAMPLES, amount(2), _MOSTLY_ZERO, _LARGE)),
+    takes_tables=False,
+    random_case=_random_sample,
+    timed=(Timed(Case(_SMALL), 5), Timed(Case(_LARGE), 20)),
+    peers=(Peer("statsmodels medcouple", Port(_statsmodels_medcouple), "The paper's definition.", target=2),),
+)
+
+
+def _in_boxes(name: str) -> Quantity:
+    """Relative to the interquartile range, or to the value itself where that is larger."""
+    return Quantity(name, lambda answer: np.maximum(answer["scale"], np.abs(answer[name])))
+
+
+_QUARTILES, _FENCES = _in_boxes("quartiles"), _in_boxes("fences")
+
+
+def _parts_on_a_fence_only(evidence: Evidence) -> bool:
+    ours, theirs, x = evidence.ours.answer, evidence.theirs.answer, evidence.data.x
+    if not evidence.ours.answered or _FENCES.errors(ours, theirs, x).max() > TOLERANCE:
+        return False
+    parted = x[FLAGS.errors(ours, theirs, x) > 0]
+    gaps = np.abs(parted[:, None] - theirs["fences"]).min(axis=1)
+    return bool(len(parted) and (gaps <= 1e-14 * np.maximum(theirs["scale"], np.abs(parted))).all())
+
+
+def _flags_follow_from_fences(evidence: Evidence) -> bool:
+    ours, x = evidence.ours.answer, evidence.data.x
+    return bool(np.array_equal(ours["outliers"] == 1, (x < ours["fences"][0]) | (x > ours["fences"][1])))
+
+
+_ON_A_FENCE = KnownDifference(
+    name="Rounding decides for a value on a fence",
+    description=(
+        "Among whole numbers a fence can fall exactly on a value, and its last bit then decides the flag. "
+        "Checked by finding that the fences agree, and that every value in dispute is within 1e-14 of one."
+    ),
+    applies=_parts_on_a_fence_only,
+    confirm=_flags_follow_from_fences,
+)
+
+_DEFAULT_ADJUSTED = Port(native.adjusted_boxplot)
+ADJUSTED = Pair(
+    name="adjusted-boxplot/robustbase",
+    title="Adjusted boxplot",
+    family=FAMILY,
+    port=Port(native.adjusted_boxplot, {"variant": "robustbase"}),
+    default=_DEFAULT_ADJUSTED,
+    reference=Reference(name="robustbase::adjboxStats", adapter="skewed:adjusted_boxplot"),
+    quantities=(_QUARTILES, _FENCES, _in_boxes("whiskers"), FLAGS),
+    cases=(*cases(_SAMPLES, {}, {"k": 1.0, "a": -3.5, "b": 4.0}), *cases((_MOSTLY_ZERO, _LARGE))),
+    takes_tables=False,
+    random_case=lambda rng: replace(
+        _random_sample(rng), settings=random_settings(rng, k=(0.5, 3.0), a=(-3.5, 0.0), b=(4.0,))
+    ),
+    timed=MEDCOUPLE.timed,
+    known=(refusals.ZERO_SCALE, _ON_A_FENCE),
+    departures=(
+        Departure(
+            name="mc takes the lower of two middle scores above 100 values",
+            description="The medcouple of -x is then not minus that of x. Our default takes the mean of the two.",
+            sound=_DEFAULT_ADJUSTED,
+        ),
+    ),
+)
+
+
+def _random_boxplot(rng: Generator) -> Case:
+    source = random_table(rng, edges=(100, 101, 1000), vector=True, weights=True)
+    return Case(source, {"rule": pick(rng, *_RULES)} | random_settings(rng, k=(1.0, 3.0)))
+
+
+_DEFAULT_SKEWED = Port(native.skewed_boxplot)
+SKEWED = Pair(
+    name="skewed-boxplot/univOutl",
+    title="Weighted and asymmetric boxplots",
+    family=FAMILY,
+    port=Port(native.skewed_boxplot, {"variant": "univOutl"}),
+    default=_DEFAULT_SKEWED,
+    reference=Reference(name="univOutl::boxB", adapter="skewed:skewed_boxplot"),
+    quantities=(replace(_QUARTILES, optional=True), _FENCES, FLAGS),
+    cases=(
+        *cases(
+            (
+                RIVERS,
+                _SMALL,
+                _WEIGHTED,
+                with_cells(altered(_WEIGHTED, "rounded", np.round), "missing", np.nan, 0.1),
+            ),
+            *({"rule": rule} for rule in _RULES),
+        ),
+        *cases((_WEIGHTED,), {"rule": "tukey", "k": 3.0}, {"k": 3.0}),
+        *cases(
+            (_MOSTLY_ZERO, altered(_WEIGHTED, "as shares", lambda w: w / 4096, "weights"), _LARGE_WEIGHTED)
+        ),
+    ),
+    takes_tables=False,
+    takes_weights=True,
+    random_case=_random_boxplot,
+    timed=(
+        Timed(Case(_WEIGHTED), 100),
+        Timed(Case(_LARGE_WEIGHTED), 20),
+        Timed(Case(_LARGE_WEIGHTED, {"rule": "adjusted"}), 20),
+    ),
+    known=(
+        refusals.ZERO_SCALE,
+        _ON_A_FENCE,
+        KnownDifference(
+            name="boxB takes weights that add up to 1 or less",
+            description=(
+                "It reads weights as counts, so all three quartiles land on the greatest value, and nearly "
+                "every value is flagged. We refuse. Checked by adding up the weights."
+            ),
+            applies=refusals.refused_with(native.SettingError),
+            confirm=lambda e: "weights" in e.data.arrays and bool(e.data.arrays["weights"].sum() <= 1),
+        ),
+    ),
+    departures=(
+        Departure(
+            name="boxB ignores k, and its adjusted rule has two kinds of quartile",
+            description=(
+                "Only Tukey's rule heeds k. The adjusted rule uses hinges without weights and type 7 with them, "
+                "so weights of 1 move its fences. Our default heeds k, and always uses type 7."
+            ),
+            sound=_DEFAULT_SKEWED,
+        ),
+    ),
+)
+
+PAIRS = (MEDCOUPLE, ADJUSTED, SKEWED)
