@@ -26,7 +26,7 @@ BLUE, RED, GREEN, PURPLE, ORANGE, SKY = PALETTE = (
 GREY = "#7a8491"
 _MARKERS = "os^Dv"
 _DASHES = ("-", "--", ":", "-.")
-_LEGEND_ENTRY_INCHES = 1.2
+_LEGEND_ENTRY_INCHES = 1.4
 
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
@@ -67,7 +67,7 @@ class Plot:
             handles, labels = panel.get_legend_handles_labels()
             series |= dict(zip(labels, handles, strict=True))
         across = max(1, int(self.figure.get_figwidth() / _LEGEND_ENTRY_INCHES))
-        self.figure.legend(series.values(), series, loc="outside upper center", ncols=across)
+        self.figure.legend(series.values(), series, loc="outside upper center", ncols=across, handlelength=4)
 
 
 @contextmanager
