@@ -18,6 +18,7 @@ from native.errors import (
     TooMuchWorkError,
 )
 from native.methods.mcd import mcd
+from native.methods.mcd.deterministic import _positive_scales
 from native.methods.mcd.moments import fit_subset, lay_out
 from native.methods.mcd.nearest import nearest_rows
 from native.methods.mcd.search import Shortlist
@@ -150,6 +151,21 @@ def test_one_column_takes_the_tightest_window():
     fit = mcd(x[:, None])
     windows = np.lib.stride_tricks.sliding_window_view(np.sort(x), fit.h)
     assert fit.raw_location[0] == pytest.approx(windows[windows.var(axis=1).argmin()].mean())
+
+
+# robustbase 0.99-7: covMcd(cbind((0:(n - 1)) * 0.1))$raw.center
+@pytest.mark.parametrize(("n", "centre"), [(20, 1.4), (33, 1.6), (50, 2.55), (101, 7.3)])
+def test_rounding_chooses_among_equally_tight_windows_as_in_r(n, centre):
+    assert_allclose(mcd(np.arange(n)[:, None] * 0.1).raw_location, centre, rtol=1e-12)
+
+
+# robustbase 0.99-7: robustbase:::doScale(cbind(c(rep(0, ties), seq_len(100 - ties))), median, Qn)$scale
+@pytest.mark.parametrize(
+    ("ties", "scale"), [(60, 0.4752731799576), (83, 1.493541505278), (98, 0.3052801892823), (100, 1)]
+)
+def test_a_heavily_tied_column_gets_the_scale_that_r_gives_it(ties, scale):
+    column = np.r_[np.zeros(ties), np.arange(1.0, 101 - ties)]
+    assert_allclose(_positive_scales(column[None]), scale, rtol=1e-11)
 
 
 def test_old_variant_takes_its_factor_from_the_share_kept():

@@ -189,9 +189,10 @@ def plain_mcd(x, seed=1, alpha=0.5, starts=500, level=0.975, correction=True):
         raw = moments(min((np.sort(x, axis=0)[i : i + h] for i in range(n - h + 1)), key=np.var))
     else:
         raw = moments(x[list(plain_fast_mcd(x, h, seed, starts))], ddof=1)
-    kept = distances_from(x, *scaled(raw, h / n, "raw")) < stats.chi2.ppf(0.975, p)
+    raw_distances = distances_from(x, *scaled(raw, h / n, "raw"))
+    kept = raw_distances < stats.chi2.ppf(0.975, p)
     fit = scaled(moments(x[kept], ddof=1), 0.975, "reweighted")
-    return *fit, distances_from(x, *fit), stats.chi2.ppf(level, p)
+    return *fit, distances_from(x, *fit), stats.chi2.ppf(level, p), raw_distances, kept
 
 
 @pytest.mark.parametrize(
@@ -200,7 +201,11 @@ def plain_mcd(x, seed=1, alpha=0.5, starts=500, level=0.975, correction=True):
 @pytest.mark.parametrize(("n", "p"), [(51, 1), (60, 3), (101, 6)])
 def test_mcd(n, p, options):
     x = synthetic(n, p)
-    assert_fit(native.mcd(among_empty_rows(x), **options), *plain_mcd(x, **options))
+    fit = native.mcd(among_empty_rows(x), **options)
+    *expected, raw_distances, kept = plain_mcd(x, **options)
+    assert_fit(fit, *expected)
+    assert_allclose(fit.raw_squared_distances[fit.scored], raw_distances, rtol=1e-9)
+    assert_array_equal(fit.raw_weights[fit.scored], kept)
 
 
 def plain_cleaning(points, mads, k, emconv):
