@@ -160,6 +160,13 @@ def test_a_singular_start_is_grown_except_by_modi():
         bacon(X, variant="modi")
 
 
+def test_a_tie_among_the_good_rows_alone_is_not_blamed_on_the_whole_column():
+    X, _ = synthetic()
+    X[:, 1] = 100 * (np.arange(120) % 3)
+    with pytest.raises(errors.TiedColumnError, match="index 1: it is constant among the 12 good rows"):
+        bacon(X, variant="modi")
+
+
 def test_a_flagged_majority_is_noted():
     X, _ = synthetic()
     assert bacon(X).notes == ()

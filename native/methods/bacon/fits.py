@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from native.errors import InputError, NonFiniteError, SettingError, TooFewRowsError
+from native.errors import InputError, NonFiniteError, SettingError, TiedColumnError, TooFewRowsError
 from native.methods.bacon.conventions import METHOD, Conventions
 from native.methods.bacon.em import fill_diagonal_start, fill_gaps, run_em
 from native.methods.bacon.moments import mark_good, refit_complete
@@ -104,9 +104,18 @@ class Fit:
                     "Leave the column out, or raise start_factor.",
                     column=column,
                 )
-        if (tied := np.fmax.reduce(values, axis=1) == np.fmin.reduce(values, axis=1)).any():
-            return self.sample.tied_column_error(int(tied.argmax()), METHOD)
-        return None
+        highest = np.fmax.reduce(values, axis=1)
+        if not (tied := highest == np.fmin.reduce(values, axis=1)).any():
+            return None
+        column = int(tied.argmax())
+        if 2 * np.count_nonzero(self.observed[column] == highest[column]) > len(self.good):
+            return self.sample.tied_column_error(column, METHOD)
+        return TiedColumnError(
+            f"{METHOD} cannot use {self.sample.column_name(column)}: it is constant among the "
+            f"{values.shape[1]} good rows.",
+            "Leave the column out, or raise start_factor.",
+            column=column,
+        )
 
 
 class FitWithGaps(Fit):
