@@ -223,6 +223,12 @@ def test_bad_settings_are_refused(options, message):
         bacon(synthetic()[0], **options)
 
 
+def test_weights_in_another_order_than_the_frame_are_refused():
+    X, weights = synthetic()
+    with pytest.raises(errors.InputError, match="index of weights"):
+        bacon(pd.DataFrame(X), weights=pd.Series(weights)[::-1])
+
+
 def test_wbacon_refuses_gaps():
     with pytest.raises(errors.InputError, match="missing"):
         bacon(synthetic(gaps=0.1)[0], variant="wbacon")

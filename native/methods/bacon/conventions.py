@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from native.errors import InputError, SettingError
+from native.errors import SettingError
 from native.numerics.arrays import Floats
-from native.numerics.sample import LARGEST_VALUE, Sample, as_floats
+from native.numerics.sample import Sample
 from native.numerics.sums import accurate_sum
+from native.numerics.weights import checked_weights
 
 METHOD = "BACON"
 
@@ -37,24 +38,9 @@ def read_weights(weights: ArrayLike | None, sample: Sample, rules: Conventions) 
     p, n = sample.columns.shape
     if weights is None:
         return np.ones(n), n
-    try:
-        values = as_floats(weights)
-    except InputError:
-        raise SettingError("weights must be real numbers.", "Give one for each row.") from None
-    if values.shape != sample.used.shape:
-        raise SettingError(
-            f"weights must be one number for each of the {len(sample.used)} rows, not shape {values.shape}.",
-            "Take the weights from the same rows as the data.",
-        )
-    if not (values.min() >= 0 and values.max() <= LARGEST_VALUE):
-        row = int(np.argmin((values >= 0) & (values <= LARGEST_VALUE)))
-        fault = "negative" if values[row] < 0 else "missing" if np.isnan(values[row]) else "too large"
-        raise SettingError(
-            f"weights must be numbers from 0 to {LARGEST_VALUE:g}, but that of {sample.row_name(row)} is {fault}.",
-            "Correct it, or leave the row out.",
-            row=row,
-        )
-    values = values.copy() if len(values) == n else values[sample.used]
+    values = checked_weights(weights, sample.source, len(sample.used))
+    if n < len(values):
+        values = values[sample.used]
     least = 3 * p + 2 if rules.rescales_weights else p + 1
     if (positive := int(np.count_nonzero(values > 0))) < least:
         raise SettingError(
