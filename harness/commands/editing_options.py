@@ -35,7 +35,9 @@ Transforms = Annotated[
 By = Annotated[list[str] | None, Option(metavar="A,B,...", help="Columns that define imputation classes.")]
 Rules = Annotated[
     list[str] | None,
-    Option("--rule", metavar="RULE", help='An edit rule, such as "a + b = c + d". Repeatable.'),
+    Option(
+        "--rule", metavar="RULE", help='An edit rule, such as "a + b = 100" or "a + b <= total". Repeatable.'
+    ),
 ]
 Level = Annotated[
     float | None, Option(help="Probability of the cutoff. [default: 0.999; mcd 0.975; bacon 1 - 0.01/n]")

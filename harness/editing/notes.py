@@ -11,6 +11,7 @@ from harness.detectors import MULTIVARIATE
 from harness.editing.screening import Screening
 from harness.editing.survey import Survey
 from native.methods.drivers import driving_items
+from native.methods.relations import BARE_MISS
 from native.numerics.arrays import Booleans, Integers
 
 _NAMED_DRIVERS = 4
@@ -43,7 +44,10 @@ def row_notes(survey: Survey, screening: Screening, *, amounts: bool = True) -> 
     notes, names, recipe = RowNotes(len(survey)), survey.names, screening.recipe
     for text, gaps in zip(survey.rule_texts, np.abs(survey.rule_gaps.T), strict=True):
         rows = np.flatnonzero(gaps > 0)
-        notes.add(rows, (f"breaks {text}" + f" by {gap:.12g}" * amounts for gap in gaps[rows]))
+        notes.add(
+            rows,
+            (f"breaks {text}" + f" by {gap:.12g}" * bool(amounts and gap > BARE_MISS) for gap in gaps[rows]),
+        )
     notes.add_cells(screening.extreme, names, "extreme value in ", ", examined alone")
 
     gaps = np.isnan(screening.transformed) & ~screening.outside
@@ -73,7 +77,7 @@ def row_notes(survey: Survey, screening: Screening, *, amounts: bool = True) -> 
     notes.add_cells(gaps & in_fit & ~scored, names, f"not scored: {missing}")
     notes.add_cells(gaps & scored, names, f"scored without {missing}")
     checked = np.zeros(gaps.shape, dtype=np.bool_)
-    for rule, rule_gaps in zip(survey.rules, survey.rule_gaps.T, strict=True):
+    for rule, rule_gaps in zip(survey.rules, survey.rule_gaps.T, strict=False):
         checked[np.ix_(np.isfinite(rule_gaps), rule.columns)] = True
     notes.add_cells(determined & ~checked & ~gaps & scored, names, "no rule could check ")
     notes.add_cells(
@@ -90,12 +94,12 @@ def _drivers(ranks: list[int], names: list[str]) -> str:
 
 def rule_remarks(survey: Survey) -> list[str]:
     return [
-        f"{'Rule' if number < survey.declared else 'Identity found'}: {text}. It is broken by "
+        f"{'Identity found' if survey.was_found(number) else 'Rule'}: {text}. It is broken by "
         f"{(np.abs(gaps) > 0).sum():,} of the {np.isfinite(gaps).sum():,} rows that have all its items"
         + f", allowing {rule.slack:.2g} for rounding" * bool(rule.precision > 1e-8 and rule.slack)
         + "."
         for number, (rule, text, gaps) in enumerate(
-            zip(survey.rules, survey.rule_texts, survey.rule_gaps.T, strict=True)
+            zip((*survey.rules, *survey.limits), survey.rule_texts, survey.rule_gaps.T, strict=True)
         )
     ]
 

@@ -12,7 +12,14 @@ from harness.editing.request import SurveyRequest
 from harness.editing.rules import describe, parse_rule
 from harness.errors import UsageError
 from harness.tables import Table, choose_measurements, column_list, read_classes, sampling_weights
-from native.methods.relations import Relation, find_relations, with_tolerance
+from native.methods.relations import (
+    Relation,
+    find_relations,
+    independent,
+    thinned,
+    typical_deviations,
+    with_tolerance,
+)
 from native.numerics.arrays import Floats, Integers
 from native.numerics.sample import LARGEST_VALUE
 
@@ -26,12 +33,31 @@ class Survey:
     classes: Integers  # (n,), positions in class_names; -1 for a record without a class
     class_names: list[str]  # [""] when there are no classes
     weights: Floats | None = None
-    rules: tuple[Relation, ...] = ()  # those declared, then the identities found
-    declared: int = 0
+    rules: tuple[Relation, ...] = ()  # equations: those declared, then the identities found
+    declared: int = 0  # how many of the rules
+    limits: tuple[Relation, ...] = ()  # inequalities, all declared
+    habits: tuple[Relation, ...] = ()  # equations that over half of the rows obey, but too few for a rule
     choices: tuple[str, ...] = ()  # lines that say which columns were taken, and why not the others
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @cached_property
+    def column_order(self) -> Integers:
+        """By name. What draws on the columns in turn takes them so, whatever their order in the file."""
+        return np.argsort(self.names)
+
+    @cached_property
+    def row_order(self) -> Integers:
+        """An order that depends on the rows' contents alone, in any units and from any origin."""
+        ranks = np.append(np.argsort(np.argsort(self.class_names)), -1)[self.classes]
+        weights = () if self.weights is None else (self.weights,)
+        key = np.zeros(len(self))
+        for place, column in enumerate((*self.values.T[self.column_order], ranks, *weights)):
+            low, high = np.fmin.reduce(column), np.fmax.reduce(column)
+            # Irrational weights keep whole numbers from adding up to ties.
+            key += np.nan_to_num((column - low) / (high - low or 1), nan=-1 / np.pi) / np.sqrt(np.e + place)
+        return np.argsort(key)
 
     @cached_property
     def members(self) -> list[Integers]:
@@ -41,12 +67,23 @@ class Survey:
 
     @cached_property
     def rule_texts(self) -> list[str]:
-        return [describe(rule, self.names) for rule in self.rules]
+        """Of the rules, then of the limits."""
+        return [
+            describe(rule, self.names, constant=not self.was_found(number))
+            for number, rule in enumerate((*self.rules, *self.limits))
+        ]
+
+    def was_found(self, number: int) -> bool:
+        return self.declared <= number < len(self.rules)
 
     @cached_property
     def rule_gaps(self) -> Floats:
-        """(n, rules): 0 where a rule holds, NaN where one of its terms is missing."""
-        return np.array([rule.gaps(self.values) for rule in self.rules]).reshape(-1, len(self)).T
+        """(n, rules and limits): 0 where a rule holds, NaN where one of its terms is missing."""
+        return (
+            np.array([rule.gaps(self.values) for rule in (*self.rules, *self.limits)])
+            .reshape(-1, len(self))
+            .T
+        )
 
     def part(self, rows: Integers) -> Self:
         weights = None if self.weights is None else self.weights[rows]
@@ -61,7 +98,7 @@ def read_survey(table: Table, request: SurveyRequest, further_items: Sequence[st
     by = column_list(table, request.by)
     reserved = [*by, *filter(None, (request.identifier, request.weights)), *_earlier_results(table)]
     declared = [parse_rule(text, table) for text in request.rules]
-    needed = [name for signs in declared for name in signs]
+    needed = [name for rule in declared for name in rule.factors]
     needed += map(table.find, further_items)
     chosen = choose_measurements(table, column_list(table, request.columns) or None, reserved)
     if further := [name for name in dict.fromkeys(needed) if name not in chosen.names]:
@@ -70,7 +107,6 @@ def read_survey(table: Table, request: SurveyRequest, further_items: Sequence[st
         chosen = replace(chosen, left_out={name: left_out[name] for name in chosen.left_out})
     _require_usable(table, chosen.names, chosen.values)
 
-    rules = [Relation(np.array([signs.get(name, 0.0) for name in chosen.names])) for signs in declared]
     classes = read_classes(table, by)
     survey = Survey(
         names=chosen.names,
@@ -78,11 +114,10 @@ def read_survey(table: Table, request: SurveyRequest, further_items: Sequence[st
         classes=classes.numbers,
         class_names=classes.names,
         weights=sampling_weights(table, request.weights) if request.weights else None,
-        rules=_all_rules([with_tolerance(rule, chosen.values) for rule in rules], chosen.values),
-        declared=len(rules),
         choices=(*chosen.describe().splitlines(), *classes.notes),
     )
-    for text, gaps in zip(survey.rule_texts[: len(rules)], survey.rule_gaps.T, strict=False):
+    survey = _with_rules(survey, [rule.among(survey.names) for rule in declared])
+    for text, gaps in zip(survey.rule_texts, survey.rule_gaps.T, strict=True):
         if (broken := int((np.abs(gaps) > 0).sum())) > (gaps == 0).sum():
             raise UsageError(
                 f"The rule {text} is broken by {broken:,} of the {np.isfinite(gaps).sum():,} records that "
@@ -122,11 +157,23 @@ def _require_usable(table: Table, names: list[str], values: Floats) -> None:
         raise table.error(row, names[column], fault, "Correct it, or pass it to --missing.")
 
 
-def _all_rules(declared: list[Relation], values: Floats) -> tuple[Relation, ...]:
-    """The declared rules, and the identities in the data that do not follow from them."""
-    rules = list(declared)
-    for found in find_relations(values):
-        matrix = np.array([rule.coefficients / np.abs(rule.coefficients).max() for rule in (*rules, found)])
-        if not declared or np.linalg.matrix_rank(matrix, 1e-6) > np.linalg.matrix_rank(matrix[:-1], 1e-6):
-            rules.append(found)
-    return tuple(rules)
+def _with_rules(survey: Survey, declared: list[Relation]) -> Survey:
+    """Adds the declared rules, and the relations in the data that do not follow from them."""
+    sample, order = survey.values[thinned(survey.row_order)], survey.column_order
+
+    def found(identities: bool) -> list[Relation]:
+        relations = find_relations(sample[:, order], identities=identities)
+        return [replace(one, coefficients=one.coefficients[np.argsort(order)]) for one in relations]
+
+    declared = [with_tolerance(rule, sample) for rule in declared]
+    equations = [rule for rule in declared if rule.sense == "="]
+    habits = found(identities=False)
+    spreads = typical_deviations(sample)
+    rules = [*equations, *independent(found(identities=True) if habits else [], equations, spreads)]
+    return replace(
+        survey,
+        rules=tuple(rules),
+        declared=len(equations),
+        limits=tuple(rule for rule in declared if rule.sense != "="),
+        habits=tuple(independent(habits, rules, spreads)),
+    )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Literal
 
 import numpy as np
 
@@ -13,19 +14,29 @@ from native.rstream import seeded_stream, uniforms
 IDENTITY_SHARE = 0.75  # of the distinct rows; a relation that is broken more often is a habit, not a rule
 _SEARCHED_ROWS = 2000
 _TRIALS = 150
+_TRIAL_WORK = 1e7  # fewer trials for many columns, where a sample is either clean at once or never
 _PROBES = 32
+_STEP_VALUES = 90
 _SPARE_ROWS = 5  # distinct rows that must obey a relation, beyond those that could define it
-_DOUBLE, _FITTED, _SINGLE = 1e-14, 1e-9, 1e-6  # relative errors of exact, fitted and 32-bit terms
+_DOUBLE, _FITTED, _SINGLE = 1e-14, 1e-12, 1e-6  # relative errors of exact, fitted and 32-bit terms
+_OFFSET = 10  # typical deviations from zero, past which a column's size says nothing of its precision
+_ROUNDED_FIT_ROWS = 30  # in fewer, a loose ratio of small whole numbers passes for a rounded factor
+_NEAR = 4  # times the slack
+BARE_MISS = float(np.finfo(np.float64).tiny)  # the gap of a row on the edge of a strict inequality
+
+type Sense = Literal["=", "<=", "<"]
 
 
 @dataclass(frozen=True, eq=False)
 class Relation:
-    """coefficients @ row = constant, within `slack` plus `precision` times the size of the terms."""
+    """coefficients @ row against `constant`, within `slack` plus `precision` times the size of the terms."""
 
     coefficients: Floats  # (p,)
     constant: float = 0.0
     slack: float = 0.0
     precision: float = _DOUBLE
+    sense: Sense = "="
+    fitted: bool = False  # whether the coefficients were estimated
 
     @property
     def columns(self) -> Integers:
@@ -35,7 +46,10 @@ class Relation:
         """By how much each row misses the relation: 0 if it obeys, NaN if one of the terms is missing."""
         terms = values[:, self.columns] * self.coefficients[self.columns]
         gaps = terms.sum(axis=1) - self.constant
-        return np.where(np.abs(gaps) <= self.slack + self.precision * np.abs(terms).sum(axis=1), 0.0, gaps)
+        gaps[np.abs(gaps) <= self.slack + self.precision * np.abs(terms).sum(axis=1)] = 0.0
+        if self.sense == "<":
+            gaps[gaps == 0] = BARE_MISS
+        return np.asarray(gaps if self.sense == "=" else np.maximum(gaps, 0.0))
 
     def broken(self, values: Floats) -> Booleans:
         return np.abs(self.gaps(values)) > 0
@@ -43,10 +57,7 @@ class Relation:
 
 def with_tolerance(relation: Relation, values: Floats) -> Relation:
     """Allow for terms that were rounded one by one, if over a tenth of the rows need that."""
-    sample = _thinned(values)
-    loose = _loosened(relation, _last_digits(sample), typical_deviations(sample))
-    needed = (relation.gaps(values) == 0).sum() < 0.9 * (loose.gaps(values) == 0).sum()
-    return loose if needed else relation
+    return _Search(thinned(values), identities=True).with_tolerance(relation)
 
 
 def find_relations(values: Floats, *, identities: bool = True) -> list[Relation]:
@@ -55,7 +66,7 @@ def find_relations(values: Floats, *, identities: bool = True) -> list[Relation]
     An identity holds in three quarters of the distinct rows. With `identities` false it is enough that
     over half of all rows obey, which is what makes a robust fit collapse.
     """
-    search = _Search(_thinned(values), identities)
+    search = _Search(thinned(values), identities)
     order = np.argsort(np.isnan(search.values).sum(axis=0), kind="stable").tolist()
     waiting = [column for column in order if search.spreads[column] > 0]
     free: list[int] = []
@@ -64,7 +75,7 @@ def find_relations(values: Floats, *, identities: bool = True) -> list[Relation]
         column = waiting.pop(0)
         relation = search.explain(column, free)
         if relation is not None:
-            relations.append(with_tolerance(search.completed(relation, column, free, waiting), values))
+            relations.append(search.with_tolerance(search.completed(relation, column, free, waiting)))
         elif len(search.complete_rows([*free, column])) > len(free) + _SPARE_ROWS:
             free.append(column)
     return relations
@@ -85,6 +96,12 @@ def redundant_columns(relations: Sequence[Relation], spreads: Floats) -> dict[in
     return chosen
 
 
+def independent(relations: Sequence[Relation], known: Sequence[Relation], spreads: Floats) -> list[Relation]:
+    """Those of `relations` that do not follow from the `known` ones."""
+    adding = redundant_columns([*known, *relations], spreads).values()
+    return [relation for relation in relations if relation in adding]
+
+
 def typical_deviations(values: Floats) -> Floats:
     """Each column's median distance from its median, ties aside; 0 for a constant or empty column."""
     found = np.zeros(values.shape[1])
@@ -101,7 +118,15 @@ class _Search:
 
     def __init__(self, values: Floats, identities: bool) -> None:
         self.values, self.identities = values, identities
-        self.spreads, self.digits = typical_deviations(values), _last_digits(values)
+        self.spreads = typical_deviations(values)
+        self.steps = np.array([_rounding_step(column) for column in values.T])
+        self.centres = np.array([_middle(column) for column in values.T])
+        self.offset = np.abs(self.centres) > _OFFSET * self.spreads
+
+    def with_tolerance(self, relation: Relation) -> Relation:
+        loose = self._loose(relation)
+        needed = (relation.gaps(self.values) == 0).sum() < 0.9 * (loose.gaps(self.values) == 0).sum()
+        return loose if needed else relation
 
     def complete_rows(self, columns: list[int]) -> Floats:
         rows: Floats = self.values[~np.isnan(self.values[:, columns]).any(axis=1)]
@@ -112,29 +137,33 @@ class _Search:
         if not others or len(rows) < len(others) + _SPARE_ROWS:
             return None
         spreads = np.append(self.spreads[others], 1.0)
-        design, response = np.column_stack([rows[:, others], np.ones(len(rows))]), rows[:, column]
-        scaled = np.column_stack([design / spreads, response])
-        fitted = _exact_fits(np.ascontiguousarray(scaled), _draws()) / spreads
-        sums = np.clip(fitted.round(), -1, 1)
-        sums[:, -1] = 0.0
-        fits = np.concatenate([sums, fitted])
+        design = np.column_stack([rows[:, others] - self.centres[others], np.ones(len(rows))])
+        response = rows[:, column] - self.centres[column]
+        trials = int(np.clip(_TRIAL_WORK / len(spreads) ** 3, 10, _TRIALS))
+        scaled = np.ascontiguousarray(np.column_stack([design / spreads, response]))
+        fitted = _exact_fits(scaled, _draws(), trials) / spreads
 
         # Where the column has its usual value, often zero, nearly any fit would pass.
-        probes = _thinned(np.flatnonzero(response != np.sort(response)[len(rows) // 2]), _PROBES)
-        slack = np.abs(fits[:, :-1]) @ self.digits[others] + self.digits[column]
+        probes = thinned(np.flatnonzero(response != _middle(response)), _PROBES)
+        if not len(probes):
+            return None
+        sums = self._as_sums(fitted, column, others)
+        sums[:, -1] = np.sort(response[probes] - sums @ design[probes].T, axis=1)[:, len(probes) // 2]
+        fits = np.concatenate([sums, fitted])
+        slack = np.abs(fits[:, :-1]) @ self.steps[others] + self.steps[column]
         slack = np.minimum(slack, self.spreads[column] / 10)[:, None]
-        slack = slack + _SINGLE * (np.abs(fits) @ np.abs(design[probes].T))
+        slack = slack + _SINGLE * _OFFSET * (np.abs(fits) @ np.abs(design[probes].T))
         hits = (np.abs(fits @ design[probes].T - response[probes]) <= slack).sum(axis=1)
         hits[len(sums) :] -= len(others) // 2 + 1  # a fit passes through its own rows
         found = []
-        for start in (0, len(sums)):
-            promising = start + np.argsort(-hits[start : start + len(sums)], kind="stable")
+        for kind in np.split(np.arange(len(fits)), [len(sums)]):
+            promising = kind[np.argsort(-hits[kind], kind="stable")]
             promising = promising[3 * hits[promising] > len(probes)]
             for fit in list(dict.fromkeys(map(tuple, fits[promising].tolist())))[:5]:
                 coefficients = np.zeros(self.values.shape[1])
                 coefficients[others], coefficients[column] = np.negative(fit[:-1]), 1.0
-                relation = Relation(coefficients, fit[-1])
-                found.append(self._polished(relation, column, rows) if start else relation)
+                relation = Relation(coefficients, fit[-1] + float(coefficients @ self.centres))
+                found.append(self._polished(relation, column, rows) if kind[0] else self._plain(relation))
         return max(filter(self._holds, found), key=self._merit, default=None)
 
     def completed(self, relation: Relation, column: int, free: list[int], later: list[int]) -> Relation:
@@ -150,28 +179,65 @@ class _Search:
                     relation = wider
         return relation
 
+    def _as_sums(self, fitted: Floats, column: int, others: list[int]) -> Floats:
+        """The nearest sums and differences: of the values, and of their counts of rounding steps."""
+        units = [np.ones(len(others))]
+        if self.steps[[column, *others]].all():
+            ratios = self.steps[column] / self.steps[others]
+            units += [] if np.allclose(ratios, 1.0) else [ratios]
+        slopes = np.concatenate([np.clip((fitted[:, :-1] / unit).round(), -1, 1) * unit for unit in units])
+        return np.column_stack([slopes, np.zeros(len(slopes))])
+
+    def _plain(self, relation: Relation) -> Relation:
+        """Without a constant that is mere rounding, and with any other free of binary noise."""
+        noise = _FITTED * float(np.abs(relation.coefficients) @ (np.abs(self.centres) + self.spreads))
+        if not np.isin(relation.coefficients, (-1, 0, 1)).all():
+            relation = replace(relation, precision=_FITTED)
+        bare = replace(relation, constant=0.0)
+        if self._merit(bare) >= self._merit(relation) - 1:
+            return bare
+        return replace(relation, constant=round(relation.constant, 1 - int(np.log10(noise))))
+
     def _polished(self, relation: Relation, column: int, rows: Floats) -> Relation:
         """Refit to the rows that obey, without the terms that are mere rounding."""
         for _ in range(3):
-            slack = np.abs(relation.coefficients) @ self.digits + _SINGLE * self.spreads[column]
-            obeying = rows[replace(relation, slack=slack, precision=_SINGLE).gaps(rows) == 0]
+            slack = np.abs(relation.coefficients) @ self.steps + _SINGLE * self.spreads[column]
+            obeying = rows[self._roomy(relation, slack).gaps(rows) == 0] - self.centres
             others = np.flatnonzero(np.abs(relation.coefficients) * self.spreads > 5 * slack)
             others = others[others != column]
             design = np.column_stack([obeying[:, others] / self.spreads[others], np.ones(len(obeying))])
             fit = np.linalg.lstsq(design, obeying[:, column])[0]
             coefficients = np.zeros(len(self.spreads))
             coefficients[others], coefficients[column] = -fit[:-1] / self.spreads[others], 1.0
-            constant = float(fit[-1]) if abs(fit[-1]) > slack else 0.0
-            relation = Relation(coefficients, constant, _FITTED * self.spreads[column], _FITTED)
-        return relation
+            constant = float(fit[-1] + coefficients @ self.centres)
+            relation = Relation(coefficients, constant, 1e-9 * self.spreads[column], _FITTED, fitted=True)
+        return self._plain(relation)
+
+    def _roomy(self, relation: Relation, slack: float) -> Relation:
+        """With this slack, and room for 32-bit terms."""
+        precision = relation.precision if self.offset[relation.columns].any() else _SINGLE
+        return replace(relation, slack=max(relation.slack, slack), precision=precision)
 
     def _loose(self, relation: Relation) -> Relation:
-        return _loosened(relation, self.digits, self.spreads)
+        """With room for half a rounding step in each term, unless they are so coarse that much would pass."""
+        sizes, columns = np.abs(relation.coefficients), relation.columns
+        if relation.sense == "<" or len(columns) < 2:
+            return relation
+        slack = float(sizes @ self.steps) * (0.75 if relation.fitted else 0.499)
+        # Amounts that were converted and rounded again show their first step only in how they miss.
+        gaps = self._roomy(relation, slack).gaps(self.values)
+        misses = gaps[np.abs(gaps) > 0]
+        if len(misses) >= max(_SPARE_ROWS, 0.2 * np.isfinite(gaps).sum()) and len(columns) > 2:
+            step = _middle(np.abs(misses))
+            if all(np.mean(np.abs(misses - side) < 0.03 * step) > 0.25 for side in (step, -step)):
+                slack = 0.499 * len(columns) * step
+        fine = 10 * slack < np.median((sizes * self.spreads)[columns])
+        return self._roomy(relation, slack * fine)
 
     def _merit(self, relation: Relation, rows: Floats | None = None) -> int:
         """The rows that obey, less those that a free coefficient could have been bent to."""
         obeying = (self._loose(relation).gaps(self.values if rows is None else rows) == 0).sum()
-        return int(obeying) - (relation.precision > _DOUBLE) * (len(relation.columns) + 1)
+        return int(obeying) - relation.fitted * (len(relation.columns) + 1)
 
     def _holds(self, relation: Relation) -> bool:
         columns, loose = relation.columns, self._loose(relation)
@@ -180,27 +246,58 @@ class _Search:
         if len(columns) < 2 or 2 * obeys.sum() <= len(rows):
             return False
         distinct = obeys[np.unique(rows[:, columns], axis=0, return_index=True)[1]]
-        enough = distinct.sum() >= len(columns) + _SPARE_ROWS
-        return bool(enough and (distinct.mean() >= IDENTITY_SHARE or not self.identities))
+        if distinct.sum() < len(columns) + _SPARE_ROWS or (
+            self.identities and distinct.mean() < IDENTITY_SHARE
+        ):
+            return False
+        if (self._roomy(relation, 0.0).gaps(rows) == 0).sum() >= 0.9 * obeys.sum():
+            return True
+        # Rounding has a sharp bound. The noise of a mere habit goes on past it.
+        near = (replace(loose, slack=_NEAR * loose.slack).gaps(rows) == 0).mean() - obeys.mean()
+        return bool(near <= 0.02 and distinct.sum() >= _ROUNDED_FIT_ROWS if relation.fitted else near <= 0.1)
 
 
-def _loosened(relation: Relation, digits: Floats, spreads: Floats) -> Relation:
-    """With room for half a last digit in each term, unless the terms are so coarse that much would pass."""
-    sizes = np.abs(relation.coefficients)
-    slack = float(sizes @ digits) * (0.5 if relation.precision == _DOUBLE else 0.75)
-    fine = 10 * slack < np.median((sizes * spreads)[relation.columns])
-    return replace(relation, slack=max(relation.slack, slack * fine), precision=_SINGLE)
+def _middle(column: Floats) -> float:
+    ordered = np.sort(column[~np.isnan(column)])
+    return float(ordered[len(ordered) // 2]) if len(ordered) else 0.0
 
 
-def _last_digits(values: Floats) -> Floats:
-    """The power of ten to which each column was rounded, or 0."""
-    steps = 10.0 ** np.arange(6, -10, -1)
-    counts = np.clip(np.nan_to_num(_thinned(values, 100)), -1e150, 1e150) / steps[:, None, None]
-    whole = (np.abs(counts - counts.round()) <= _DOUBLE * np.abs(counts)).all(axis=1)
-    return np.where(whole.any(axis=0) & counts.any(axis=(0, 1)), steps[whole.argmax(axis=0)], 0.0)
+def _rounding_step(column: Floats) -> float:
+    """The step to which a column was rounded, in whatever unit and from whatever origin it is now; or 0.
+
+    Several runs of neighbouring values each give their common divisor, so that a few odd ones do no harm.
+    """
+    distinct = np.unique(column[~np.isnan(column)])[:_STEP_VALUES]
+    if len(distinct) < _SPARE_ROWS:
+        return 0.0
+    return _middle(
+        np.array([_common_step(run) for run in np.array_split(distinct, max(1, len(distinct) // 10))])
+    )
 
 
-def _thinned[T: (Floats, Integers)](rows: T, most: int = _SEARCHED_ROWS) -> T:
+@kernel
+def _common_step(ordered: Floats) -> float:
+    """Euclid's algorithm on the differences, with a bound on the error that it gathers."""
+    noise = 1e-15 * max(abs(ordered[0]), abs(ordered[-1]))
+    step: float = ordered[1] - ordered[0]
+    error = noise
+    for i in range(2, len(ordered)):
+        rest, rest_error = ordered[i] - ordered[i - 1], noise
+        while rest > rest_error:
+            times = np.rint(step / rest)
+            left, left_error = np.abs(step - times * rest), error + times * rest_error
+            step, error = rest, rest_error
+            rest, rest_error = left, left_error
+        if error > 1e-3 * step:
+            return 0.0
+        span = ordered[i] - ordered[0]
+        count = np.rint(span / step)
+        if count * error < 0.1 * step:
+            step, error = span / count, noise / count
+    return step
+
+
+def thinned[T: (Floats, Integers)](rows: T, most: int = _SEARCHED_ROWS) -> T:
     """A spread of rows. Steps by the golden ratio keep in time with no pattern in the file."""
     if len(rows) <= most:
         return rows
@@ -213,15 +310,15 @@ def _draws() -> Floats:
 
 
 @kernel
-def _exact_fits(rows: Floats, draws: Floats) -> Floats:
+def _exact_fits(rows: Floats, draws: Floats, trials: int) -> Floats:
     """Coefficients that give the last column of `rows` from the others, exactly on random rows.
 
     Each trial draws rows until they have full rank, by Gauss-Jordan elimination.
     """
     m, k = rows.shape[0], rows.shape[1] - 1
-    fits, basis, row = np.zeros((_TRIALS, k)), np.empty((k, k + 1)), np.empty(k + 1)
+    fits, basis, row = np.zeros((trials, k)), np.empty((k, k + 1)), np.empty(k + 1)
     pivots, drawn = np.empty(k, dtype=np.int64), 0
-    for trial in range(_TRIALS):
+    for trial in range(trials):
         rank = 0
         for _ in range(30 * k):
             source, size = rows[int(draws[drawn % len(draws)] * m)], 0.0
