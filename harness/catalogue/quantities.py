@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from native.numerics.arrays import Floats
+from native.numerics.arrays import Booleans, Floats
 from rbridge.outcome import Answer
 
 TOLERANCE = 1e-9
@@ -35,13 +35,22 @@ class Quantity:
             return np.array([np.inf])
         our, their = ours[self.name], theirs[self.name]
         with np.errstate(all="ignore"):
-            errors = np.where(our == their, 0.0, np.abs(our - their) / self.scale({**ours, **theirs}))
-        undefined = np.isnan(our) & np.isnan(their)
-        if self.may_be_undefined:
-            errors[undefined] = 0.0
-        elif self.per_row and len(our) == len(x):
-            errors[undefined & np.isnan(x.reshape(len(x), -1)).any(axis=1)] = 0.0
-        return np.where(errors >= 0, errors, np.inf)
+            errors = scaled_errors(our, their, self.scale({**ours, **theirs}))
+        errors[np.isnan(our) & np.isnan(their) & self.may_be_missing(len(our), x)] = 0.0
+        return errors
+
+    def may_be_missing(self, length: int, x: Floats) -> Booleans | bool:
+        """Where NaN on both sides agrees."""
+        if self.per_row and length == len(x) and not self.may_be_undefined:
+            return np.asarray(np.isnan(x.reshape(len(x), -1)).any(axis=1))
+        return self.may_be_undefined
+
+
+def scaled_errors(ours: Floats, theirs: Floats, scale: Floats | float) -> Floats:
+    """Zero where the two are equal, and infinite where no error can be worked out."""
+    with np.errstate(all="ignore"):
+        errors = np.where(ours == theirs, 0.0, np.abs(ours - theirs) / scale)
+    return np.where(errors >= 0, errors, np.inf)
 
 
 def exact(name: str, *, per_row: bool = False, optional: bool = False) -> Quantity:

@@ -57,7 +57,10 @@ def judged(pair: Pair, case: Case, data: Dataset | None, judgement: Judgement, o
         shape=() if data is None else data.x.shape,
         data_hash="" if data is None else data.digest(),
         origin=origin,
-        **vars(judgement),
+        verdict=judgement.verdict,
+        explanation=judgement.explanation,
+        quantities=judgement.quantities,
+        known_difference=judgement.known_difference,
     )
 
 

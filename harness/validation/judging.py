@@ -1,12 +1,19 @@
 """From two outcomes to a verdict."""
 
-import math
+import numpy as np
 
 from harness.catalogue.pair import Evidence, Pair
 from harness.catalogue.quantities import FLAGS, Quantity
 from harness.validation.excuses import as_known_difference, without_r_answer
-from harness.validation.verdicts import Judgement, Measured, Verdict
+from harness.validation.values.comparing import compare_trees
+from harness.validation.values.entries import Declared
+from harness.validation.values.paths import Discretion
+from harness.validation.values.tree import Group, numbers
+from harness.validation.verdicts import Judgement, Verdict
 from rbridge import Status
+from rbridge.values import Opaque
+
+_ABSENT = Opaque("absent")
 
 
 def judge(pair: Pair, evidence: Evidence) -> Judgement:
@@ -28,16 +35,27 @@ def judge(pair: Pair, evidence: Evidence) -> Judgement:
 
 def judge_answers(pair: Pair, evidence: Evidence) -> Judgement:
     """Compare two answers, with no excuse open to them."""
-    ours, theirs = evidence.ours.answer, evidence.theirs.answer
-    measured = tuple(
-        Measured(q.name, float(q.errors(ours, theirs, evidence.data.x).max(initial=0.0)), q.tolerance)
-        for q in compared_quantities(pair, evidence)
+    quantities = compared_quantities(pair, evidence)
+    ours, theirs, names = evidence.ours.answer, evidence.theirs.answer, tuple(q.name for q in quantities)
+    # A declared quantity must be there, so one that either side lacks can equal nothing.
+    python = Group(tuple(numbers(ours[name]) if name in ours else _ABSENT for name in names), names)
+    r = Group(tuple(numbers(theirs[name]) if name in theirs else None for name in names), names)
+    declared = {q.name: _declared(q, evidence) for q in quantities}
+    return compare_trees(python, r, discretion=Discretion(shows_values=False), declared=declared)
+
+
+def _declared(quantity: Quantity, evidence: Evidence) -> Declared:
+    theirs = evidence.theirs.answer
+    try:
+        with np.errstate(all="ignore"):
+            scale = quantity.scale({**evidence.ours.answer, **theirs})
+    except (KeyError, ValueError):
+        scale = np.nan  # the field that it is taken from is absent or misshapen
+    return Declared(
+        scale,
+        quantity.tolerance,
+        quantity.may_be_missing(len(theirs.get(quantity.name, ())), evidence.data.x),
     )
-    if parted := [quantity for quantity in measured if not quantity.agrees]:
-        return Judgement(Verdict.DIFFERS, _describe(parted[0]), measured)
-    if not measured:
-        return Judgement(Verdict.NOT_COMPARED, "The two answers have no quantity in common.")
-    return Judgement(Verdict.IDENTICAL, quantities=measured)
 
 
 def compared_quantities(pair: Pair, evidence: Evidence) -> list[Quantity]:
@@ -45,11 +63,3 @@ def compared_quantities(pair: Pair, evidence: Evidence) -> list[Quantity]:
     if pair.port.is_ours:
         return [q for q in pair.quantities if q.name in theirs or not q.optional]
     return [q for q in pair.quantities if q is FLAGS or (q.name in ours and q.name in theirs)]
-
-
-def _describe(first: Measured) -> str:
-    if first.error == math.inf:
-        return f"They first part at {first.name}, which is missing, misshapen or not finite on one side."
-    if first.tolerance == 0:
-        return f"They first part at {first.name}, which must be equal."
-    return f"They first part at {first.name}: error {first.error:.2g}, tolerance {first.tolerance:g}."

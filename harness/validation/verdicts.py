@@ -1,17 +1,19 @@
 """The verdicts, and the exit status that they lead to."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from msgspec import Struct
 
 from harness.errors import ExitStatus
+from harness.validation.values.tree import Node
 
 
 class Verdict(StrEnum):
     IDENTICAL = "identical"
     EQUIVALENT = "equivalent"
+    PARTLY_COMPARED = "partly compared"
     KNOWN_DIFFERENCE = "known difference"
     BOTH_REFUSE = "both refuse"
     REFERENCE_FAILS = "reference fails"
@@ -26,10 +28,23 @@ class Measured(Struct, frozen=True, omit_defaults=True):
     name: str
     error: float | None  # saved as None where it is infinite
     tolerance: float
+    difference: str = ""  # where it is largest, and how large
 
     @property
     def agrees(self) -> bool:
         return self.error is not None and self.error <= self.tolerance
+
+
+class Coverage(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a comparison left out or had to assume, by path."""
+
+    lacking: tuple[str, ...] = ()  # fields that R returns and the port does not
+    ignored: tuple[str, ...] = ()
+    python_only: tuple[str, ...] = ()
+    not_comparable: tuple[str, ...] = ()  # R's functions, environments, calls and attributes
+    in_order: tuple[str, ...] = ()  # paired by position, though they have names
+    unused: tuple[str, ...] = ()  # paths in the mapping that met no field
+    all_missing: bool = False  # nothing was compared but missing and empty values
 
 
 @dataclass(frozen=True)
@@ -38,12 +53,15 @@ class Judgement:
     explanation: str = ""
     quantities: tuple[Measured, ...] = ()
     known_difference: str = ""
+    coverage: Coverage | None = None
+    # Python's value and R's, for each quantity that parts. Entries that could be paired are in R's order.
+    sides: Mapping[str, tuple[Node, Node]] = field(default_factory=dict)
 
 
 def leading(verdicts: Iterable[Verdict]) -> Verdict:
     """The verdict that stands for several cases of one pair."""
     found = set(verdicts)
-    order = (Verdict.DIFFERS, Verdict.EQUIVALENT, *Verdict)
+    order = (Verdict.DIFFERS, Verdict.PARTLY_COMPARED, Verdict.EQUIVALENT, *Verdict)
     return next((verdict for verdict in order if verdict in found), Verdict.NOT_COMPARED)
 
 
@@ -52,5 +70,7 @@ def exit_status(verdicts: Iterable[tuple[str, str]]) -> ExitStatus:
     found = set(verdicts)
     if any(verdict == Verdict.DIFFERS for _, verdict in found):
         return ExitStatus.DIFFERS
+    if any(verdict == Verdict.PARTLY_COMPARED for _, verdict in found):
+        return ExitStatus.NOT_PROVED
     proved = {pair for pair, verdict in found if verdict in AGREEMENT}
     return ExitStatus.SUCCESS if proved and proved == {pair for pair, _ in found} else ExitStatus.NOT_PROVED

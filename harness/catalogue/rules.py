@@ -1,0 +1,32 @@
+"""What a mapping says about comparing two results."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+ANYWHERE = "*"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    """A field is named by its path, with dots between the steps and * for any text, as in `fits.*.time`."""
+
+    ignore: Sequence[str] = ()
+    in_order: Sequence[str] = ()  # fields whose entries are paired by position, whatever their names
+    keys: Mapping[str, Sequence[str]] = field(
+        default_factory=dict
+    )  # the columns that identify a frame's rows
+    tolerances: Mapping[str, float] = field(default_factory=dict)
+    absolute: Mapping[str, float] = field(default_factory=dict)  # differences up to this size agree
+
+
+def covers(pattern: str, path: Sequence[str]) -> bool:
+    """Whether `pattern` names the field at `path`, or one that holds it."""
+    wanted = plain_name(pattern).replace("[", "[[]")
+    return any(fnmatchcase(plain_name(".".join(path[:depth])), wanted) for depth in range(len(path) + 1))
+
+
+def plain_name(name: str) -> str:
+    """R writes `a.b` where Python writes `a_b`."""
+    return re.sub(r"[._ ]", "_", name)

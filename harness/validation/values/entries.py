@@ -1,0 +1,154 @@
+"""How far apart the entries of two arrays of one shape lie."""
+
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import numpy as np
+
+from harness._support.wording import duration, significant
+from harness.catalogue.quantities import TOLERANCE, scaled_errors
+from harness.validation.values.alignment import entry_texts, plain_label
+from harness.validation.values.tree import FAMILIES, Array, absent_like
+from native.numerics.arrays import Booleans, Floats
+
+_CLOCK = 1.5e-6  # seconds; R's times are doubles, and Python's count microseconds
+_LONGEST_CODE = 1e13  # whole numbers below this may be counts or identifiers
+_NOISE = 1e-13  # of a field's typical size
+_LEAST_DIGITS = 1e3  # times the tolerance, so six digits
+
+
+@dataclass(frozen=True)
+class Declared:
+    """The scale that a pair declares for one field."""
+
+    scale: Floats | float
+    tolerance: float
+    may_be_missing: Booleans | bool  # where a value that is missing on both sides agrees
+
+
+@dataclass(frozen=True)
+class Allowance:
+    tolerance: float | None = None
+    absolute: float = 0.0
+    declared: Declared | None = None
+
+
+def made_alike(python: Array, r: Array) -> tuple[Array, Array] | None:
+    """The two, with entries that can be set against each other. None if their kinds are unlike."""
+    kinds = {python.kind, r.kind}
+    if kinds == {"day", "instant"}:
+        return _on_the_wall_clock(python), _on_the_wall_clock(r)
+    if len({FAMILIES.get(kind, kind) for kind in kinds}) == 1:
+        return python, r
+    if "category" in kinds:
+        # R makes a factor of whatever it groups by.
+        return _as_labels(python), _as_labels(r)
+    if python.missing.all():
+        return absent_like(r), r
+    return (python, absent_like(python)) if r.missing.all() else None
+
+
+def entry_errors(python: Array, r: Array, allowed: Allowance) -> tuple[Floats, float]:
+    """One error per entry, infinite where one side alone is missing; and the tolerance for them."""
+    declared, tolerance = allowed.declared, 0.0
+    if r.values.dtype == object:
+        errors = (python.values != r.values).astype(np.float64)
+    elif r.kind in ("day", "instant"):
+        errors = scaled_errors(python.values, r.values, 1.0)
+        errors[errors <= max(_CLOCK, allowed.absolute)] = 0.0
+    elif r.kind == "logical" or (declared and declared.tolerance == 0):
+        errors = scaled_errors(python.values, r.values, 1.0)
+    else:
+        usual = declared.tolerance if declared else 0.0 if _are_whole(python) and _are_whole(r) else TOLERANCE
+        tolerance = usual if allowed.tolerance is None else allowed.tolerance
+        errors = scaled_errors(python.values, r.values, _scale(r, declared))
+        with np.errstate(all="ignore"):
+            errors[np.abs(python.values - r.values) <= allowed.absolute] = 0.0
+    errors[python.missing | r.missing] = np.inf
+    errors[python.missing & r.missing & (declared.may_be_missing if declared else True)] = 0.0
+    return errors, tolerance
+
+
+def describe_entry(python: Array, r: Array, *, with_values: bool) -> str:
+    """How two single entries differ. Without values, it tells no more than their ratio."""
+    ours, theirs = python.values.item(), r.values.item()
+    if lacking := [name for name, side in (("Python", python), ("R", r)) if side.missing.item()]:
+        text = f"it is missing in {' and in '.join(lacking)}"
+    elif r.values.dtype == object:
+        text = "the texts differ"
+    elif not np.isfinite([ours, theirs]).all():
+        text = "one side is infinite"
+    elif "logical" in (python.kind, r.kind):
+        text = "the values differ"
+    elif r.kind in ("day", "instant"):
+        gap = abs(ours - theirs)
+        size = f"{gap / 86_400:.3g} d" if gap >= 86_400 else duration(gap)
+        text = f"Python is {size} {'later' if ours > theirs else 'earlier'}"
+    else:
+        text = _describe_ratio(ours, theirs)
+    return f"{text} (R {entry_texts(r)[0]:.80}, Python {entry_texts(python)[0]:.80})" if with_values else text
+
+
+def _describe_ratio(ours: complex, theirs: complex) -> str:
+    if theirs == 0 or ours == 0:
+        return f"only {'R' if theirs == 0 else 'Python'} has zero"
+    ratio = ours / theirs
+    if ratio.imag or ratio.real < 0:
+        return "the values differ" if ratio.imag else "Python has the other sign"
+    if not 0.1 < ratio.real < 2:
+        return f"Python is {significant(ratio.real)} times R"
+    return f"Python is {significant(100 * abs(ratio - 1), 2)}% {'higher' if ours.real > theirs.real else 'lower'}"
+
+
+def _scale(r: Array, declared: Declared | None) -> Floats:
+    if declared is not None:
+        scale = np.asarray(declared.scale, dtype=np.float64)
+        scale = scale.reshape(r.values.shape) if scale.size == r.values.size else scale
+        if scale.shape == r.values.shape or scale.size == 1 or scale.shape == r.values.shape[-1:]:
+            # Where the declared scale is itself missing, the usual one stands in.
+            return scale if (scale >= 0).all() else np.where(scale >= 0, scale, own_scale(r))
+    return own_scale(r)
+
+
+def own_scale(r: Array) -> Floats:
+    """Each entry's size, or the lower median of the sizes that are not zero if that is larger."""
+    sizes: Floats = np.abs(r.values)
+    present = sizes[np.isfinite(sizes) & (sizes > 0)]
+    middle = (len(present) - 1) // 2
+    typical = np.partition(present, middle)[middle] if len(present) else 0.0
+    scale: Floats = np.maximum(sizes, typical)
+    along = r.labels[0]
+    if r.values.ndim > 1 or (along is not None and not along.names[0].isdecimal()):
+        # Named entries and columns may be in unlike units, as in c(total, variance, cv).
+        return np.where(sizes > _NOISE * typical, np.minimum(scale, _LEAST_DIGITS * sizes), scale)
+    return scale
+
+
+def _are_whole(array: Array) -> bool:
+    present = array.values[~array.missing]
+    return array.values.dtype.kind == "f" and bool(
+        ((np.abs(present) < _LONGEST_CODE) & (present == np.rint(present))).all()
+    )
+
+
+def _as_labels(array: Array) -> Array:
+    texts = entry_texts(array)
+    plain = {text: plain_label(text) for text in set(texts)}
+    values = np.array([plain[text] for text in texts], object).reshape(array.values.shape)
+    return replace(array, kind="category", values=values)
+
+
+def _on_the_wall_clock(array: Array) -> Array:
+    """A day is equal to its midnight, in the zone that the other side's time is in."""
+    try:
+        zone = ZoneInfo(array.zone) if array.kind == "instant" and array.zone not in ("", "UTC") else None
+    except (ZoneInfoNotFoundError, ValueError):
+        zone = None
+    if zone is None:
+        return array
+    instants, places = np.unique(np.nan_to_num(array.values, posinf=0, neginf=0), return_inverse=True)
+    shifted = [
+        datetime.fromtimestamp(at, zone).replace(tzinfo=UTC).timestamp() - at for at in instants.tolist()
+    ]
+    return replace(array, values=array.values + np.array(shifted)[places].reshape(array.values.shape))

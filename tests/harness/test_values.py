@@ -1,0 +1,197 @@
+"""Any value of R's against any value of Python's."""
+
+import datetime
+from dataclasses import dataclass
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from harness.catalogue.rules import Rules
+from harness.validation.values.comparing import compare_trees
+from harness.validation.values.pandas_index import as_value
+from harness.validation.values.paths import Discretion
+from harness.validation.values.tree import as_tree
+from rbridge.values import Opaque, text, vector
+
+DISCREET = Discretion(shows_values=False)
+TOTALS = pd.DataFrame({"stratum": ["food", "wood", "metal"], "total": [10.5, 20.5, 30.5]})
+MATRIX = pd.DataFrame([[1.5, 2], [3, 4]], ["a", "b"], ["u", "v"])
+DAY, OSLO = datetime.date(2024, 3, 1), "Europe/Oslo"
+
+
+def compared(python, r, discretion=DISCREET, **rules):
+    """`r` is written in Python too, as the value that it converts to."""
+    return compare_trees(as_tree(as_value(python)), as_tree(as_value(r)), Rules(**rules), discretion)
+
+
+def named(**entries):
+    return pd.Series(entries)
+
+
+def r_named(names, values):
+    return vector("double", values, attributes={"names": text(*names)})
+
+
+def r_matrix(frame):
+    dimnames = as_value((list(frame.index), list(frame.columns)))
+    return vector("double", frame, attributes={"dim": vector("integer", frame.shape), "dimnames": dimnames})
+
+
+@dataclass
+class Fit:
+    raw_center: float
+
+
+AGREE = {
+    "a scalar": (3, np.array([3.0])),
+    "missing values": ([None, np.nan, pd.NA], vector("integer", [0, 0, 0], [True] * 3)),
+    "None for NA": ({"a": None}, {"a": vector("character", [""], [True])}),
+    "NaT": (pd.NaT, np.nan),
+    "a tuple for a vector": ((1, 2.5), [1, 2.5]),
+    "names in another order": ({"b": 2, "a": 1}, named(a=1, b=2)),
+    "percentages": (pd.Series([1.5, 2.5], [0.75, 0.25]), r_named(["25%", "75%"], [2.5, 1.5])),
+    "rows from 0": (pd.Series([1.5, 2.5], [6, 2]), r_named(["3", "7"], [2.5, 1.5])),
+    "rows left by a selection": (pd.Series([1.5, 2.5], [6, 2]), r_named(["F7", "F3"], [1.5, 2.5])),
+    "a category": (["b", "a"], pd.Categorical(["b", "a"], ["b", "a"])),
+    "numbers that R grouped by": ([100000, 2], pd.Categorical(["1e+05", "2"])),
+    "a day": (pd.Timestamp("2024-03-01", tz=OSLO), DAY),
+    "an instant": (pd.Timestamp("2024-03-01 12:00", tz=OSLO), pd.Timestamp("2024-03-01 11:00", tz="UTC")),
+    "columns in another order": (TOTALS[["total", "stratum"]], TOTALS),
+    "an index for a column": (TOTALS.set_index("stratum"), TOTALS),
+    "a mapping for a frame": ({name: list(column) for name, column in TOTALS.items()}, TOTALS),
+    "a frame for a matrix": (MATRIX.iloc[::-1, ::-1], r_matrix(MATRIX)),
+    "lists for a matrix": ([[1.5, 2], [3, 4]], r_matrix(MATRIX)),
+    "a one-column matrix": ([1.5, 2.5], np.array([[1.5], [2.5]])),
+    "a dataclass": (Fit(1.5), {"raw.center": 1.5, "nothing": None}),
+    "a trailing underscore": (SimpleNamespace(lambda_=2), {"lambda": 2}),
+    "a tuple for a list": ((1, "a"), {"n": 1, "label": "a"}),
+    "a Series for a list": (named(b=2, a=1), {"a": 1, "b": 2}),
+    "noise beside larger entries": ([1e-17, 2.5, 3.5], [0, 2.5, 3.5]),
+    "infinities": ([np.inf, -np.inf], [np.inf, -np.inf]),
+    "empty vectors": ([], vector("integer", [])),
+}
+
+DIFFER = {
+    "a total": (
+        {"totals": TOTALS.assign(total=[10.5 * 0.949, 20.5, 30.5])},
+        {"totals": TOTALS},
+        "totals[stratum=food].total: Python is 5.1% lower",
+    ),
+    "tiny units": (1.05e-20, 1e-20, "5.0% higher"),
+    "beside a huge value": ([1e15, 1.001, 2.5], [1e15, 1, 2.5], "result[2]"),
+    "unlike units": ([1e11, 1e18, 1e9, 0.011], named(total=1e11, var=1e18, se=1e9, cv=0.01), "result[cv]"),
+    "a small column": (np.array([[1e9, 2e9, 3e9, 0.11]] * 2), np.array([[1e9, 2e9, 3e9, 0.1]] * 2), "[1, 4]"),
+    "a long identifier": (12345678902, 12345678901, "higher"),
+    "zero and noise": (1e-17, 0, "only R has zero"),
+    "missing on one side": ([1, np.nan], [1, 2], "missing in Python"),
+    "missing and infinite": (np.nan, np.inf, "missing in Python"),
+    "missing and empty text": ([""], vector("character", [""], [True]), "missing in R"),
+    "missing and false": (False, vector("logical", [False], [True]), "missing in R"),
+    "None for a value": ({"a": None}, {"a": 1}, "Python nothing"),
+    "a value for NULL": ({"a": 1}, {"a": None}, "R has nothing"),
+    "a function for a value": ({"a": len}, {"a": 1}, "not data"),
+    "a scalar for equal entries": (1.5, [1.5, 1.5], "R has 2 numbers"),
+    "a transposition": (np.array([[1.5, 2.5]]), np.array([[1.5], [2.5]]), "2 × 1"),
+    "a flattened matrix": ([1.5, 3, 2, 4], r_matrix(MATRIX), "2 × 2"),
+    "swapped names": (named(b=1, a=2), named(a=1, b=2), "result[a]"),
+    "another name": (named(F2=1.5), named(F1=1.5), "only R has F1; only Python has F2"),
+    "a further entry": ({"a": 1, "b": 2, "c": 0}, named(a=1, b=2), "only Python has c"),
+    "years off by one": (
+        pd.Series([1.5, 2.5], pd.Index([2020, 2021], name="year")),
+        r_named(["2021", "2022"], [1.5, 2.5]),
+        "names differ",
+    ),
+    "other rows": (pd.Series([1.0, 1.0], [2, 9]), r_named(["3", "7"], [1, 1]), "names differ"),
+    "text for a number": ("1", 1, "R has a number, and Python a text"),
+    "a lost zero": ([7], pd.Categorical(["007"]), "texts differ"),
+    "a factor's codes": ([1, 2], pd.Categorical(["a", "b"]), "texts differ"),
+    "a second": (pd.Timestamp("2024-03-01 12:00:01"), pd.Timestamp("2024-03-01 12:00"), "1.00 s later"),
+    "a day in UTC": (pd.Timestamp("2024-03-01", tz=OSLO).tz_convert("UTC"), DAY, "earlier"),
+    "rows in another order": (TOTALS[::-1], TOTALS, "stratum"),
+    "a dropped row": (TOTALS[:2], TOTALS, "2 × 2"),
+    "a longer list": ((1, "a", 2), (1, "a"), "a list of 3"),
+}
+
+
+@pytest.mark.parametrize("name", AGREE)
+def test_equal_values_agree(name):
+    found = compared(*AGREE[name])
+    assert (found.verdict, found.explanation) == ("identical", "")
+
+
+@pytest.mark.parametrize("name", DIFFER)
+def test_unequal_values_differ(name):
+    python, r, words = DIFFER[name]
+    found = compared(python, r)
+    assert found.verdict == "differs"
+    assert words in found.explanation
+
+
+def test_what_is_left_out_is_named_and_a_lacking_field_is_no_pass():
+    r = {"a": 1, "fit": {"b": 2, "time": 3}, "call": Opaque("call"), "totals": TOTALS}
+    python = {"a": 1, "fit": {"b": 2}, "more": 0, "totals": TOTALS[["stratum"]]}
+    found = compared(python, r)
+    assert (found.verdict, found.coverage.lacking) == ("partly compared", ("fit.time", "totals.total"))
+    assert (found.coverage.python_only, found.coverage.not_comparable) == (("more",), ("call (call)",))
+
+    found = compared(python, r, ignore=["*.time", "totals.total", "typo"])
+    assert (found.verdict, found.coverage.unused) == ("identical", ("typo",))
+    assert [quantity.name for quantity in found.quantities] == ["a", "fit.b", "totals.stratum"]
+    assert compared(python | {"a": 2}, r).verdict == "differs"
+
+
+@pytest.mark.parametrize(
+    ("python", "r", "rules"),
+    [(None, None, {}), (1, Opaque("function"), {}), ({"a": 1}, {"a": 2}, {"ignore": ["a"]})],
+)
+def test_comparing_nothing_proves_nothing(python, r, rules):
+    assert compared(python, r, **rules).verdict == "not compared"
+
+
+def test_keys_pair_the_rows_and_miss_none():
+    keys = {"*": ["stratum"]}
+    assert compared(TOTALS[::-1], TOTALS, keys=keys).verdict == "identical"
+    assert (
+        "1 row only in R, such as result[stratum=metal]"
+        in compared(TOTALS[:2], TOTALS, keys=keys).explanation
+    )
+    assert "only in Python" in compared(TOTALS.iloc[[0, 1, 2, 2]], TOTALS, keys=keys).explanation
+    assert (
+        compared(TOTALS[::-1].assign(total=TOTALS.total.to_numpy()), TOTALS, keys=keys).verdict == "differs"
+    )
+
+
+def test_an_allowance_reaches_only_its_own_field():
+    python, r = {"a": 1e-17, "b": 1.0001, "flag": True}, {"a": 0, "b": 1, "flag": True}
+    assert compared(python, r, absolute={"a": 1e-12}, tolerances={"b": 1e-3}).verdict == "identical"
+    assert compared(python, r, absolute={"a": 1e-12}, tolerances={"a": 1e-3}).verdict == "differs"
+    assert compared(python | {"flag": False}, r, absolute={"*": 5}).verdict == "differs"
+
+
+def test_entries_can_be_paired_in_order_or_ignored():
+    assert compared(named(x1=1, x2=2), named(a=1, b=2), in_order=["*"]).verdict == "identical"
+    assert compared({"a": 1}, named(a=1, b=2), ignore=["b"]).coverage.ignored == ("b",)
+
+
+def test_values_and_names_appear_only_where_allowed():
+    python, r = {"7654321": named(secret=1234.5)}, {"7654321": named(secret=1200.5)}
+    assert (
+        "7654321[secret]: Python is 2.8% higher (R 1200.5, Python 1234.5)"
+        in compared(python, r, Discretion()).explanation
+    )
+    silent = Discretion(lambda label: False, shows_values=False)
+    assert (
+        compared(python, r, silent).explanation == "They first part at result[1][1]: Python is 2.8% higher."
+    )
+
+
+@given(st.lists(st.floats(1e-3, 1e3), min_size=1, max_size=8), st.integers(-30, 30), st.data())
+def test_no_unit_hides_a_fault(values, power, data):
+    r = np.array(values) * 10.0**power + 0.5 * (power > 0)
+    wrong = r.copy()
+    wrong[data.draw(st.integers(0, len(r) - 1))] *= 1.01
+    assert (compared(r * (1 + 1e-12), r).verdict, compared(wrong, r).verdict) == ("identical", "differs")
