@@ -19,6 +19,7 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/python .ci/layers.py
 
 benchmarks: setup
 	$(BIN)/pytest tests/benchmarks --benchmark-only

@@ -11,9 +11,10 @@ from pathlib import Path
 
 
 def imports(root: Path, packages: list[str]) -> Iterator[tuple[str, str]]:
-    """Every (module, name that it imports), late imports and those for type checking included."""
+    """Every (module, name that it imports), late imports included. Each module also counts as its own."""
     for path in sorted(path for package in packages for path in (root / package).rglob("*.py")):
         module = ".".join(path.relative_to(root).with_suffix("").parts)
+        yield module, module
         for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, ast.Import):
                 yield from ((module, alias.name) for alias in node.names)
@@ -48,5 +49,5 @@ if __name__ == "__main__":
     settings = tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8"))["tool"]["importlinter"]
     found = list(imports(root, settings["root_packages"]))
     broken = sorted({f"{c['name']}: {line}" for c in settings["contracts"] for line in breaches(c, found)})
-    print("\n".join(broken) or f"{len(found):,} imports keep to the layers.")
+    print("\n".join(broken) or "All imports keep to the layers.")
     sys.exit(bool(broken))
