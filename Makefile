@@ -9,7 +9,8 @@ BIN := "$(ENV)/bin"
 
 .PHONY: demo test lint benchmarks reports setup
 
-demo: setup
+demo: .conda/.kernels
+	$(BIN)/outlierbench refs --install robustbase rrcov RMSD modi covRobust wbacon
 	$(BIN)/outlierbench validate --bench --method msd,bacon,mcd,nnve --out outlierbench-out/demo
 
 test: setup

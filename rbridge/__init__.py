@@ -1,7 +1,8 @@
-"""Runs R functions in a child process, under limits on time and memory."""
+"""Runs R functions in a child process, under limits on time and memory, and carries values both ways."""
 
-from rbridge.outcome import Outcome, Status
+from rbridge.code import RCode
+from rbridge.outcome import CallFacts, Outcome, Statement, Status
 from rbridge.session import RSession
 from rbridge.worker import Limits, Worker
 
-__all__ = ["Limits", "Outcome", "RSession", "Status", "Worker"]
+__all__ = ["CallFacts", "Limits", "Outcome", "RCode", "RSession", "Statement", "Status", "Worker"]

@@ -2,33 +2,32 @@
 
 import os
 import pickle
-import resource
 import shutil
-import signal
 import sys
 import threading
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import IO
 
+import psutil
+
 from rbridge.outcome import Outcome, Status
+from rbridge.worker import kill_descendants
 
 
-def serve(folder: str, gigabytes: float) -> None:
+def serve(folder: str) -> None:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     # The code that runs here must neither read the requests nor print into the replies.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     waiting: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_receive, args=(requests, waiting, folder), daemon=True).start()
-    with suppress(ValueError):  # the system's own limit is lower already
-        resource.setrlimit(resource.RLIMIT_AS, (int(gigabytes * 1e9),) * 2)
     while True:
         try:
             function, arguments = pickle.loads(waiting.get())
             outcome = function(*arguments)
         except MemoryError:
-            outcome = Outcome(status=Status.OUT_OF_MEMORY, message=f"it needs more than {gigabytes:g} GB")
+            outcome = Outcome(status=Status.OUT_OF_MEMORY, message="it needs more memory than there is")
         pickle.dump(outcome, replies)
         replies.flush()
 
@@ -38,9 +37,10 @@ def _receive(requests: IO[bytes], waiting: SimpleQueue[bytes], folder: str) -> N
     with suppress(EOFError, pickle.UnpicklingError):
         while True:
             waiting.put(pickle.load(requests))
+    kill_descendants(psutil.Process())
     shutil.rmtree(folder, ignore_errors=True)
-    os.killpg(0, signal.SIGKILL)
+    os._exit(1)
 
 
 if __name__ == "__main__":
-    serve(sys.argv[1], float(sys.argv[2]))
+    serve(sys.argv[1])

@@ -4,71 +4,134 @@ import os
 import sys
 import time
 from collections.abc import Mapping
-from functools import cache
+from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rbridge import sources
+from rbridge.encoding import decode
 from rbridge.locate import R_SOURCES
 from rbridge.memory import PeakMemory
-from rbridge.outcome import Outcome, Status
+from rbridge.outcome import CallFacts, Outcome, Statement, Status
 
 type Input = NDArray[Any] | float | bool | str | tuple[str, ...]
+type Role = Literal["adapters", "script"]
+
+# A script's R reads the user's profile later, where a failure can be laid at its door.
+_OPTIONS = {"adapters": ("--no-init-file", "--no-site-file", "--no-environ"), "script": ("--no-init-file",)}
+_FILES = {
+    "adapters": ("job", "runner"),
+    "script": ("job", "encoding", "syntax", "script/state", "script/statements", "script/effects",
+               "script/loading", "script/calling"),
+}  # fmt: skip
+_r: Any = None  # the R environment that holds those files' functions
 
 
-def start() -> Outcome:
+def start(role: Role, gigabytes: float) -> Outcome:
+    global _r
     try:
-        _runner()
+        _r = _start_r(role)
     except ModuleNotFoundError:
         message = "rpy2 is not installed. Install it with: pip install 'outlierbench[r]'"
         return Outcome(status=Status.UNAVAILABLE, message=message)
     except Exception as error:  # rpy2 reports a mismatch with R through several unrelated classes
         return Outcome(status=Status.UNAVAILABLE, message=_mismatch_message(error))
+    _r["limit_memory"](gigabytes)
     return Outcome(status=Status.ANSWERED)
 
 
 def run(adapter: str, inputs: Mapping[str, Input], repeats: int, measure_memory: bool) -> Outcome:
-    runner = _runner()
     file, name = adapter.split(":")
     began = time.perf_counter()
     r_inputs = _to_r_list(inputs)
     conversion_seconds = time.perf_counter() - began
-    job = runner["prepare"](str(R_SOURCES / "adapters" / f"{file}.R"), name, r_inputs)
-    if measure_memory:
-        runner["collect_garbage"]()
-    memory = PeakMemory() if measure_memory else None
-    runner["execute"](job, repeats)
-    added_bytes = memory.added_bytes() if memory else None
-    report = _named(runner["conclude"](job))
+    job = _r["prepare"](str(R_SOURCES / "adapters" / f"{file}.R"), name, r_inputs)
+    outcome, report = _carry_out(job, repeats, measure_memory)
     began = time.perf_counter()
     answer = {key: _from_r(value) for key, value in _named(report["answer"]).items()}
-    return Outcome(
+    return replace(
+        outcome, answer=answer, conversion_seconds=conversion_seconds + time.perf_counter() - began
+    )
+
+
+def call(request: bytes, variables: bytes, folder: Path, repeats: int, measure_memory: bool) -> Outcome:
+    job = _r["prepare"](_raw(request), _raw(variables))
+    outcome, report = _carry_out(job, repeats, measure_memory)
+    began = time.perf_counter()
+    value = decode(_view(report["value"])) if outcome.answered else None
+    conversion_seconds = report["conversion_seconds"][0] + time.perf_counter() - began
+    return replace(outcome, value=value, facts=_facts(report, folder), conversion_seconds=conversion_seconds)
+
+
+def _carry_out(job: Any, repeats: int, measure_memory: bool) -> tuple[Outcome, dict[str, Any]]:
+    if measure_memory:
+        _r["collect_garbage"]()
+    memory = PeakMemory() if measure_memory else None
+    _r["execute"](job, repeats)
+    added_bytes = memory.added_bytes() if memory else None
+    report = _named(_r["conclude"](job))
+    outcome = Outcome(
         status=Status(report["status"][0]),
-        answer=answer,
         message=report["message"][0],
         call=report["call"][0],
         warnings=tuple(report["warnings"]),
         versions=_named(report["versions"]),
         seconds=tuple(report["seconds"]),
-        conversion_seconds=conversion_seconds + time.perf_counter() - began,
         added_bytes=added_bytes,
+    )
+    return outcome, report
+
+
+def _facts(report: Mapping[str, Any], folder: Path) -> CallFacts:
+    names = {file: sources.relative_name(file, folder) for file in set(report["files"])}
+    statements: dict[bool, list[Statement]] = {True: [], False: []}
+    for file, line, text, ran in zip(
+        *(report[key] for key in ("files", "lines", "texts", "ran")), strict=True
+    ):
+        statements[ran].append(Statement(names[file], line, text))
+    return CallFacts(
+        formals=tuple(report["formals"]),
+        delivered=tuple(report["delivered"]),
+        drew_random=report["drew_random"][0],
+        next_uniform=next(iter(report["next_uniform"]), None),
+        generator=tuple(report["generator"]),
+        ran=tuple(statements[True]),
+        skipped=tuple(statements[False]),
+        sources=sources.digests(report["sources"], folder),
+        profile=report["profile"][0],
     )
 
 
-@cache
-def _runner() -> Any:
+def _start_r(role: Role) -> Any:
     from rpy2 import rinterface
     from rpy2.rinterface_lib import callbacks, embedded
 
     callbacks.consolewrite_print = callbacks.consolewrite_warnerror = _write
-    embedded.set_initoptions(("outlierbench", "--quiet", "--no-save", "--no-restore"))
+    embedded.set_initoptions(("outlierbench", "--quiet", "--no-save", "--no-restore", *_OPTIONS[role]))
     rinterface.initr(interactive=False)
-    runner = rinterface.baseenv["new.env"](parent=rinterface.baseenv[".BaseNamespaceEnv"])
-    rinterface.baseenv["sys.source"](str(R_SOURCES / "runner.R"), envir=runner)
-    return runner
+    scope = rinterface.baseenv["new.env"](parent=rinterface.baseenv[".BaseNamespaceEnv"])
+    # As text, since until it has run R may be unable to spell a path.
+    rinterface.evalr((R_SOURCES / "locale.R").read_text(), envir=scope)
+    for name in _FILES[role]:
+        rinterface.baseenv["sys.source"](str(R_SOURCES / f"{name}.R"), envir=scope)
+    return scope
+
+
+def _raw(encoded: bytes) -> Any:
+    from rpy2 import rinterface
+
+    return rinterface.ByteSexpVector.from_memoryview(memoryview(encoded))
+
+
+def _view(raw: Any) -> memoryview:
+    """rpy2 offers a raw vector only byte by byte."""
+    from rpy2.rinterface_lib.openrlib import ffi, rlib
+
+    return memoryview(ffi.buffer(rlib.RAW(raw.__sexp__._cdata), len(raw)))
 
 
 def _write(text: str) -> None:

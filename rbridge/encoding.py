@@ -93,8 +93,9 @@ def _numbers(value: Vector) -> NDArray[Any]:
         stored[value.missing] = _NA_INTEGER
     elif value.kind != "raw":
         parts = stored.view("<f8")
-        parts[np.isnan(parts)] = np.nan
-        parts.view("<u8")[np.repeat(value.missing, stored.itemsize // 8)] = _NA_DOUBLE
+        not_numbers = np.isnan(parts)
+        parts[not_numbers] = np.nan
+        parts.view("<u8")[not_numbers & np.repeat(value.missing, stored.itemsize // 8)] = _NA_DOUBLE
     return stored
 
 

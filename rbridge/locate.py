@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -29,7 +30,23 @@ def r_home() -> Path:
         return OWN_R
     if program := shutil.which("R"):
         return _home_of(program)
+    if registered := _registered_home():
+        return Path(registered)
     raise NoRError("R was not found. Install R and put it on the PATH, or set R_HOME.")
+
+
+def rscript() -> Path:
+    return r_home() / "bin" / "Rscript"
+
+
+def _registered_home() -> str | None:
+    """R's installer for Windows leaves the PATH alone, and writes to the registry."""
+    with suppress(ImportError):
+        from rpy2.situation import r_home_from_registry
+
+        home: str | None = r_home_from_registry()
+        return home
+    return None
 
 
 @cache
@@ -47,5 +64,23 @@ def r_environment() -> dict[str, str]:
     if home == OWN_R:
         # Its compilers are in the environment's bin, and a user's library was built for another R.
         environment["PATH"] = os.pathsep.join([str(Path(sys.prefix, "bin")), os.environ.get("PATH", "")])
-        environment |= dict.fromkeys(("R_LIBS", "R_LIBS_USER"), str(home / "library"))
+        environment |= dict.fromkeys(("R_LIBS", "R_LIBS_USER", "R_LIBS_SITE"), str(home / "library"))
     return environment
+
+
+def has_own_library() -> bool:
+    """Whether packages come from this environment's library alone, whatever a .Renviron says."""
+    return r_home() == OWN_R
+
+
+def libraries_environment() -> dict[str, str]:
+    """For an R that reads no start-up file: the libraries that those files would have given it."""
+    if has_own_library():
+        return {}
+    code = "cat('', paste(.libPaths(), collapse = .Platform$path.sep), sep = '\\n')"
+    with suppress(OSError, subprocess.SubprocessError):  # R's default libraries then serve
+        asked = subprocess.run(
+            [rscript(), "-e", code], stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=60
+        )
+        return {"R_LIBS": os.fsdecode(asked.stdout.splitlines()[-1])}
+    return {}

@@ -1,9 +1,12 @@
-"""Peak resident memory of a stretch of code, from the kernel's own high-water mark (Linux only)."""
+"""Peak resident memory of a stretch of code, from the system's own high-water mark."""
 
 import ctypes
 import gc
 import re
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 
 class PeakMemory:
@@ -11,18 +14,22 @@ class PeakMemory:
 
     def __init__(self) -> None:
         gc.collect()
-        try:
+        self._mark_was_reset = False
+        with suppress(AttributeError, OSError, TypeError):  # Linux alone can do these
             # Freed pages that the allocator kept would be reused without showing as growth.
             ctypes.CDLL(None).malloc_trim(0)
             Path("/proc/self/clear_refs").write_text("5")
-        except (AttributeError, OSError):
-            self._baseline = None
-        else:
-            self._baseline = _high_water_mark()
+            self._mark_was_reset = True
+        self._earlier_mark = _high_water_mark()
+        self._baseline = self._earlier_mark if self._mark_was_reset else psutil.Process().memory_info().rss
 
     def added_bytes(self) -> int | None:
-        return None if self._baseline is None else max(0, _high_water_mark() - self._baseline)
+        """None where the mark is an older peak's, or the system keeps none."""
+        mark = _high_water_mark()
+        return max(0, mark - self._baseline) if self._mark_was_reset or mark > self._earlier_mark else None
 
 
 def _high_water_mark() -> int:
-    return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+    with suppress(OSError):
+        return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+    return getattr(psutil.Process().memory_info(), "peak_wset", 0)

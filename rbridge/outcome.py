@@ -7,6 +7,8 @@ from enum import StrEnum
 import numpy as np
 from numpy.typing import NDArray
 
+from rbridge.values import Value
+
 type Answer = Mapping[str, NDArray[np.float64]]
 
 
@@ -17,13 +19,42 @@ class Status(StrEnum):
     OUT_OF_MEMORY = "out of memory"
     CRASHED = "crashed"  # the process ended without a result, whatever its exit status
     UNAVAILABLE = "unavailable"  # the method never started: no R, no package, no such function
+    UNCALLABLE = (
+        "uncallable"  # a user's R cannot be loaded or called as asked, so its function gave no verdict
+    )
     UNREADABLE = "unreadable"  # the method returned something that is not an answer
+
+
+@dataclass(frozen=True)
+class Statement:
+    """One top-level statement of a script."""
+
+    file: str  # relative to the script's folder
+    line: int
+    text: str  # how it begins
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallFacts:
+    """What was seen while a user's R was loaded and called."""
+
+    formals: tuple[str, ...] = ()  # of the outermost function
+    delivered: tuple[str, ...] = ()  # the variables that the call names
+    drew_random: bool = False
+    next_uniform: float | None = None  # the draw that follows the call
+    generator: tuple[str, ...] = ()  # RNGkind()
+    ran: tuple[Statement, ...] = ()
+    skipped: tuple[Statement, ...] = ()
+    sources: Mapping[str, str] = field(default_factory=dict)  # see rbridge.sources
+    profile: str = ""  # the .Rprofile that ran first
 
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
     status: Status
-    answer: Answer = field(default_factory=dict)
+    answer: Answer = field(default_factory=dict)  # an adapter's numbers
+    value: Value = None  # all that a user's function returned
+    facts: CallFacts | None = None
     message: str = ""  # why there is no answer
     error_type: str = ""  # the class of a Python error
     call: str = ""  # the code that ran

@@ -1,10 +1,12 @@
 """Which R packages are installed, and installing the rest."""
 
 import os
+import re
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
-from rbridge.locate import R_SOURCES, r_environment, r_home
+from rbridge.locate import R_SOURCES, has_own_library, r_environment, rscript
 from rbridge.session import RSession
 
 _UNREACHABLE = 3
@@ -16,12 +18,25 @@ def package_versions(session: RSession, names: Sequence[str]) -> dict[str, str]:
     return {name: ".".join(f"{part:.0f}" for part in parts) for name, parts in found.items() if len(parts)}
 
 
-def install_packages(names: Sequence[str]) -> bool:
-    """Run R's own installer, which prints as it goes. Returns whether the repository could be reached."""
-    installer = subprocess.run(
-        [r_home() / "bin" / "Rscript", R_SOURCES / "install.R", *names],
+@dataclass(frozen=True)
+class Installation:
+    reached_repository: bool
+    log: str
+
+
+def install_packages(names: Sequence[str], installed: Callable[[str], None]) -> Installation:
+    """Run R's own installer, and tell `installed` of each package that it has built."""
+    log = []
+    with subprocess.Popen(
+        [rscript(), R_SOURCES / "install.R", "own" if has_own_library() else "usual", *names],
         env={**os.environ, **r_environment()},
         stdin=subprocess.DEVNULL,
-        check=False,
-    )
-    return installer.returncode != _UNREACHABLE
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        errors="replace",
+    ) as installer:
+        for line in installer.stdout or ():
+            log.append(line)
+            if done := re.match(r"\* DONE \((.+)\)", line):
+                installed(done[1])
+    return Installation(installer.returncode != _UNREACHABLE, "".join(log))

@@ -1,20 +1,28 @@
-"""The parent's handle on one R."""
+"""The parent's handle on R."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Self
 
-from rbridge import embedded
+from rbridge import embedded, sources
+from rbridge.code import RCode
 from rbridge.embedded import Input
-from rbridge.locate import NoRError, r_environment
+from rbridge.encoding import EncodingError, encode
+from rbridge.locate import NoRError, has_own_library, libraries_environment, r_environment
 from rbridge.outcome import Outcome, Status
+from rbridge.values import Value, named_list, text, vector
 from rbridge.worker import Limits, Worker
 
 _START_SECONDS = 60.0
 
 
 class RSession:
-    """Runs the adapters in rbridge/r/adapters. R starts when first needed, and again if it dies."""
+    """R starts when first needed, and again if it dies.
+
+    The adapters share one R, which reads no start-up file. Each script of a user's has another to itself,
+    so that nothing it sets, attaches or defines can reach the adapters or the next script.
+    """
 
     def __init__(self, limits: Limits | None = None, *, disabled: bool = False) -> None:
         self.limits = limits or Limits()
@@ -22,28 +30,89 @@ class RSession:
         try:
             if disabled:
                 raise NoRError("R was switched off for this run.")
-            environment = r_environment()
+            self._environment = r_environment()
         except NoRError as error:
-            environment, self._failure = {}, Outcome(status=Status.UNAVAILABLE, message=str(error))
-        self._worker = Worker(self.limits, environment)
+            self._environment, self._failure = {}, Outcome(status=Status.UNAVAILABLE, message=str(error))
+        self._for_adapters = Worker(self.limits)
+        self._for_script = Worker(self.limits, self._environment)
+        self._script: object = None  # what the second R has loaded
+        self._sources: Mapping[str, str] = {}
 
     def start(self) -> Outcome | None:
         """Start R if it is not running. Returns why it cannot run, or None."""
-        if self._failure is None and not self._worker.running:
-            started = self._worker.call(embedded.start, grace=_START_SECONDS)
-            if not started.answered:
-                self._worker.close()
-                self._failure = replace(started, status=Status.UNAVAILABLE)
-        return self._failure
+        if self._failure is None and not self._for_adapters.running:
+            self._for_adapters = Worker(self.limits, self._environment | libraries_environment())
+        return self._start(self._for_adapters, "adapters")
 
     def run(
         self, adapter: str, inputs: Mapping[str, Input], *, repeats: int = 1, measure_memory: bool = False
     ) -> Outcome:
         """Run the adapter "FILE:NAME". An input named `seed` goes to `set.seed` before each repeat."""
-        return self.start() or self._worker.call(embedded.run, adapter, dict(inputs), repeats, measure_memory)
+        return self.start() or self._for_adapters.call(
+            embedded.run, adapter, dict(inputs), repeats, measure_memory
+        )
+
+    def call(
+        self,
+        code: RCode,
+        variables: Mapping[str, Value],
+        *,
+        arguments: Mapping[str, Value] | None = None,
+        offered: Sequence[str] = (),
+        seed: int | None = None,
+        whole_file: bool = False,
+        repeats: int = 1,
+        measure_memory: bool = False,
+    ) -> Outcome:
+        """Run a user's R. Every call starts from the state in which loading left the script.
+
+        A call sees the `variables` by name. A bare name is given `x`, and those of the `offered` variables
+        for which it has an argument. `arguments` are added to either. Only what the function needs is
+        loaded, unless `whole_file` asks for the main part to be run too.
+        """
+        if code.file is not None and not code.file.is_file():
+            return Outcome(status=Status.UNCALLABLE, message=f"the file {code.file} does not exist")
+        self._make_room_for(code, whole_file)
+        if failure := self._start(self._for_script, "script"):
+            return failure
+        needed = code.may_name if code.is_call else ("x", *offered).__contains__
+        request = {
+            "file": None if code.file is None else text(str(code.file.resolve())),
+            "text": text(code.text),
+            "is_call": vector("logical", code.is_call),
+            "whole_file": vector("logical", whole_file),
+            "own_library": vector("logical", has_own_library()),
+            "seed": None if seed is None else vector("double", seed),
+            "arguments": named_list(arguments or {}),
+        }
+        try:
+            sent = encode(named_list({name: value for name, value in variables.items() if needed(name)}))
+            encoded = encode(named_list(request))
+        except EncodingError as error:
+            return Outcome(status=Status.UNCALLABLE, message=str(error))
+        folder = sources.folder_of(code.file)
+        outcome = self._for_script.call(embedded.call, encoded, sent, folder, repeats, measure_memory)
+        self._sources = outcome.facts.sources if outcome.facts else {}
+        return outcome
+
+    def _make_room_for(self, code: RCode, whole_file: bool) -> None:
+        source = (code.file.resolve(), sources.digest(code.file)) if code.file else code.packages
+        script = (source, whole_file, Path.cwd())
+        if script != self._script or sources.changed(code.file, self._sources):
+            self._for_script.close()
+        self._script = script
+
+    def _start(self, worker: Worker, role: embedded.Role) -> Outcome | None:
+        if self._failure is None and not worker.running:
+            started = worker.call(embedded.start, role, self.limits.gigabytes, grace=_START_SECONDS)
+            if not started.answered:
+                worker.close()
+                self._failure = replace(started, status=Status.UNAVAILABLE)
+        return self._failure
 
     def close(self) -> None:
-        self._worker.close()
+        self._for_adapters.close()
+        self._for_script.close()
 
     def __enter__(self) -> Self:
         return self

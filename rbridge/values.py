@@ -137,7 +137,8 @@ def vector(
     missing = np.zeros(len(data), bool) if missing is None else np.asarray(missing, bool).ravel(order="F")
     if missing.any():
         data = data.copy()
-        data[missing] = FILLERS[kind]
+        # R's complex NA may have a number as its other part.
+        data[missing & ~np.isnan(data) if kind == "complex" else missing] = FILLERS[kind]
     return Vector(kind, data, missing, attributes=attributes or {})
 
 

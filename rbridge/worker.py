@@ -2,11 +2,11 @@
 
 import os
 import pickle
-import signal
 import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,17 +14,39 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import IO, Any, Self
 
+import psutil
+
 from rbridge.outcome import Outcome, Status
 
 PRINTED_BYTES = 4000
+_WATCH_SECONDS = 0.02  # a process touches some 50 MB of new memory in this time
+_CENSUS_SECONDS = 0.25  # listing descendants reads the whole process table
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
     seconds: float = 300.0  # per call
-    gigabytes: float = 16.0  # of address space
+    gigabytes: float = 16.0  # resident, with the processes that it starts
     threads: int = 1
+
+
+def kill_descendants(process: psutil.Process) -> None:
+    for descendant in _descendants(process):
+        with suppress(psutil.Error):
+            descendant.kill()
+
+
+def _descendants(process: psutil.Process) -> list[psutil.Process]:
+    with suppress(psutil.Error):
+        return process.children(recursive=True)
+    return []
+
+
+def _resident_bytes(process: psutil.Process) -> int:
+    with suppress(psutil.Error):
+        return process.memory_info().rss
+    return 0
 
 
 class Worker:
@@ -39,7 +61,7 @@ class Worker:
         """Run an importable function in the child, allowing `grace` seconds beyond the limit."""
         child = self._child = self._child or _Child(self.limits, self._environment)
         try:
-            outcome = child.ask((function, arguments), self.limits.seconds + grace)
+            outcome = child.ask((function, arguments), self.limits.seconds + grace, self.limits.gigabytes)
         except BaseException:
             self.close()
             raise
@@ -72,7 +94,7 @@ class _Child:
         self._seen = 0
         with self._log.open("ab") as log:
             self._process = subprocess.Popen(
-                [sys.executable, "-Pu", "-m", "rbridge.child", self._folder.name, str(limits.gigabytes)],
+                [sys.executable, "-Pu", "-m", "rbridge.child", self._folder.name],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -85,6 +107,8 @@ class _Child:
                     **environment,
                 },
             )
+        self._watched = psutil.Process(self._process.pid)
+        self._family = [self._watched]
         self._replies: SimpleQueue[Outcome | None] = SimpleQueue()
         threading.Thread(target=self._listen, args=(self._process.stdout,), daemon=True).start()
 
@@ -94,17 +118,22 @@ class _Child:
                 self._replies.put(pickle.load(pipe))
         self._replies.put(None)
 
-    def ask(self, request: object, seconds: float) -> Outcome:
+    def ask(self, request: object, seconds: float, gigabytes: float) -> Outcome:
         assert self._process.stdin is not None
-        with suppress(BrokenPipeError):  # a dead child is reported below
+        with suppress(OSError):  # a dead child is reported below
             pickle.dump(pickle.dumps(request), self._process.stdin)
             self._process.stdin.flush()
-        try:
-            reply = self._replies.get(timeout=seconds)
-        except Empty:
-            return Outcome(status=Status.TIMED_OUT, message=f"stopped at the limit of {seconds:g} s")
-        if reply is not None:
-            return reply
+        began = counted = time.monotonic()
+        while (now := time.monotonic()) < began + seconds:
+            with suppress(Empty):
+                return self._replies.get(timeout=_WATCH_SECONDS) or self._crash()
+            if now > counted + _CENSUS_SECONDS:
+                self._family, counted = [self._watched, *_descendants(self._watched)], now
+            if sum(map(_resident_bytes, self._family)) > gigabytes * 1e9:
+                return Outcome(status=Status.OUT_OF_MEMORY, message=f"it needs more than {gigabytes:g} GB")
+        return Outcome(status=Status.TIMED_OUT, message=f"stopped at the limit of {seconds:g} s")
+
+    def _crash(self) -> Outcome:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(timeout=5)
         code = self._process.returncode or 0
@@ -119,10 +148,10 @@ class _Child:
             return log.read().decode(errors="replace").strip()
 
     def end(self) -> None:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.pid, signal.SIGKILL)
+        kill_descendants(self._watched)
+        self._process.kill()
         self._process.wait()
         assert self._process.stdin is not None
-        with suppress(BrokenPipeError):
+        with suppress(OSError):
             self._process.stdin.close()
         self._folder.cleanup()

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from harness.errors import ExitStatus
+from harness.errors import ExitStatus, UsageError
 
 R_PACKAGES = (
     "robustbase",
@@ -26,6 +26,9 @@ R_PACKAGES = (
 
 
 def refs(
+    packages: Annotated[
+        list[str] | None, typer.Argument(help="The reference packages to look at; all by default.")
+    ] = None,
     install: Annotated[bool, typer.Option("--install", help="Install the missing R packages.")] = False,
 ) -> None:
     """Show which R and which reference packages are here, and how to mend what is missing.
@@ -37,32 +40,37 @@ def refs(
     from rbridge.locate import r_home
     from rbridge.packages import install_packages, package_versions
 
+    wanted = packages or R_PACKAGES
+    if unknown := [name for name in wanted if name not in R_PACKAGES]:
+        raise UsageError(
+            f"{unknown[0]} is not a reference package.", f"Choose from: {', '.join(R_PACKAGES)}."
+        )
     with RSession() as session:
         if failure := session.start():
             print(f"R cannot run: {failure.message}\n{failure.printed}".strip())
             print("Until it does, `validate` uses the shipped recordings.")
             raise typer.Exit(ExitStatus.NOT_PROVED)
-        versions = package_versions(session, ("base", *R_PACKAGES))
-        reached = True
-        if install and (missing := [name for name in R_PACKAGES if name not in versions]):
-            print(f"Installing {', '.join(missing)}.", flush=True)
-            reached = install_packages(missing)
+        versions = package_versions(session, ("base", *wanted))
+        installation = None
+        if install and (missing := [name for name in wanted if name not in versions]):
+            print(f"Installing {', '.join(missing)}, with what they need.", flush=True)
             session.close()
-            versions = package_versions(session, ("base", *R_PACKAGES))
+            installation = install_packages(missing, lambda name: print(f"  built {name}", flush=True))
+            versions = package_versions(session, ("base", *wanted))
 
-    print(f"R {versions.pop('base')} at {r_home()}")
-    for name in R_PACKAGES:
+    print(f"R {versions['base']} at {r_home()}")
+    for name in wanted:
         print(f"  {name:12} {versions.get(name, 'missing')}")
-    if len(versions) == len(R_PACKAGES):
+    if versions.keys() >= set(wanted):
         return
-    if not install:
+    if installation is None:
         print("`outlierbench refs --install` installs the missing packages.")
-    elif reached:
-        print("R's installer failed on the missing packages; its output above says why.")
+    elif installation.reached_repository:
+        print(f"R's installer failed on the missing packages. Its log says why:\n{installation.log}")
     else:
         print(
             "R's package repository cannot be reached. Check the network, or options(repos) in your .Rprofile."
         )
     print("Until they are here, their comparisons run on the shipped recordings, and are labelled so.")
-    if reached or os.environ.get("CI") == "true":
+    if installation is None or installation.reached_repository or os.environ.get("CI") == "true":
         raise typer.Exit(ExitStatus.NOT_PROVED)

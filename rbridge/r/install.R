@@ -1,7 +1,9 @@
-# Installs the packages named on the command line from the user's repository, or R's first listed mirror.
+# Installs packages from the user's repository, or R's first listed mirror.
+# Arguments: "own" for this R's own library alone or else "usual", then the packages.
 # Exit status: 0 done, 3 the repository cannot be reached.
 
-wanted <- commandArgs(trailingOnly = TRUE)
+arguments <- commandArgs(trailingOnly = TRUE)
+if (arguments[1] == "own") .libPaths(character(), include.site = FALSE)
 repositories <- getOption("repos")
 repositories[repositories == "@CRAN@"] <- utils::getCRANmirrors(local.only = TRUE)$URL[1]
 
@@ -14,6 +16,6 @@ if (file.access(library_folder, 2) != 0) {
   dir.create(library_folder, recursive = TRUE, showWarnings = FALSE)
 }
 utils::install.packages(
-  wanted, lib = library_folder, repos = repositories, available = offered,
+  arguments[-1], lib = library_folder, repos = repositories,
   Ncpus = max(1, parallel::detectCores(), na.rm = TRUE)
 )

@@ -6,17 +6,13 @@
 #   bind      function(inputs) giving more objects for the call to see (optional)
 #   answer    function(fit, inputs) giving a flat named list of numbers, with one entry per input row
 #             in each per-row field
-# A job goes through prepare, execute and conclude; after a failure the later steps do nothing.
 
 runner <- environment()
 watched <- new.env()
 remembered <- new.env()
 
 prepare <- function(file, name, inputs) {
-  job <- list2env(list(
-    status = "answered", message = "", text = "", warnings = character(), seconds = double(),
-    versions = c(R = as.character(getRversion()))
-  ))
+  job <- new_job()
   watched$eigenvectors <- NULL
   attempt(job, "unavailable", {
     job$adapter <- get(name, envir = once(file, sourced(file, runner)), inherits = FALSE)
@@ -59,29 +55,7 @@ conclude <- function(job) {
     found <- c(job$adapter$answer(job$fit, job$inputs), list(eigenvectors = watched$eigenvectors))
     answer <- lapply(Filter(Negate(is.null), found), as_doubles)
   })
-  list(
-    status = job$status, message = job$message, call = job$text, warnings = job$warnings,
-    versions = job$versions, seconds = job$seconds, answer = answer
-  )
-}
-
-collect_garbage <- function() invisible(gc())
-
-attempt <- function(job, failure, expr) {
-  if (job$status != "answered") return(NULL)
-  keep <- function(restart) function(condition) {
-    job$warnings <- utils::head(union(job$warnings, trimws(conditionMessage(condition))), 20)
-    tryInvokeRestart(restart)
-  }
-  tryCatch(
-    withCallingHandlers(expr, warning = keep("muffleWarning"), message = keep("muffleMessage")),
-    error = function(condition) {
-      job$message <- trimws(paste(conditionMessage(condition), collapse = " "))
-      exhausted <- grepl("cannot allocate|could not allocate|memory exhausted", job$message)
-      job$status <- if (exhausted) "out of memory" else if (inherits(condition, "method_failure")) "error" else failure
-    }
-  )
-  NULL
+  c(report_of(job), list(answer = answer))
 }
 
 # Settings are written into the call, so that the audit trail shows them; data stay variables.
@@ -125,7 +99,7 @@ watching_eigen <- function(method) {
 }
 
 # For a method that reports its failure in its result instead of raising it.
-method_failed <- function(...) stop(errorCondition(paste0(...), class = "method_failure"))
+method_failed <- function(...) fail_as("error", ...)
 
 # Puts back, as NA, the rows that a method dropped.
 realign <- function(values, kept) {

@@ -1,0 +1,146 @@
+# Calls a user's function. `RSession.call` makes the request, and says what its fields mean.
+
+prepare <- function(request, variables) {
+  job <- new_job()
+  list2env(list(encoded = variables, formals = character(), drew_random = FALSE, next_uniform = double()), job)
+  job$conversion_seconds <- 0
+  attempt(job, "uncallable", {
+    job$request <- decode(request)
+    job$call <- parse_call(job$request)
+    if (is.null(script$opening)) script$opening <- tryCatch(open_script(job$request), error = identity)
+    if (inherits(script$opening, "error")) stop(script$opening)
+    restore(script$loaded)
+    aim_at(job$call)
+    job$conversion_seconds <- seconds_of(deliver(job))
+    target <- with_needs(function() find_function(job$call, job$scope))
+    job$formals <- formals_of(target)
+    job$call <- with_arguments(job)
+    job$text <- paste(c(sprintf("set.seed(%.0f)", job$request$seed), deparse1(job$call, nlines = 20L)), collapse = "; ")
+  })
+  job$warnings <- character()  # those of loading say nothing of this call
+  job
+}
+
+execute <- function(job, repeats) {
+  attempt(job, "error", for (i in seq_len(repeats)) {
+    with_needs(function() {
+      job$warnings <- character()
+      if (!is.null(job$stream)) deliver(job)  # the last call may have changed its data in place
+      restore(script$loaded)
+      if (!is.null(job$request$seed)) set.seed(job$request$seed)
+      job$stream <- random_state()
+      job$generator <- RNGkind()
+      failure <- tryCatch(error = identity, {
+        job$seconds[i] <- seconds_of(job$value <- eval(job$call, job$scope))
+        NULL
+      })
+      job$drew_random <- !identical(job$stream, random_state())
+      if (!is.null(failure)) stop_for(failure, job)
+    })
+    job$next_uniform <- stats::runif(1)
+  })
+}
+
+conclude <- function(job) {
+  if (job$status == "uncallable") script$targets <- NULL  # it may be half loaded
+  value <- raw()
+  attempt(job, "unreadable", job$conversion_seconds <- job$conversion_seconds + seconds_of(value <- encode(job$value)))
+  job$versions <- c(job$versions, loaded_versions())
+  field <- function(name, type) vapply(script$statements, `[[`, type, name)
+  c(report_of(job), list(
+    value = value, conversion_seconds = job$conversion_seconds, formals = job$formals,
+    delivered = as.character(intersect(job$variable_names, all.vars(job$call))), drew_random = job$drew_random,
+    next_uniform = job$next_uniform, generator = as.character(job$generator), files = field("file", ""),
+    lines = field("line", 0L), texts = readable(field("text", "")), ran = script$ran, sources = script$sources,
+    profile = script$profile
+  ))
+}
+
+seconds_of <- function(expr) {
+  began <- Sys.time()
+  expr
+  ended <- Sys.time()
+  as.double(ended) - as.double(began)
+}
+
+parse_call <- function(request) {
+  parsed <- tryCatch(parse(text = request$text, keep.source = FALSE), error = function(condition) {
+    stop("R cannot read the call: ", message_of(condition))
+  })
+  if (length(parsed) != 1) stop("name one function, or write one call")
+  if (request$is_call) parsed[[1]] else as.call(list(parsed[[1]], quote(x)))
+}
+
+deliver <- function(job) {
+  variables <- decode(job$encoded)
+  job$variable_names <- names(variables)
+  job$scope <- list2env(variables, new.env(parent = globalenv()))
+}
+
+# Runs `work`, and again after loading each thing that it turns out to need.
+with_needs <- function(work) {
+  repeat {
+    result <- tryCatch(list(value = work()), error = identity)
+    trap <- take_sprung()
+    if (is.null(trap)) return(if (inherits(result, "error")) stop(result) else result$value)
+    supply(trap)
+  }
+}
+
+find_function <- function(call, scope) {
+  if (!is.call(call)) return(NULL)
+  if (!is.name(call[[1]])) return(eval(call[[1]], scope))
+  get0(head_of(call), scope, mode = "function", ifnotfound = NULL) %or% {
+    defined <- sort(names(Filter(is.function, loaded_globals())))
+    stop("there is no function '", head_of(call), "'", if (length(defined)) paste0(". The file has: ", toString(defined)))
+  }
+}
+
+`%or%` <- function(value, otherwise) if (is.null(value)) otherwise else value
+
+formals_of <- function(target) as.character(if (is.function(target)) names(formals(args(target) %or% function() NULL)))
+
+with_arguments <- function(job) {
+  offered <- if (!job$request$is_call) intersect(setdiff(job$variable_names, "x"), job$formals)
+  added <- c(sapply(setdiff(offered, names(job$request$arguments)), as.name, simplify = FALSE), job$request$arguments)
+  if (!length(added)) return(job$call)
+  if (!is.call(job$call)) stop("arguments were given, but there is no call to give them to")
+  as.call(c(as.list(job$call), added))
+}
+
+# Raises the error again: as the function's own, unless the call or its surroundings are at fault.
+stop_for <- function(failure, job) {
+  text <- message_of(failure)
+  if (!is.null(sprung$name)) stop(failure)
+  if (grepl("object '.+' not found|could not find function", text) && !is.null(maker <- skipped_maker())) {
+    refuse(maker, "was not run, and may make what the function needs: ", text, ". ", RUN_IT_ALL)
+  }
+  fail_as(if (is_wrong_call(failure, job)) "uncallable" else "error", text)
+}
+
+is_wrong_call <- function(failure, job) {
+  text <- message_of(failure)
+  quoted <- function(pattern) regmatches(text, regexec(pattern, text))[[1]][2]
+  calls <- calls_in(job$call)
+  if (grepl("could not find function|there is no package called|is not an exported object|attempt to apply non-function", text)) {
+    return(TRUE)
+  }
+  if (!is.na(name <- quoted("object '(.+)' not found"))) return(name %in% all.vars(job$call))
+  if (!is.na(name <- quoted('argument "(.+)" is missing, with no default'))) {
+    return(any(vapply(calls, lacks_argument, NA, name, job$scope)))
+  }
+  # A method is called with the arguments of its generic, under another name.
+  is_ours <- any(vapply(calls, function(call) identical(as.list(call)[-1], as.list(conditionCall(failure))[-1]), NA))
+  is_ours && grepl("^unused argument|matched by multiple|matches multiple formal|arguments? passed to|^supplied argument name", text)
+}
+
+lacks_argument <- function(call, name, scope) {
+  target <- tryCatch(find_function(call, scope), error = function(condition) NULL)
+  if (typeof(target) != "closure" || name %in% names(match.call(target, call))) return(FALSE)
+  name %in% names(formals(target)) || any(c("UseMethod", "standardGeneric") %in% all.names(body(target)))
+}
+
+loaded_versions <- function() {
+  versions <- vapply(sort(loadedNamespaces()), function(name) unname(getNamespaceVersion(name)), "")
+  versions[versions != as.character(getRversion())]  # R's own packages carry its version
+}

@@ -1,0 +1,68 @@
+# The global state of this R, so that it can be put back, and the traps in it.
+#
+# A trap stands where a skipped statement would have left a variable. Reading it notes which statement that
+# was and stops the work, so only what the function really reads is ever loaded.
+
+traps <- new.env()  # a variable's name -> the number of the statement
+sprung <- new.env()  # the first trap that was read; kept here, as a script may catch the error
+
+set_trap <- function(name, number) {
+  force(name)
+  traps[[name]] <- number
+  forget(name)
+  makeActiveBinding(name, env = globalenv(), function(value) {
+    if (!missing(value)) {
+      forget(name)
+      return(assign(name, value, envir = globalenv()))
+    }
+    if (is.null(sprung$name)) list2env(list(name = name, number = traps[[name]]), sprung)
+    stop("'", name, "' has not been loaded")
+  })
+}
+
+forget <- function(names) rm(list = intersect(names, names(globalenv())), envir = globalenv())
+
+trapped_names <- function() Filter(function(name) bindingIsActive(name, globalenv()), intersect(names(traps), names(globalenv())))
+
+loaded_globals <- function() mget(setdiff(names(globalenv()), trapped_names()), envir = globalenv())
+
+# The trap that was read since this was last asked, or NULL.
+take_sprung <- function() {
+  trap <- if (!is.null(sprung$name)) as.list(sprung)
+  sprung$name <- NULL
+  trap
+}
+
+random_state <- function() {
+  if (is.null(globalenv()$.Random.seed)) set.seed(NULL)
+  globalenv()$.Random.seed
+}
+
+snapshot <- function() {
+  random_state()  # it is a global, and holds the generator's kinds
+  list(
+    globals = loaded_globals(), traps = mget(trapped_names(), envir = traps), options = options(),
+    search = search(), namespaces = loadedNamespaces(), folder = getwd(), variables = unclass(Sys.getenv()),
+    locale = vapply(c("LC_COLLATE", "LC_CTYPE", "LC_TIME"), Sys.getlocale, "")
+  )
+}
+
+restore <- function(state) {
+  for (name in setdiff(search(), state$search)) detach(name, character.only = TRUE, force = TRUE)
+  forget(names(globalenv()))
+  list2env(state$globals, globalenv())
+  for (name in names(state$traps)) set_trap(name, state$traps[[name]])
+  # A package sets its options once, as it loads, so new options stay where there are new packages.
+  if (all(loadedNamespaces() %in% state$namespaces)) {
+    options(sapply(setdiff(names(options()), names(state$options)), function(name) NULL, simplify = FALSE))
+  }
+  options(state$options[!mapply(identical, state$options, options()[names(state$options)])])
+  if (!identical(unclass(Sys.getenv()), state$variables)) {
+    Sys.unsetenv(setdiff(names(Sys.getenv()), names(state$variables)))
+    do.call(Sys.setenv, as.list(state$variables))
+  }
+  for (category in names(state$locale)) {
+    if (Sys.getlocale(category) != state$locale[[category]]) Sys.setlocale(category, state$locale[[category]])
+  }
+  setwd(state$folder)
+}

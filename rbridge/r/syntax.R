@@ -1,0 +1,62 @@
+# Reading R code without running it.
+
+ASSIGNMENTS <- c("<-", "=", "<<-")
+
+# The name of the function that `expr` calls, without its package; "" if it has none.
+head_of <- function(expr) if (is.call(expr)) name_of(expr[[1]]) else ""
+
+name_of <- function(expr) {
+  if (head_of(expr) %in% c("::", ":::")) expr <- expr[[3]]
+  if (is.name(expr) || is.character(expr) && length(expr) == 1) as.character(expr) else ""
+}
+
+heads_of <- function(calls) vapply(calls, head_of, "")
+
+# Every call in `expr`, itself first. The inside of a call to one of `closed` is left out.
+calls_in <- function(expr, closed = character()) {
+  if (!is.call(expr) && !is.pairlist(expr)) return(list())
+  parts <- if (!head_of(expr) %in% closed) as.list(expr)
+  inner <- lapply(parts[vapply(parts, is.recursive, NA)], calls_in, closed)
+  c(if (is.call(expr)) list(expr), unlist(inner, recursive = FALSE, use.names = FALSE))
+}
+
+strings_in <- function(calls) {
+  as.character(unlist(lapply(calls, function(call) Filter(is.character, as.list(call))), use.names = FALSE))
+}
+
+is_definition <- function(expr) {
+  head_of(expr) %in% ASSIGNMENTS && nzchar(name_of(expr[[2]])) && head_of(expr[[3]]) == "function"
+}
+
+# The variable that an assignment to `target` changes: `a` for names(a$b)[1].
+root_of <- function(target) {
+  while (is.call(target) && length(target) > 1) {
+    if (head_of(target) %in% c("$", "[[") && is_global_environment(target[[2]])) return(name_of(target[[3]]))
+    target <- target[[2]]
+  }
+  name_of(target)
+}
+
+is_global_environment <- function(expr) identical(expr, quote(.GlobalEnv)) || identical(expr, quote(globalenv()))
+
+# Puts `replacement` in the place of a package's function, for every caller.
+replace_function <- function(name, replacement, scope = baseenv()) {
+  was_locked <- bindingIsLocked(name, scope)
+  unlockBinding(name, scope)
+  assign(name, replacement, envir = scope)
+  if (was_locked) lockBinding(name, scope)
+}
+
+# The start-up file that Rscript would read here, or "".
+user_profile <- function() {
+  named <- Sys.getenv("R_PROFILE_USER", NA)
+  candidates <- path.expand(if (is.na(named)) c(".Rprofile", "~/.Rprofile") else named)
+  c(normalizePath(candidates[file.exists(candidates) & !dir.exists(candidates)]), "")[1]
+}
+
+# For code that runs so briefly that compiling it would take longer.
+without_jit <- function(expr) {
+  level <- compiler::enableJIT(0)
+  on.exit(compiler::enableJIT(level))
+  expr
+}

@@ -1,0 +1,32 @@
+"""Tells, with no R, whether the files behind an earlier answer are still the same."""
+
+import os
+from collections.abc import Iterable, Mapping
+from hashlib import sha256
+from pathlib import Path
+
+
+def digest(file: Path) -> str:
+    """SHA-256, whatever the line ends: those differ between checkouts of one script."""
+    return sha256(b"\n".join(file.read_bytes().splitlines())).hexdigest()
+
+
+def relative_name(file: str, folder: Path) -> str:
+    try:
+        return Path(os.path.relpath(file, folder)).as_posix()
+    except ValueError:  # on another drive
+        return file
+
+
+def digests(files: Iterable[str], folder: Path) -> dict[str, str]:
+    return {relative_name(file, folder): digest(Path(file)) for file in files if Path(file).is_file()}
+
+
+def folder_of(script: Path | None) -> Path:
+    return Path.cwd() if script is None else script.resolve().parent
+
+
+def changed(script: Path | None, sources: Mapping[str, str]) -> list[str]:
+    """Those of `CallFacts.sources` that have since been edited or removed."""
+    files = {name: folder_of(script) / name for name in sources}
+    return [name for name, file in files.items() if not file.is_file() or digest(file) != sources[name]]
