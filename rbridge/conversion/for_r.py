@@ -3,7 +3,7 @@
 import dataclasses
 import datetime
 import inspect
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from decimal import Decimal
 from enum import Enum
@@ -23,18 +23,21 @@ _DEEPEST = 50
 _NUMBERS = ("floating", "mixed-integer-float", "decimal", "integer-na")
 
 
-def from_python(thing: Any, *, wanted: Collection[str] = ()) -> Value:
+def from_python(
+    thing: Any, *, wanted: Collection[str] = (), prepare: Callable[[Any], Any] = lambda thing: thing
+) -> Value:
     """A gap in pandas, a masked entry and None in a list become NA; numpy's NaN stays NaN.
 
     A list of scalars is a vector. Other lists, tuples, mappings and the public attributes of other objects
-    are R lists. Of an object's properties, only those named in `wanted` are read.
+    are R lists. Of an object's properties, only those named in `wanted` are read. `prepare` is
+    shown the thing and each of its parts first, and may return something else to convert.
     """
-    return _Walk(wanted).value(thing)
+    return _Walk(wanted, prepare).value(thing)
 
 
 class _Walk:
-    def __init__(self, wanted: Collection[str]) -> None:
-        self._wanted = wanted
+    def __init__(self, wanted: Collection[str], prepare: Callable[[Any], Any] = lambda thing: thing) -> None:
+        self._wanted, self._prepare = wanted, prepare
         self._above: list[int] = []
 
     def value(self, thing: Any) -> Value:
@@ -42,7 +45,7 @@ class _Walk:
             return Opaque("cycle", type(thing).__name__)
         self._above.append(id(thing))
         try:
-            return self._convert(thing)
+            return self._convert(self._prepare(thing))
         finally:
             self._above.pop()
 

@@ -230,3 +230,7 @@ def test_damaged_or_later_bytes_are_refused():
         decode(whole[:4] + struct.pack("<i", 2) + whole[8:])
     with pytest.raises(EncodingError, match="U\\+0000"):
         encode(text("a\0b"))
+
+
+def test_an_environment_that_is_the_result_gives_its_fields(bare_r, in_r):
+    assert to_python(in_r("list2env(list(total = 2))")) == {"total": 2}

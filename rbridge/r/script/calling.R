@@ -44,7 +44,11 @@ execute <- function(job, repeats) {
 conclude <- function(job) {
   if (job$status == "uncallable") script$targets <- NULL  # it may be half loaded
   value <- raw()
-  attempt(job, "unreadable", job$conversion_seconds <- job$conversion_seconds + seconds_of(value <- encode(job$value)))
+  attempt(job, "unreadable", {
+    # An R6 or reference object is read by its fields.
+    result <- if (is.environment(job$value)) as.list.environment(as.environment(job$value), sorted = TRUE) else job$value
+    job$conversion_seconds <- job$conversion_seconds + seconds_of(value <- encode(result))
+  })
   job$versions <- c(job$versions, loaded_versions())
   field <- function(name, type) vapply(script$statements, `[[`, type, name)
   c(report_of(job), list(

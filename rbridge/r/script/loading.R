@@ -9,7 +9,10 @@ RUN_IT_ALL <- "Move what the function needs out of the main part, or set whole_f
 script <- list2env(list(statements = list(), ran = logical(), sources = character(), profile = ""))
 
 note_source <- function(file) {
-  if (is.character(file) && length(file) == 1 && file.exists(file)) script$sources <- union(script$sources, normalizePath(file))
+  if (!is.character(file) || length(file) != 1 || !file.exists(file)) return()
+  file <- normalizePath(file)
+  is_of_package <- any(startsWith(file, normalizePath(.libPaths())))  # R sources each one's loader
+  if (!is_of_package) script$sources <- union(script$sources, file)
 }
 
 # Returns the state before any sliced statement has run.
