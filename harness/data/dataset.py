@@ -3,13 +3,16 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from native.numerics.arrays import Floats, Integers
 from native.numerics.labels import labelled
 from rbridge import RSession
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +24,7 @@ class Dataset:
     row_labels: Sequence[str] | None = None  # rows are otherwise numbered from 1
     classes: Sequence[str] | None = None  # with `total_weights`, only for showing the effect on totals
     total_weights: Floats | None = None
+    frame: "pd.DataFrame | None" = None  # the whole table, where a side is a call that names its arguments
 
     @property
     def x(self) -> Floats:
@@ -38,6 +42,7 @@ class Dataset:
             [self.label(row) for row in places],
             None if self.classes is None else [self.classes[row] for row in places],
             None if self.total_weights is None else self.total_weights[rows],
+            None if self.frame is None else _rows_of(self.frame, rows),
         )
 
     def label(self, row: int) -> str:
@@ -56,6 +61,12 @@ class Dataset:
             # One bit pattern for every NaN, and one for both zeros.
             digest.update(np.where(np.isnan(values), np.nan, values + 0.0).astype("<f8").tobytes())
         return digest.hexdigest()
+
+
+def _rows_of(frame: "pd.DataFrame", rows: Integers) -> "pd.DataFrame":
+    """As if no other rows had been read: those that were merely numbered are numbered anew."""
+    is_numbered = frame.index.name is None and frame.index.dtype.kind == "i"
+    return frame.iloc[rows].reset_index(drop=True) if is_numbered else frame.iloc[rows]
 
 
 class DataUnavailableError(Exception):

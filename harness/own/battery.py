@@ -2,19 +2,70 @@
 
 import re
 import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+from msgspec import structs
 
+from harness._support.progress import progress
 from harness.data import synthetic
 from harness.data.dataset import Dataset, DataSource
 from harness.own.assessment import Assessment, Assessor
 from harness.own.python_side import OwnPort
+from harness.validation.results import CaseResult, SavedCase
 from harness.validation.verdicts import Verdict
 from rbridge import RSession
 
 SHRINK_SECONDS = 20.0
+# Shrinking takes time, and failures beyond the first few mostly share their cause.
+_MOST_SHRUNK = 3
+
+
+@dataclass(frozen=True)
+class Tried:
+    cases: Sequence[CaseResult] = ()
+    files: Mapping[str, bytes] = field(
+        default_factory=dict
+    )  # the failing cases, by their paths below the report
+    not_tried: Sequence[str] = ()  # kinds of awkward input
+
+
+def without_battery(data: Dataset) -> Tried:
+    """The awkward inputs that the user's own table does not hold."""
+    x = data.x.reshape(len(data.x), -1)
+    held = {
+        "missing values": np.isnan(x).any(),
+        "ties": (np.diff(np.sort(x, axis=0), axis=0) == 0).any(),
+        "zeros": (x == 0).any(),
+        "few rows": len(x) < 5,
+        "a class of one": False,
+        "shuffled rows": False,
+    }
+    return Tried(not_tried=[kind for kind, is_held in held.items() if not is_held])
+
+
+def run_battery(assessor: Assessor, data: Dataset) -> Tried:
+    sources = battery(data.x[:1].size, data.column_names, weighted="weights" in data.arrays)
+    cases: list[CaseResult] = []
+    files: dict[str, bytes] = {}
+    with progress(len(sources)) as shown:
+        for source in sources:
+            shown.working_on(f"comparing on {source.name}")
+            found = assessor.assess(source.load(assessor.references.session))
+            result = assessor.result(source, found)
+            if result.verdict is Verdict.DIFFERS:
+                if found.origin == "live" and sum(case.saved is not None for case in cases) < _MOST_SHRUNK:
+                    found = shrink(assessor, found)
+                added = dict(reproduction(assessor, source.name, found))
+                files |= added
+                saved = SavedCase(
+                    folder=next(iter(added)).rpartition("/")[0], rows=len(found.evidence.data.x)
+                )
+                result = structs.replace(result, saved=saved)
+            cases.append(result)
+            shown.advance()
+    return Tried(cases, files)
 
 
 def battery(p: int, names: Sequence[str] | None, *, weighted: bool) -> list[DataSource]:
@@ -104,7 +155,7 @@ def reproduction(assessor: Assessor, name: str, failing: Assessment) -> Iterator
     names = list(data.column_names or (f"V{column + 1}" for column in range(data.x.shape[1])))
     yield f"{folder}/columns.txt", "".join(f"{column}\n" for column in names).encode()
     r_lines = ['x <- as.matrix(read.csv("x.csv", header = FALSE))', 'colnames(x) <- readLines("columns.txt")']
-    r_lines += ["x <- as.data.frame(x)"] * bool(own.pair.reference.inputs.get("as_frame"))
+    r_lines += ["x <- as.data.frame(x)"] * (own.conventions.against.input == "data frame")
     r_lines += [f'{key} <- scan("{key}.csv")' for key in data.others]
     *set_up, call = evidence.theirs.call.split("; ", evidence.theirs.call.count("library(") + own.pair.seeded)
     r_lines += [own.r_source, *set_up, f"print({call})"]

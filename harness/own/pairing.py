@@ -39,6 +39,7 @@ _QUANTITIES = (
 @dataclass(frozen=True)
 class OwnPair:
     pair: Pair
+    conventions: Conventions
     built_in: Pair | None  # the catalogue's pair that one of the two sides comes from
     r_is_built_in: bool
     python_source: str  # the lines that load the port as `port`, for a script that reproduces a case
@@ -72,7 +73,7 @@ def declare(port: Any, against: str, conventions: Conventions, msd_source: Path 
     )
     script = reference.inputs.get("file", msd_source if against.casefold() == "msd/original" else None)
     r_source = "" if script is None else f"source({_r_text(str(script))}, chdir = TRUE)"
-    return OwnPair(pair, theirs or ours, r_is_built_in, python_source, r_source)
+    return OwnPair(pair, conventions, theirs or ours, r_is_built_in, python_source, r_source)
 
 
 def _built_in(name: str, option: str, own_form: str, msd_source: Path | None = None) -> Pair:
