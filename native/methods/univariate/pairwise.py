@@ -1,87 +1,107 @@
 """An order statistic of the n (n - 1) / 2 differences of a sorted sample, in O(n log n) time and O(n) memory.
 
 The differences form a table with sorted rows and columns (Johnson and Mizoguchi 1978). Row j keeps a range
-of candidates; two pivots from a sample of them cut all the ranges at once.
+of candidates, and one bound cuts all the ranges at once. The number of differences up to a bound is nearly
+a smooth function of it, so the secant method finds close bounds in a few cuts.
 """
 
 import numpy as np
 
 from native.compiler.jit import kernel
+from native.compiler.lanes import LANES, count_set, less, load, load_one, splat, store
 from native.numerics.arrays import Floats, Integers
 
 _GOLDEN = 0.6180339887498949
+_SECANT_STEPS = 8
+_STRETCHES = 8
 
 
 @kernel
-def kth_difference(y: Floats, k: int) -> float:
-    """The k-th smallest y[j] - y[i] over i < j, counted from 1."""
-    n = len(y)
+def kth_difference(ordered: Floats, k: int) -> float:
+    """The k-th smallest ordered[j] - ordered[i] over i < j, counted from 1."""
+    n = len(ordered)
+    room = max(n // 4, 96)
+    work = np.empty(n + room + 2 * LANES)
+    y, pool = work[: n + LANES], work[n + LANES :]
+    for i in range(n):
+        y[i] = ordered[i]
+    store(y, n, splat(np.inf))
     # Row j's candidates are i from first[j] up to, but not including, last[j]. Smaller i, larger difference.
-    first, last = np.zeros(n, dtype=np.int64), np.arange(n)
-    spare = np.empty(n, dtype=np.int64)
+    ranges = np.empty((3, n), dtype=np.int64)
+    first, last, spare = ranges[0], ranges[1], ranges[2]
+    for j in range(n):
+        first[j], last[j] = 0, j
     below, up_to = 0, n * (n - 1) // 2  # how many differences lie below, and up to the end of, the candidates
-    pool = np.empty(max(n, 600))
-    stalled = False
-    while up_to - below > len(pool):
-        count = up_to - below
-        sample = pool[: max(n // 8, 32)]
-        _sample(y, first, last, count, sample)
-        place = (k - below - 0.5) / count * len(sample)
-        # With heavy ties two pivots can enclose everything; a single one always removes itself.
-        margin = 0.0 if stalled else 0.7 * np.sqrt(len(sample))
-        low = _select(sample, max(int(place - margin), 0))
-        high = _select(sample, min(int(place + margin), len(sample) - 1))
 
-        under_low = _cut(y, np.nextafter(low, -np.inf), spare)
-        if k <= under_low:
-            first, spare, up_to = spare, first, under_low
+    low, high = 0.0, np.inf
+    bound = (y[3 * n // 4] - y[n // 4]) / 3  # right for Qn of normal data
+    earlier_bound, earlier_count = 0.0, 0
+    for _ in range(_SECANT_STEPS):
+        if up_to - below <= room or not low < bound < high:
+            break
+        count = _cut(y, bound, spare)
+        if k <= count:
+            first, spare, up_to, high = spare, first, count, bound
+        else:
+            last, spare, below, low = spare, last, count, bound
+        # Aiming a little past k brings in the end that is farther from it.
+        aim = k + room / 4 if up_to - k > k - below else k - room / 4
+        slope = (bound - earlier_bound) / float(count - earlier_count)
+        earlier_bound, earlier_count, bound = bound, count, bound + slope * (aim - count)
+
+    # Ties and clusters defeat the secant. A cut on both sides of a candidate always makes progress.
+    step = 0.0
+    while up_to - below > room:
+        step += _GOLDEN
+        pivot = _candidate(y, first, last, int((step - int(step)) * (up_to - below)))
+        count = _cut(y, pivot, spare)
+        if k > count:
+            last, spare, below = spare, last, count
             continue
-        last, spare, below = spare, last, under_low
-        to_high = _cut(y, high, spare)
-        if k > to_high:
-            last, spare, below = spare, last, to_high
-            continue
-        if low == high:
-            return low
-        first, spare, up_to = spare, first, to_high
-        stalled = 2 * (up_to - below) > count
+        count = _cut(y, np.nextafter(pivot, -np.inf), first) if pivot > 0 else 0
+        if k > count:
+            return pivot
+        up_to = count
 
     filled = 0
     for j in range(n):
-        for i in range(first[j], last[j]):
-            pool[filled] = y[j] - y[i]
-            filled += 1
+        store(pool, filled, load_one(y, j) - load(y, first[j]))
+        for i in range(first[j] + LANES, last[j], LANES):
+            store(pool, filled + i - first[j], load_one(y, j) - load(y, i))
+        filled += last[j] - first[j]
     return _select(pool[:filled], k - below - 1)
 
 
 @kernel
 def _cut(y: Floats, bound: float, starts: Integers) -> int:
-    """Count the differences up to `bound`, and note in `starts` where they begin in each row."""
-    if bound < 0:
-        starts[:] = np.arange(len(y))
-        return 0
-    n, one = np.uint64(len(y)), np.uint64(1)
-    i = j = np.uint64(0)
-    # One of the two indices moves at each step. Which one is unpredictable, so there is no branch on it.
-    while j < n:
-        starts[j] = i
-        within = np.uint64(y[j] - y[i] <= bound)
-        j += within
-        i += one - within
-    return len(y) * (len(y) - 1) // 2 - int(starts.sum())
+    """Count the differences up to `bound`, which is not negative, and note where they begin in each row.
+
+    A row's search goes on from the previous row's, so several stretches of rows take turns to hide the wait.
+    """
+    n = len(starts)
+    length, beyond = -(-n // _STRETCHES), 0
+    for offset in range(length):
+        j = offset
+        while j < n:
+            i = starts[np.uint64(j - 1)] if offset else 0
+            while True:
+                larger = count_set(less(splat(bound), load_one(y, j) - load(y, i)))
+                if larger < LANES:
+                    break
+                i += LANES
+            starts[np.uint64(j)] = i + larger
+            beyond += i + larger
+            j += length
+    return n * (n - 1) // 2 - beyond
 
 
 @kernel
-def _sample(y: Floats, first: Integers, last: Integers, count: int, sample: Floats) -> None:
-    """One candidate from each of equal stretches, at offsets that do not fall in step with the rows."""
-    stretch, j, passed = count / len(sample), 0, 0
-    for s in range(len(sample)):
-        offset = s * _GOLDEN
-        place = min(int((s + offset - int(offset)) * stretch), count - 1)
-        while passed + last[j] - first[j] <= place:
-            passed += last[j] - first[j]
-            j += 1
-        sample[s] = y[j] - y[first[j] + place - passed]
+def _candidate(y: Floats, first: Integers, last: Integers, place: int) -> float:
+    j = 0
+    while place >= last[j] - first[j]:
+        place -= last[j] - first[j]
+        j += 1
+    return float(y[j] - y[first[j] + place])
 
 
 @kernel
