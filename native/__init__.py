@@ -17,12 +17,15 @@ from native.errors import (
 _HOMES = {
     "compiler.threads": ("thread_limit",),
     "methods.bacon": ("BaconResult", "bacon"),
+    "methods.cells": ("CellMcdResult", "DdcResult", "cell_mcd", "ddc"),
     "methods.generators": ("Mixture", "contaminated_mixture", "skew_t", "skew_t_density"),
     "methods.mcd": ("Hyperplane", "McdResult", "mcd"),
     "methods.mcd.factors": ("consistency_factor", "small_sample_factor"),
     "methods.measures": ("Confusion", "confusion", "h_bounds", "h_measure"),
+    "methods.mrcd": ("MrcdResult", "mrcd"),
     "methods.msd": ("MsdResult", "msd"),
     "methods.nnve": ("NnveResult", "nnve"),
+    "methods.ogk": ("OgkResult", "ogk"),
     "methods.power": ("RobustPowerResult", "robust_power"),
     "methods.selective": (
         "ContaminationResult",
@@ -34,6 +37,7 @@ _HOMES = {
     ),
     "methods.thresholds": ("Roc", "Threshold", "best_threshold", "roc"),
     "methods.transforms": ("BoxCoxResult", "box_cox", "transform"),
+    "methods.trc": ("TrcResult", "trc"),
     "methods.univariate": ("BoxplotResult", "GrubbsResult", "boxplot", "fqn", "grubbs", "mad", "qn"),
     "methods.univariate.medcouple": ("medcouple",),
     "methods.univariate.skewed": ("SkewedBoxplotResult", "adjusted_boxplot", "skewed_boxplot"),
@@ -44,12 +48,15 @@ _HOMES = {
 if TYPE_CHECKING:
     from native.compiler.threads import thread_limit
     from native.methods.bacon import BaconResult, bacon
+    from native.methods.cells import CellMcdResult, DdcResult, cell_mcd, ddc
     from native.methods.generators import Mixture, contaminated_mixture, skew_t, skew_t_density
     from native.methods.mcd import Hyperplane, McdResult, mcd
     from native.methods.mcd.factors import consistency_factor, small_sample_factor
     from native.methods.measures import Confusion, confusion, h_bounds, h_measure
+    from native.methods.mrcd import MrcdResult, mrcd
     from native.methods.msd import MsdResult, msd
     from native.methods.nnve import NnveResult, nnve
+    from native.methods.ogk import OgkResult, ogk
     from native.methods.power import RobustPowerResult, robust_power
     from native.methods.selective import (
         ContaminationResult,
@@ -61,6 +68,7 @@ if TYPE_CHECKING:
     )
     from native.methods.thresholds import Roc, Threshold, best_threshold, roc
     from native.methods.transforms import BoxCoxResult, box_cox, transform
+    from native.methods.trc import TrcResult, trc
     from native.methods.univariate import BoxplotResult, GrubbsResult, boxplot, fqn, grubbs, mad, qn
     from native.methods.univariate.medcouple import medcouple
     from native.methods.univariate.skewed import SkewedBoxplotResult, adjusted_boxplot, skewed_boxplot
@@ -83,8 +91,10 @@ __all__ = [
     "BaconResult",
     "BoxCoxResult",
     "BoxplotResult",
+    "CellMcdResult",
     "Confusion",
     "ContaminationResult",
+    "DdcResult",
     "Detection",
     "FailedFitError",
     "GrubbsResult",
@@ -94,9 +104,11 @@ __all__ = [
     "InputError",
     "McdResult",
     "Mixture",
+    "MrcdResult",
     "MsdResult",
     "NnveResult",
     "NonFiniteError",
+    "OgkResult",
     "RobustPowerResult",
     "Roc",
     "Scores",
@@ -107,15 +119,18 @@ __all__ = [
     "TiedColumnError",
     "TooFewRowsError",
     "TooMuchWorkError",
+    "TrcResult",
     "adjusted_boxplot",
     "bacon",
     "best_threshold",
     "box_cox",
     "boxplot",
+    "cell_mcd",
     "confusion",
     "consistency_factor",
     "contaminated_mixture",
     "contamination_model",
+    "ddc",
     "fqn",
     "grubbs",
     "h_bounds",
@@ -126,8 +141,10 @@ __all__ = [
     "mad",
     "mcd",
     "medcouple",
+    "mrcd",
     "msd",
     "nnve",
+    "ogk",
     "qn",
     "robust_power",
     "roc",
@@ -137,4 +154,5 @@ __all__ = [
     "small_sample_factor",
     "thread_limit",
     "transform",
+    "trc",
 ]

@@ -1,4 +1,4 @@
-"""The four detectors as scikit-learn estimators. Needs the extra `outlierbench[sklearn]`."""
+"""The multivariate detectors as scikit-learn estimators. Needs the extra `outlierbench[sklearn]`."""
 
 import warnings
 from collections.abc import Callable
@@ -10,10 +10,11 @@ from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 import native
+from native.methods.gaps import distances_with_gaps
 from native.numerics.arrays import Floats, Integers
 from native.numerics.labels import cell_error, labelled_like
 from native.numerics.mahalanobis import squared_distances
-from native.numerics.sample import read_sample
+from native.numerics.sample import LARGEST_VALUE, Sample, huge_value_error, read_sample
 from native.rstream import DEFAULT_SEED
 
 
@@ -35,18 +36,11 @@ class _Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
             raise cell_error(
                 native.InputError, X, empty, "There are no values to score in {}.", "Leave that row out."
             )
-        distances = np.empty(len(values))
-        patterns, members = (
-            np.unique(observed, axis=0, return_inverse=True) if not observed.all() else (observed[:1], 0)
-        )
-        for number, columns in enumerate(patterns):
-            rows = np.broadcast_to(members == number, len(values))
-            estimate = self.location_[columns], self.covariance_[np.ix_(columns, columns)]
-            found = squared_distances(
-                read_sample(values[np.ix_(rows, columns)]), *estimate, type(self).__name__
-            )
-            distances[rows] = found * len(columns) / columns.sum()
-        return distances
+        if (huge := np.abs(values) > LARGEST_VALUE).any():
+            raise huge_value_error(X, huge)
+        # Unlike a table to be fitted, new rows may lack a column altogether.
+        sample = Sample(values.T.copy(), ~empty, not observed.all(), X)
+        return distances_with_gaps(sample, self.location_, self.covariance_, type(self).__name__)
 
     def score_samples(self, X: ArrayLike) -> Floats:
         return -self.mahalanobis(X)
@@ -196,3 +190,65 @@ class NnveDetector(_Detector):
 
     def _settings(self, rows: int) -> dict[str, Any]:
         return super()._settings(rows) | {"k": max(min(12, rows - 2), 1) if self.k is None else self.k}
+
+
+class OgkDetector(_Detector):
+    """`native.ogk`."""
+
+    _detect = native.ogk
+
+    def __init__(self, *, level: float = 0.975, iterations: int = 2, beta: float = 0.9) -> None:
+        self.level = level
+        self.iterations = iterations
+        self.beta = beta
+
+
+class TrcDetector(_Detector):
+    """`native.trc`. It fits and scores rows with missing values."""
+
+    _detect = native.trc
+    _takes_gaps = True
+
+    def __init__(
+        self, *, level: float = 0.95, overlap: int = 3, gamma: float = 0.5, fallback_quantile: float = 0.75
+    ) -> None:
+        self.level = level
+        self.overlap = overlap
+        self.gamma = gamma
+        self.fallback_quantile = fallback_quantile
+
+    def fit(self, X: ArrayLike, y: object = None, *, weights: ArrayLike | None = None) -> Self:
+        """`weights` are sampling weights, as for `BaconDetector`."""
+        return self._fit(X, weights=weights)
+
+
+class MrcdDetector(_Detector):
+    """`native.mrcd`."""
+
+    _detect = native.mrcd
+
+    def __init__(
+        self,
+        *,
+        level: float = 0.975,
+        alpha: float = 0.5,
+        rho: float | None = None,
+        target: str = "identity",
+        max_condition: float = 50.0,
+    ) -> None:
+        self.level = level
+        self.alpha = alpha
+        self.rho = rho
+        self.target = target
+        self.max_condition = max_condition
+
+
+class CellMcdDetector(_Detector):
+    """`native.cell_mcd`, judging whole rows. The fitted table's cells are in `result_.cell_outliers`."""
+
+    _detect = native.cell_mcd
+    _takes_gaps = True
+
+    def __init__(self, *, level: float = 0.99, alpha: float = 0.75) -> None:
+        self.level = level
+        self.alpha = alpha

@@ -5,15 +5,19 @@ from pathlib import Path
 
 from harness.catalogue import (
     bacon,
+    cells,
     editing,
     generators,
     mcd,
     measures,
+    mrcd,
     msd,
     nnve,
+    ogk,
     power,
     selective,
     skewed,
+    trc,
     univariate,
 )
 from harness.catalogue.pair import Pair
@@ -30,6 +34,11 @@ def all_pairs(msd_source: Path | None = None) -> tuple[Pair, ...]:
         mcd.ROBUSTBASE,
         nnve.COV_ROBUST,
         mcd.DETERMINISTIC,
+        ogk.RRCOV,
+        trc.MODI,
+        mrcd.RRCOV,
+        cells.DDC,
+        cells.CELL_MCD,
         *univariate.PAIRS,
         *skewed.PAIRS,
         power.CELLWISE,

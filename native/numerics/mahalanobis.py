@@ -114,11 +114,11 @@ def whiten_if_regular(scatter: Floats, whitener: Floats) -> bool:
 
 def fill_distances(columns: Floats, location: Floats, whitener: Floats, distances: Floats) -> None:
     """Squared distances of the points in `columns` (p, n)."""
-    map_rows(partial(_fill_distances, columns, location, whitener, distances), columns.shape)
+    map_rows(partial(fill_some_distances, columns, location, whitener, distances), columns.shape)
 
 
 @kernel
-def _fill_distances(
+def fill_some_distances(
     columns: Floats, location: Floats, whitener: Floats, distances: Floats, first: int, end: int
 ) -> None:
     """Four vectors of rows at a time, which hides the latency of their running sums."""

@@ -25,11 +25,11 @@ def sorted_median(y: Floats) -> float:
 
 @kernel
 def median_deviation(y: Floats, centre: float) -> float:
-    return (_kth_deviation(y, centre, (len(y) + 1) // 2) + _kth_deviation(y, centre, len(y) // 2 + 1)) / 2
+    return (kth_deviation(y, centre, (len(y) + 1) // 2) + kth_deviation(y, centre, len(y) // 2 + 1)) / 2
 
 
 @kernel
-def _kth_deviation(y: Floats, centre: float, k: int) -> float:
+def kth_deviation(y: Floats, centre: float, k: int) -> float:
     """The k values nearest to the centre are neighbours in sorted order: bisect for the first of them."""
     low, high = 0, len(y) - k
     while low < high:

@@ -28,21 +28,51 @@ _PILOT_REACH = 0.25  # in MADs of the pilot: 3 standard errors of its median, on
 
 @kernel
 def plain_median(column: Floats) -> float:
-    """The median of values without NaN. A pilot sample brackets it."""
-    n = len(column)
-    values, spare, other = aligned(n + FEW), aligned(n + FEW), aligned(n + FEW)
-    count = min(n, _PILOT_SIZE)
-    for i in range(count):
-        values[i] = column[np.uint64(i * n // _PILOT_SIZE if n > count else i)]
-    store(values, count, splat(np.nan))
-    centre = median(values, count, np.nan, -np.inf, np.inf, spare, other)
-    if n == count:
-        return centre
-    reach = _PILOT_REACH * median(values, count, centre, 0.0, np.inf, spare, other)
-    for i in range(n):
-        values[i] = column[i]
-    store(values, n, splat(np.nan))
-    return median(values, n, np.nan, centre - reach, centre + reach, spare, other)
+    """The median of values without NaN."""
+    room = new_room(len(column))
+    for i in range(len(column)):
+        room[0, i] = column[i]
+    store(room, len(column), splat(np.nan))
+    return median_of(room, len(column), np.nan)
+
+
+@kernel
+def new_room(n: int) -> Floats:
+    """Room for n values, at the front of row 0, and for the scratch work of their median. It can be reused."""
+    width = (n + FEW + LANES) // LANES * LANES
+    return aligned(4 * width).reshape(4, width)
+
+
+@kernel
+def gather(room: Floats, a: Floats, factor: float, b: Floats) -> int:
+    """Put the finite values of a + factor b in the room. Returns how many there are."""
+    whole, count = len(a) // LANES * LANES, 0
+    for at in range(0, whole, LANES):
+        some = load(a, at) + splat(factor) * load(b, at)
+        finite = less(absolute(some), splat(np.inf))
+        store_chosen(room, count, some, finite)
+        count += count_set(finite)
+    for i in range(whole, len(a)):
+        room[0, count] = a[i] + factor * b[i]
+        count += np.isfinite(room[0, count])
+    store(room, count, splat(np.nan))
+    return count
+
+
+@kernel
+def median_of(room: Floats, n: int, centre: float) -> float:
+    """The median of the values, or of their distances from `centre` unless that is NaN. A pilot brackets it."""
+    values, spare, other, pilot = room[0], room[1], room[2], room[3]
+    low, high = -np.inf, np.inf
+    if n > 8 * _PILOT_SIZE:
+        size = int(np.int64(_PILOT_SIZE))  # a literal would compile the callee a second time
+        for i in range(size):
+            value = values[np.uint64(i * n // _PILOT_SIZE)]
+            pilot[i] = value if np.isnan(centre) else abs(value - centre)
+        guess = median(pilot, size, np.nan, low, high, spare, other)
+        reach = _PILOT_REACH * median(pilot, size, guess, 0.0, high, spare, other)
+        low, high = guess - reach, guess + reach
+    return median(values, n, centre, low, high, spare, other)
 
 
 @kernel

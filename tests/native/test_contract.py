@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple
 
+import further_detectors
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,7 +17,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import native
-from harness import detectors
 from native.compiler import threads
 
 
@@ -29,6 +29,8 @@ class Detector(NamedTuple):
 
 
 NNVE_UNITS = "variances settle by an absolute bound, and the arc follows the axes of the raw scale"
+BY_COLUMN = "the columns are standardised one by one, and compared in pairs"
+BY_CELL = "a cell belongs to its column"
 EXEMPT = {
     "msd": {
         "column scales": "a column in large units dominates the random directions",
@@ -40,6 +42,11 @@ EXEMPT = {
         "column scales": "the start is chosen by Euclidean distance",
         "rotation": "the start is centred on the columns' medians",
     },
+    "ogk": {"rotation": BY_COLUMN},
+    "trc": {"column scales": "the axes are those of a covariance matrix", "rotation": BY_COLUMN},
+    "mrcd": {"rotation": BY_COLUMN},
+    "ddc": {"rotation": BY_CELL},
+    "cellmcd": {"rotation": BY_CELL},
     "nnve": {
         "scale": NNVE_UNITS,
         "column scales": NNVE_UNITS,
@@ -54,6 +61,11 @@ THREADED_ROWS = {
     "bacon": MANY_CELLS // 4,
     "bacon version 1": MANY_CELLS // 4,
     "nnve": 9000,
+    "ogk": MANY_CELLS // 4,
+    "trc": MANY_CELLS // 4,
+    "mrcd": 5000,
+    "ddc": MANY_CELLS // 4,
+    "cellmcd": MANY_CELLS // 4,
     "tukey": MANY_CELLS,
     "grubbs repeated": MANY_CELLS,
 }
@@ -71,7 +83,7 @@ DETECTORS = {
         declared.takes_gaps,
         THREADED_ROWS.get(name),
     )
-    for declared in detectors.DETECTORS.values()
+    for declared in further_detectors.DETECTORS.values()
     for name, form in FORMS.get(declared.name, {declared.name: {}}).items()
 }
 EVERY = pytest.mark.parametrize("detector", DETECTORS.values(), ids=DETECTORS)
@@ -139,7 +151,9 @@ def test_an_exemption_is_needed_and_hides_no_plain_outlier(detector, change):
     moved = False
     for seed in range(60):
         before, after, order = before_and_after(detector, change, seed, (30, 61, 700)[seed % 3])
-        assert after.outliers[order < 3].all()
+        # DDC's row score is bounded, and it is the cells that must show a plain outlier.
+        flagged = after.cell_outliers.any(axis=1) if isinstance(after, native.DdcResult) else after.outliers
+        assert flagged[order < 3].all()
         moved |= not np.allclose(after.squared_distances, before.squared_distances[order])
     assert moved, f"no longer true: {detector.exempt[change]}"
 

@@ -18,10 +18,10 @@ from native.errors import (
     TooMuchWorkError,
 )
 from native.methods.mcd import mcd
-from native.methods.mcd.deterministic import _positive_scales
 from native.methods.mcd.moments import fit_subset, lay_out
 from native.methods.mcd.nearest import nearest_rows
 from native.methods.mcd.search import Shortlist
+from native.methods.mcd.six_starts import _positive_scales, qn_scales
 from native.methods.mcd.starts import draw_rows
 from native.rstream import seeded_stream, uniforms
 
@@ -165,7 +165,7 @@ def test_rounding_chooses_among_equally_tight_windows_as_in_r(n, centre):
 )
 def test_a_heavily_tied_column_gets_the_scale_that_r_gives_it(ties, scale):
     column = np.r_[np.zeros(ties), np.arange(1.0, 101 - ties)]
-    assert_allclose(_positive_scales(column[None]), scale, rtol=1e-11)
+    assert_allclose(_positive_scales(column[None], qn_scales), scale, rtol=1e-11)
 
 
 def test_old_variant_takes_its_factor_from_the_share_kept():

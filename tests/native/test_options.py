@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple, get_args, get_origin
 
 import numpy as np
 import pytest
+from further_detectors import DETECTORS
 
 import native
-from harness.detectors import DETECTORS
 
 N = 200
 WEIGHTS = 1.0 + np.arange(N) % 7
@@ -59,6 +59,18 @@ EFFECTS = {
         "variant": Effect("covRobust", "initial_scatter", "cutoff", (("emconv", 1e-8),)),
         "signs": Effect([1, 1, 1, -1], "scatter", "initial_scatter"),
     },
+    "trc": {
+        "overlap": Effect(190, "correlations", "scales"),
+        "gamma": Effect(0.95, "scatter", "correlations"),
+    },
+    "mrcd": {
+        "rho": Effect(0.5, "scatter", "h"),
+        "max_condition": Effect(1.1, "rho", "h"),
+        "target": Effect("equicorrelation", "scatter", "h", (("rho", 0.5),)),
+        "starts": Effect([np.arange(N) < N // 2], "best", "h"),
+    },
+    "ddc": {"least_correlation": Effect(0.01, "predicted", "correlations")},
+    "cell_mcd": {"alpha": Effect(1.0, "cell_outliers")},
     "boxplot": {"k": Effect(0.5, "outliers", "scale"), "quartiles": Effect("type7", "quartiles", "cutoff")},
     "grubbs": {
         "alpha": Effect(0.2, "cutoff", "p_values"),
@@ -68,6 +80,12 @@ EFFECTS = {
 }
 # These change no result. The method's own tests show what they do.
 UNSEEN = {"max_work", "progress"}
+# These act only on tied, collinear, sparse or long columns, which the method's own tests supply.
+ON_OTHER_DATA = {
+    "trc": {"fallback_quantile"},
+    "ddc": {"seed", "variant"},
+    "cell_mcd": {"seed", "least_eigenvalue"},
+}
 
 
 def keywords(detector):
@@ -111,7 +129,7 @@ def differ(first, second, field):
         pytest.param(detector, name, id=f"{detector.name}, {name}")
         for detector in DETECTORS.values()
         for name in keywords(detector)
-        if name not in UNSEEN and name not in detector.options
+        if name not in UNSEEN | ON_OTHER_DATA.get(detector.function, set()) and name not in detector.options
     ],
 )
 def test_an_option_changes_what_it_should(detector, name):

@@ -16,6 +16,7 @@ from native.numerics.mahalanobis import (
     whiten_if_regular,
 )
 from native.numerics.moments import fill_moments, weighted_moments
+from native.numerics.patterns import group_by_gaps
 from native.numerics.sample import Sample
 
 # When at most this share of the rows change side, updating the sums beats forming them again.
@@ -123,16 +124,11 @@ class FitWithGaps(Fit):
 
     def __init__(self, sample: Sample, weights: Floats, rules: Conventions) -> None:
         super().__init__(sample, weights, rules)
-        p, n = sample.columns.shape
-        self.order = np.lexsort(np.isnan(sample.columns)[::-1])
+        p = len(sample.columns)
+        self.order, self.patterns, self.bounds = group_by_gaps(np.isnan(sample.columns))
         self.observed, self.weights = sample.columns.take(self.order, axis=1), weights[self.order]
         gaps = np.isnan(self.observed)
         self.columns = np.where(gaps, 0.0, self.observed)
-        opens_group = np.ones(n + 1, dtype=np.bool_)
-        opens_group[0] = gaps[:, 0].any()
-        (gaps[:, 1:] != gaps[:, :-1]).any(axis=0, out=opens_group[1:n])
-        self.bounds = np.flatnonzero(opens_group)
-        self.patterns = np.ascontiguousarray(gaps.T[self.bounds[:-1]])
         self.complete = int(self.bounds[0])
         self.inflation = p / (p - gaps.sum(axis=0))
         self.carry_over = np.zeros((p, p))

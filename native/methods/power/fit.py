@@ -23,17 +23,17 @@ from native.methods.power.curve import (
     standardisation,
 )
 from native.methods.power.search import estimate_power
-from native.numerics.arrays import Booleans, Floats, Integers
+from native.numerics.arrays import Booleans, Floats
 from native.numerics.elementwise import total
 from native.numerics.medians import median_deviation, sorted_median
 from native.numerics.sample import Sample, read_sample
 from native.numerics.settings import require_between, require_choice, require_whole
+from native.numerics.subsample import CELLWISE_SUBSAMPLE, draw_positions
 from native.result import Scores
-from native.rstream import Stream, next_uniform, seeded_stream
+from native.rstream import seeded_stream
 
 _METHOD = "The robust power transform"
 LEAST_DISTINCT = 6
-CELLWISE_SUBSAMPLE = 25_000
 _ROWS_FOR_THREADS = 2_000
 
 
@@ -92,7 +92,7 @@ def robust_power(
     counts = {len(values) for values in ordered}
     scores = {count: normal_scores(count) for count in counts}
     subsamples = {
-        count: np.sort(_draw_positions(seeded_stream(0), count))
+        count: np.sort(draw_positions(seeded_stream(0), count))
         for count in counts
         if variant == "cellWise" and count > CELLWISE_SUBSAMPLE
     }
@@ -175,16 +175,6 @@ def _has_distinct(ordered: Floats, least: int) -> bool:
         if count == least:
             return True
     return False
-
-
-@kernel
-def _draw_positions(stream: Stream, count: int) -> Integers:
-    """cellWise's subsample: each draw leaves a hole, which the last position fills."""
-    left, drawn = np.arange(count), np.empty(CELLWISE_SUBSAMPLE, dtype=np.int64)
-    for i in range(len(drawn)):
-        place = int((count - i) * next_uniform(stream))
-        drawn[i], left[place] = left[place], left[count - i - 1]
-    return drawn
 
 
 @kernel

@@ -1,0 +1,192 @@
+"""DDC and cellMCD against cellWise."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+
+import native
+from harness.catalogue import inputs, refusals
+from harness.catalogue.inputs import cases
+from harness.catalogue.pair import Case, Departure, Evidence, KnownDifference, Pair, Reference, Timed
+from harness.catalogue.quantities import FLAGS, Quantity, distances, exact, moments, relative
+from harness.catalogue.rounding import rounding_in_r
+from harness.data import published, synthetic
+from harness.data.gappy import with_random_gaps
+from harness.data.random_cases import random_settings, random_table
+from harness.ports import Port
+from rbridge import Status
+
+_VARIANT = {"variant": "cellWise"}
+_SMALL, _LARGE = (synthetic.with_gaps(n, 6, 0.05) for n in (390, 45_000))
+_CASES = (
+    *cases((*published.COMPLETE_SETS, published.BUSHFIREM)),
+    *cases((inputs.LITTLE, _SMALL, synthetic.with_gaps(120, 4, 0.2), *inputs.AWKWARD, *inputs.DEGENERATE)),
+)
+_TIMED = tuple(
+    Timed(Case(source, {"seed": 1}), target, series="n") for source, target in ((_SMALL, 5), (_LARGE, 10))
+)
+
+
+def _or_left_out(*quantities: Quantity) -> tuple[Quantity, ...]:
+    """Both sides give NaN for missing cells, and for the rows and columns that cellWise leaves out."""
+    return tuple(replace(quantity, may_be_undefined=True) for quantity in quantities)
+
+
+def _standardised(name: str) -> Quantity:
+    return Quantity(name, lambda answer: np.maximum(np.abs(answer[name]), 1.0))
+
+
+def _far_from_zero(quantities: tuple[Quantity, ...]) -> KnownDifference:
+    def offset(evidence: Evidence) -> float:
+        """The largest ratio of a column's median to its spread."""
+        x = evidence.data.x
+        if not np.isfinite(x).any(axis=0).all():
+            return 0.0
+        origin = np.nanmedian(x, axis=0)
+        spreads = np.nanmedian(np.abs(x - origin), axis=0)
+        return float(np.max(np.abs(origin[spreads > 0]) / spreads[spreads > 0], initial=0))
+
+    def r_agrees_when_centred(evidence: Evidence) -> bool:
+        data, origin = evidence.data, np.nanmedian(evidence.data.x, axis=0)
+        if evidence.rerun_r is None:
+            return False
+        centred = evidence.rerun_r(replace(data, arrays={"x": data.x - origin}))
+        if not evidence.ours.answered:
+            return centred.status is Status.ERROR
+        theirs = {
+            name: values + origin if name in ("centres", "location", "predicted") else values
+            for name, values in centred.answer.items()
+        }
+        # A centre so far from zero can only be stored so finely, and every residual is measured from it.
+        stored = 20 * np.finfo(np.float64).eps * offset(evidence)
+        return all(
+            q.errors(evidence.ours.answer, theirs, data.x).max() <= (q.tolerance and q.tolerance + stored)
+            for q in quantities
+        )
+
+    return KnownDifference(
+        name="cellWise loses digits on data far from zero",
+        description=(
+            "It sums the values and their squares without centring them. Checked by running R on the same data "
+            "centred at their medians, where it must give our answer, or refuse as we do."
+        ),
+        applies=lambda evidence: offset(evidence) > 1e3,
+        confirm=r_agrees_when_centred,
+    )
+
+
+def _r_divides_by_zero(evidence: Evidence) -> bool:
+    theirs = evidence.theirs.answer
+    analysed = np.isfinite(theirs["predicted"]) & np.isfinite(evidence.data.x)
+    residuals, row_scores = theirs["residuals"][analysed], theirs["row_scores"][analysed.any(axis=1)]
+    return not (np.isfinite(residuals).all() and np.isfinite(row_scores).all())
+
+
+_ZERO_RESIDUAL_SCALE = KnownDifference(
+    name="DDC divides by a scale of zero",
+    description=(
+        "When most cells of a column are predicted exactly, or most rows score alike, R returns infinite or "
+        "missing values without a word. We refuse. Checked on R's own residuals and scores."
+    ),
+    applies=refusals.refused_with(native.SingularError, native.FailedFitError),
+    confirm=_r_divides_by_zero,
+)
+
+
+def _random_ddc(rng: Generator) -> Case:
+    settings = random_settings(rng, level=(0.95, 0.999), least_correlation=(0.3, 0.7))
+    return Case(with_random_gaps(rng, random_table(rng, edges=(9, 16, 400))), settings)
+
+
+def _random_cell_mcd(rng: Generator) -> Case:
+    settings = random_settings(
+        rng, level=(0.9, 0.999), alpha=(0.5, 0.6, 0.85), most_steps=(3,), tolerance=(1e-6,)
+    )
+    return Case(with_random_gaps(rng, random_table(rng, edges=(9, 16, 400))), settings)
+
+
+_DDC = (
+    *_or_left_out(
+        Quantity("centres", lambda answer: answer["scales"]),
+        relative("scales"),
+        Quantity("predicted", lambda answer: answer["scales"]),
+        _standardised("residuals"),
+    ),
+    exact("cell_outliers"),
+    *_or_left_out(_standardised("row_scores")),
+    FLAGS,
+)
+
+DDC = Pair(
+    name="ddc/cellWise",
+    title="DDC",
+    port=Port(native.ddc, _VARIANT),
+    default=Port(native.ddc),
+    reference=Reference(name="cellWise::DDC", adapter="cells:ddc"),
+    quantities=_DDC,
+    cases=(
+        *_CASES,
+        *cases((published.IONOSPHERE, synthetic.contaminated(20, 30))),
+        *cases((published.MILK, inputs.LITTLE), {"level": 0.95}, {"least_correlation": 0.2}),
+    ),
+    seeded=True,
+    by_request=True,
+    timed=_TIMED,
+    random_case=_random_ddc,
+    known=(refusals.INFINITE_VALUE, _ZERO_RESIDUAL_SCALE, _far_from_zero(_DDC)),
+    departures=(
+        Departure(
+            name="Sparse rows go unchecked, and long columns are sampled",
+            description=(
+                "DDC does not score a row with over half of its cells missing, and standardises a column of more "
+                "than 25,000 values from a random sample of them. Our default uses every row."
+            ),
+            sound=Port(native.ddc),
+            applies=lambda data, settings: len(data.x) > 25_000 or bool(np.isnan(data.x).any()),
+        ),
+    ),
+)
+
+_CELL_MCD = (
+    exact("steps"),
+    exact("cell_outliers"),
+    *_or_left_out(
+        moments("raw_")[1],
+        *moments(),
+        Quantity("predicted", lambda answer: np.sqrt(np.diag(answer["scatter"]))),
+        relative("predicted_scales"),
+        _standardised("residuals"),
+    ),
+    distances(),
+    relative("cutoff"),
+    FLAGS,
+)
+
+CELL_MCD = replace(
+    DDC,
+    name="cellmcd/cellWise",
+    title="cellMCD",
+    port=Port(native.cell_mcd, _VARIANT),
+    default=Port(native.cell_mcd),
+    reference=Reference(
+        name="cellWise::cellMCD",
+        adapter="cells:cell_mcd",
+        note="cellMCD flags cells only. The rows' distances and flags are computed in R from its estimates.",
+    ),
+    quantities=_CELL_MCD,
+    cases=(*_CASES, *cases((published.MILK, inputs.LITTLE), {"level": 0.9}, {"alpha": 0.6, "most_steps": 2})),
+    random_case=_random_cell_mcd,
+    known=(refusals.INFINITE_VALUE, _far_from_zero(_CELL_MCD), rounding_in_r(_CELL_MCD)),
+    departures=(
+        Departure(
+            name="Missing cells weaken the start, and count as outliers",
+            description=(
+                "One missing cell switches off the start's rule for outlying rows, and missing cells use up the "
+                "share that a column may lose. Sparse rows go unchecked. Our default does none of this."
+            ),
+            sound=Port(native.cell_mcd),
+            applies=lambda data, settings: bool(np.isnan(data.x).any()),
+        ),
+    ),
+)

@@ -1,0 +1,109 @@
+"""MRCD against rrcov."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+
+import native
+from harness.catalogue import inputs, refusals
+from harness.catalogue.inputs import cases
+from harness.catalogue.pair import Case, Departure, Evidence, KnownDifference, Pair, Reference, Timed
+from harness.catalogue.quantities import FLAGS, absolute, distances, exact, moments, relative
+from harness.catalogue.recheck import condition_number, flags_follow_from_estimates
+from harness.catalogue.rounding import rounding_in_r
+from harness.data import published, synthetic
+from harness.data.random_cases import random_settings, random_table
+from harness.ports import Port, numeric_fields, run_port
+from native.numerics.arrays import Floats
+
+
+def read_mrcd(fit: native.MrcdResult) -> dict[str, Floats]:
+    return numeric_fields(fit) | {"best": np.isin(np.arange(len(fit.scored)), fit.best).astype(np.float64)}
+
+
+_PORT = Port(native.mrcd, {"variant": "rrcov"}, read=read_mrcd)
+_DEFAULT = replace(_PORT, options={})
+_QN = "robustbase::Qn can miss the exact scale by 4e-8, and the target is in the square of that unit."
+_RHO, _LOG_DETERMINANT, *_ESTIMATES = (
+    replace(quantity, tolerance=2e-7, reason=_QN)
+    for quantity in (absolute("rho"), absolute("log_determinant"), *moments(), distances())
+)
+_QUANTITIES = (exact("h"), _RHO, exact("best"), _LOG_DETERMINANT, *_ESTIMATES, relative("cutoff"), FLAGS)
+
+
+def _a_start_is_singular(evidence: Evidence) -> bool:
+    x, p = evidence.data.x, evidence.data.x.shape[1]
+    subsets = [x[start == 1] for start in evidence.theirs.answer.get("starts", np.empty(0))]
+    half_is_singular = (len(refusals.complete_rows(evidence)) + 1) // 2 <= p
+    return bool(subsets) and (
+        half_is_singular or any(condition_number(np.atleast_2d(np.cov(rows.T))) > 1e12 for rows in subsets)
+    )
+
+
+def _agrees_from_the_starts_of_r(evidence: Evidence) -> bool:
+    theirs = evidence.theirs.answer
+    again = run_port(_PORT, evidence.data, {**evidence.settings, "starts": theirs["starts"]}).answer
+    agrees = all(q.errors(again, theirs, evidence.data.x).max() <= q.tolerance for q in _QUANTITIES)
+    return agrees and evidence.ours.answered and flags_follow_from_estimates(evidence)
+
+
+_ARBITRARY_STARTS = KnownDifference(
+    name="R's starts are arbitrary when half the rows are singular",
+    description=(
+        "Some axes of the starting matrices, or the scales along them, are then rounding noise. Checked by "
+        "giving R's six subsets to the port, which must return R's answer, and by recomputing our own distances."
+    ),
+    applies=_a_start_is_singular,
+    confirm=_agrees_from_the_starts_of_r,
+)
+
+
+def _random_case(rng: Generator) -> Case:
+    settings = random_settings(
+        rng, alpha=(0.75, 0.9), rho=(0.1,), target=("equicorrelation",), max_condition=(10.0, 1000.0)
+    )
+    return Case(random_table(rng, edges=(7, 8, 9, 10, 400)), settings)
+
+
+RRCOV = Pair(
+    name="mrcd/rrcov",
+    title="MRCD",
+    port=_PORT,
+    default=_DEFAULT,
+    reference=Reference(name="rrcov::CovMrcd", adapter="scatter:mrcd"),
+    quantities=_QUANTITIES,
+    cases=(
+        *cases((*published.COMPLETE_SETS, published.BUSHFIREM)),
+        *cases((inputs.SMALL, inputs.WIDE, *inputs.AWKWARD, *inputs.DEGENERATE)),
+        *cases(
+            (synthetic.contaminated(20, 8), synthetic.contaminated(20, 30), synthetic.rescaled(120, 3, 1e-4))
+        ),
+        *cases(
+            (published.BUSHFIRE, inputs.LITTLE),
+            {"alpha": 0.75, "level": 0.99},
+            {"target": "equicorrelation"},
+            {"rho": 0.2},
+            {"max_condition": 3.0},
+        ),
+    ),
+    by_request=True,
+    # R forms a matrix of n × n at every step: at 45,000 rows that is 16 GB.
+    timed=(
+        Timed(Case(inputs.SMALL), 100, series="n"),
+        Timed(Case(inputs.WIDE), series="p"),
+        Timed(Case(synthetic.contaminated(6_000, 6), full_only=True), 500, series="n"),
+    ),
+    random_case=_random_case,
+    known=(refusals.INFINITE_VALUE, _ARBITRARY_STARTS, rounding_in_r(_QUANTITIES)),
+    departures=(
+        Departure(
+            name="The weight of the target is approximate, and scales have a floor",
+            description=(
+                "CovMrcd finds the weight to four decimals only, divides by h in its steps but by h − 1 at the "
+                "end, and raises any scale below 0.001 to that value, whatever the unit. Our default does not."
+            ),
+            sound=_DEFAULT,
+        ),
+    ),
+)

@@ -1,0 +1,80 @@
+"""OGK against rrcov."""
+
+from typing import Any
+
+from numpy.random import Generator
+
+import native
+from harness.catalogue import inputs, refusals
+from harness.catalogue.inputs import cases
+from harness.catalogue.pair import Case, Departure, Pair, Peer, Reference
+from harness.catalogue.quantities import FLAGS, distances, exact, moments, relative
+from harness.catalogue.rounding import rounding_in_r, units_in_r
+from harness.data import published
+from harness.data.random_cases import random_settings, random_table
+from harness.ports import Port
+from native.numerics.arrays import Floats
+
+_DEFAULT = Port(native.ogk)
+_QUANTITIES = (
+    *moments("raw_"),
+    distances("raw_squared_distances"),
+    exact("raw_weights"),
+    *moments(),
+    distances(),
+    relative("cutoff"),
+    FLAGS,
+)
+
+
+def statsmodels_ogk(x: Floats) -> dict[str, Any]:
+    from statsmodels.robust.covariance import cov_ogk
+
+    return {"scatter": cov_ogk(x).cov}
+
+
+def _random_case(rng: Generator) -> Case:
+    settings = random_settings(rng, iterations=(1, 3), beta=(0.8, 0.975), level=(0.99,))
+    return Case(random_table(rng, edges=(512, 4096, 4097)), settings)
+
+
+RRCOV = Pair(
+    name="ogk/rrcov",
+    title="OGK",
+    port=Port(native.ogk, {"variant": "rrcov"}),
+    default=_DEFAULT,
+    reference=Reference(name="rrcov::CovOgk", adapter="scatter:ogk"),
+    quantities=_QUANTITIES,
+    cases=(
+        *cases((*published.COMPLETE_SETS, published.NOX, published.BUSHFIREM)),
+        *cases((inputs.SMALL, inputs.WIDE, *inputs.AWKWARD, *inputs.DEGENERATE, inputs.MEDIUM)),
+        *cases((published.MILK, inputs.LITTLE), {"iterations": 1}, {"beta": 0.975, "level": 0.99}),
+    ),
+    by_request=True,
+    timed=inputs.timed_sizes({}, {inputs.SMALL: 5, inputs.LARGE: 20}),
+    peers=(
+        Peer(
+            "statsmodels cov_ogk",
+            Port(statsmodels_ogk),
+            "Uses the median and the MAD, which cost less than the tau estimates, so its answer differs.",
+            target=2,
+        ),
+    ),
+    random_case=_random_case,
+    known=(
+        refusals.SINGULAR_SCATTER,
+        refusals.INFINITE_VALUE,
+        units_in_r(_QUANTITIES),
+        rounding_in_r(_QUANTITIES),
+    ),
+    departures=(
+        Departure(
+            name="The cutoff ignores that trimming shrinks the scatter",
+            description=(
+                "CovOgk's scatter has no consistency factor, so getFlag marks too many clean rows. Our default "
+                "has the same estimates, and widens the cutoff by that factor."
+            ),
+            sound=_DEFAULT,
+        ),
+    ),
+)

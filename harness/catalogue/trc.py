@@ -1,0 +1,90 @@
+"""TRC against modi."""
+
+import numpy as np
+from numpy.random import Generator
+
+import native
+from harness.catalogue import inputs, refusals
+from harness.catalogue.inputs import cases
+from harness.catalogue.pair import Case, Departure, KnownDifference, Pair, Reference, Timed
+from harness.catalogue.quantities import FLAGS, Quantity, distances, moments, relative
+from harness.catalogue.rounding import rounding_in_r, units_in_r
+from harness.data import published, synthetic
+from harness.data.gappy import with_random_gaps
+from harness.data.random_cases import random_settings, random_table
+from harness.ports import Port
+from native.numerics.arrays import Floats
+
+_DEFAULT = Port(native.trc)
+_FIT = (*moments(), distances(), relative("cutoff"), FLAGS)
+_SMALL, _SURVEY = (synthetic.weighted(n, 6, missing=0.05) for n in (390, 4_500))
+
+
+def _two_columns_with_gaps() -> dict[str, Floats]:
+    x = synthetic.contaminated_table(200, 5)
+    x[::7, 2] = x[::9, 4] = np.nan
+    return {"x": x}
+
+
+_PARTLY_COMPLETE = synthetic.synthetic(
+    "200 × 5 with gaps in two columns", "three complete columns, as from a register", _two_columns_with_gaps
+)
+
+
+_NO_CUTOFF = KnownDifference(
+    name="R's cutoff is undefined or zero",
+    description=(
+        "With no more rows than columns the F quantile is NaN, and with most rows equal the median distance "
+        "is zero. R goes on, and flags no row or all. We refuse. Checked on R's own cutoff."
+    ),
+    applies=refusals.refused_with(native.TooFewRowsError, native.TiedColumnError),
+    confirm=lambda evidence: not evidence.theirs.answer["cutoff"][0] > 1e-12,
+)
+
+
+def _random_case(rng: Generator) -> Case:
+    settings = random_settings(rng, level=(0.99,), gamma=(0.1, 0.8), overlap=(10,), fallback_quantile=(0.9,))
+    return Case(with_random_gaps(rng, random_table(rng, weights=True)), settings)
+
+
+MODI = Pair(
+    name="trc/modi",
+    title="TRC",
+    port=Port(native.trc, {"variant": "modi"}),
+    default=_DEFAULT,
+    reference=Reference(name="modi::TRC", adapter="scatter:trc"),
+    quantities=(Quantity("medians", lambda answer: answer["scales"]), relative("scales"), *_FIT),
+    cases=(
+        *cases((*published.COMPLETE_SETS, published.BUSHFIRE_WEIGHTED, published.BUSHFIREM)),
+        *cases((published.BUSHFIREM_WEIGHTED, published.SEPE), {}, {"gamma": 0.1, "level": 0.99}),
+        *cases((inputs.SMALL, inputs.WIDE, _SMALL, _PARTLY_COMPLETE, *inputs.AWKWARD, *inputs.DEGENERATE)),
+        Case(_SURVEY, full_only=True),
+    ),
+    takes_weights=True,
+    by_request=True,
+    # R's time grows with the square of the rows: 45,000 would take it a quarter of an hour.
+    timed=(
+        Timed(Case(_SMALL), 100, series="n"),
+        Timed(Case(inputs.SMALL), 100),
+        Timed(Case(_SURVEY, full_only=True), 2_000, series="n"),
+    ),
+    random_case=_random_case,
+    known=(
+        _NO_CUTOFF,
+        refusals.SINGULAR_SCATTER,
+        refusals.INFINITE_VALUE,
+        units_in_r(_FIT),
+        rounding_in_r(_FIT),
+    ),
+    departures=(
+        Departure(
+            name="The rank correlations are too high, and gaps are filled from the wrong columns",
+            description=(
+                "TRC adds about 6 / N to every rank correlation, where N is the sum of the weights, so its flags "
+                "depend on the unit of the weights and on each column's sign. When several columns but not all "
+                "have gaps, it also reads its table of regressors transposed. Our default does neither."
+            ),
+            sound=_DEFAULT,
+        ),
+    ),
+)
