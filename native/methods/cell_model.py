@@ -1,0 +1,162 @@
+"""A normal model for a whole table, which gaps, gross errors and collinear columns cannot make fail.
+
+It is fitted by EM. In each round a cell that lies far from what the row's other cells predict counts as
+missing, and a row that is remote without such a cell is left out.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtri
+
+from native.compiler.jit import kernel
+from native.numerics.arrays import Booleans, Floats, Integers
+from native.numerics.deviates import normals
+from native.numerics.groups import group_deviations
+from native.numerics.medians import MAD_FACTOR
+from native.numerics.sweep import fill_pulls, start_row, strongest_cell, take_away
+from native.rstream import seeded_stream
+
+LEAST_VALUES = 5  # in each column
+REACH = 3.5  # standard deviations from its expected value, past which a cell is wild
+_REMOTE_TAIL = 1e-4
+_ROUNDS = 8
+_FITTED_VALUES = 3_000  # of each column: more would not move the fit
+_CLIP = 2.5
+_LEAST_EIGENVALUE = 0.02
+_PAIR_PRIOR = 5  # rows' worth of belief that two columns are unrelated
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Cells:
+    """Each cell of a table (n, p), missing or not, as the row's other sound cells predict it."""
+
+    expected: Floats
+    spreads: Floats  # the standard deviation of the cell about `expected`
+    wild: Booleans
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class CellModel:
+    location: Floats  # (p,)
+    scatter: Floats  # (p, p), always regular
+    counts: Integers  # (p,), the values behind each column
+    rows: int
+
+    def examine(self, values: Floats, reach: float = REACH) -> Cells:
+        return self._examined(values, reach, np.empty(0))[0]
+
+    def completed(self, values: Floats) -> Floats:
+        """`values` with their gaps drawn from the model, given the row's sound cells. The draws are fixed."""
+        rows = np.flatnonzero(np.isnan(values).any(axis=1))
+        known, p = values[rows], values.shape[1]
+        noise = normals(seeded_stream(1), known.size).reshape(-1, p) @ np.linalg.cholesky(self.scatter).T
+        sound = np.where(self.examine(known).wild, np.nan, known)
+        # The noise, less what its observed cells say of it, has the covariance of the gaps given those cells.
+        drawn = self.examine(sound - noise, np.inf).expected + noise
+        completed = values.copy()
+        completed[rows] = np.where(np.isnan(known), drawn, known)
+        return completed
+
+    def _examined(self, values: Floats, reach: float, remote: Floats) -> tuple[Cells, Booleans, Floats]:
+        """Given `remote`, also the rows within it, and the sum of the covariances of their taken cells."""
+        scales = np.sqrt(self.scatter.diagonal())
+        products = np.outer(scales, scales)
+        precision = np.ascontiguousarray(np.linalg.inv(self.scatter / products) / products)
+        cells = Cells(
+            expected=np.empty(values.shape),
+            spreads=np.empty(values.shape),
+            wild=np.zeros(values.shape, np.bool_),
+        )
+        kept, unseen = np.zeros(len(values), dtype=np.bool_), np.zeros(precision.shape)
+        centred = np.subtract(values, self.location, order="C")
+        _examine(
+            centred, precision, reach**2, remote, cells.expected, cells.spreads, cells.wild, kept, unseen
+        )
+        np.add(cells.expected, self.location, out=cells.expected)
+        return cells, kept, unseen
+
+
+def fit_cells(values: Floats, tied_spreads: Floats | float = 0.25) -> CellModel:
+    """Fit `values` (n, p), which has NaN for gaps and at least LEAST_VALUES values in each column.
+
+    A column that is over half one value has no MAD, and starts from its entry in `tied_spreads`.
+    """
+    values = _thinned(values)
+    n, p = values.shape
+    [medians], [deviations], [counts] = group_deviations(values, np.array([0, n]))
+    scales = np.where(deviations > 0, MAD_FACTOR * deviations, tied_spreads)
+    start = _correlations((values - medians) / scales) * np.outer(scales, scales)
+    model = CellModel(location=medians, scatter=start, counts=counts, rows=n)
+
+    # A few rows' worth of unrelated columns keep the scatter regular; a wide, short table needs more.
+    prior = max(1.0, p * p / n)
+    reach = REACH * (1 + 3 / n)
+    remote = np.append(np.inf, chdtri(np.arange(1, p + 1), _REMOTE_TAIL) * (1 + 3 * p / n))
+    for _ in range(_ROUNDS):
+        cells, kept, unseen = model._examined(values, reach, remote)
+        if 2 * kept.sum() < n:
+            break
+        filled = np.where(np.isnan(values) | cells.wild, cells.expected, values)[kept]
+        location = filled.mean(axis=0)
+        filled -= location
+        scatter = (filled.T @ filled + unseen + prior * np.diag(scales**2)) / (len(filled) - 1 + prior)
+        model = CellModel(location=location, scatter=scatter, counts=counts, rows=n)
+    return model
+
+
+def _thinned(values: Floats) -> Floats:
+    """Rows spread over the table, enough for each column, however rare. Empty rows are left out."""
+    present = ~np.isnan(values)
+    shares = _FITTED_VALUES / present.sum(axis=0)
+    # Steps by the golden ratio keep in time with no pattern in the file.
+    places = np.arange(len(values)) * 0.6180339887498949 % 1
+    return values[(present & (places[:, None] < shares)).any(axis=1)]
+
+
+def _correlations(scores: Floats) -> Floats:
+    """Of the clipped scores, pair by pair, and then made positive definite."""
+    present = (~np.isnan(scores)).astype(np.float64)
+    clipped = np.nan_to_num(scores).clip(-_CLIP, _CLIP)
+    squares = (clipped**2).T @ present + _PAIR_PRIOR
+    correlations = clipped.T @ clipped / np.sqrt(squares * squares.T)
+    np.fill_diagonal(correlations, 1.0)
+    eigenvalues, axes = np.linalg.eigh(correlations)
+    return np.asarray(axes * np.maximum(eigenvalues, _LEAST_EIGENVALUE) @ axes.T)
+
+
+@kernel
+def _examine(
+    centred: Floats,
+    precision: Floats,
+    squared_reach: float,
+    remote: Floats,
+    expected: Floats,
+    spreads: Floats,
+    wild: Booleans,
+    kept: Booleans,
+    unseen: Floats,
+) -> None:
+    p = len(precision)
+    row, pulls, taken, swept = np.empty(p), np.empty(p), np.empty(p, dtype=np.bool_), np.empty((p, p))
+    for i in range(len(centred)):
+        gone = start_row(centred[i], precision, row, taken, swept)
+        while True:
+            matrix = swept if gone else precision
+            distance = fill_pulls(matrix, row, pulls)
+            cell, gain = strongest_cell(matrix, pulls, taken)
+            if not gain > squared_reach:
+                break
+            take_away(cell, gone, precision, row, taken, swept)
+            wild[i, cell] = True
+            gone += 1
+        for j in range(p):
+            variance = -matrix[j, j] if taken[j] else 1.0 / matrix[j, j]
+            expected[i, j] = -pulls[j] if taken[j] else row[j] - pulls[j] * variance
+            spreads[i, j] = np.sqrt(variance)
+        if len(remote) and distance <= remote[p - gone]:
+            kept[i] = True
+            for j in range(p):
+                if taken[j]:
+                    for k in range(p):
+                        unseen[j, k] -= swept[j, k] * taken[k]
