@@ -97,7 +97,7 @@ CELLWISE = Pair(
         Departure(
             name="transfo uses Yeo-Johnson for amounts, and a subsample of long columns",
             description=(
-                "On skewed amounts Yeo-Johnson tends to a negative power, which bounds the transform and hides "
+                "On very skewed amounts Yeo-Johnson tends to a negative power, which bounds the transform and hides "
                 "gross errors. Our default is Box-Cox for a positive column, and uses all values."
             ),
             sound=_DEFAULT,

@@ -11,7 +11,7 @@ from harness.catalogue import refusals
 from harness.catalogue.inputs import cases
 from harness.catalogue.pair import Case, Departure, Evidence, KnownDifference, Pair, Reference, Timed
 from harness.catalogue.quantities import FLAGS, TOLERANCE, Quantity, absolute, exact, relative
-from harness.catalogue.recheck import mahalanobis, storage_error
+from harness.catalogue.recheck import condition_number, mahalanobis, storage_error
 from harness.data import published, synthetic
 from harness.data.amounts import (
     SELEMIX_1,
@@ -27,6 +27,7 @@ from harness.data.amounts import (
 from harness.data.random_cases import pick, random_settings, random_table
 from harness.ports import Port
 from native.numerics.arrays import Floats
+from native.numerics.mahalanobis import SINGULAR_SHARE
 from rbridge.outcome import Answer
 
 _FAMILY = "Selective editing"
@@ -56,7 +57,11 @@ HB = Pair(
     family=_FAMILY,
     port=Port(native.hb, {"variant": "univOutl"}),
     default=_DEFAULT_HB,
-    reference=Reference(name="univOutl::HBmethod", adapter="selective:hb"),
+    reference=Reference(
+        name="univOutl::HBmethod",
+        adapter="selective:hb",
+        note="It is asked for its table of scores, which we return too, and that is part of its time.",
+    ),
     quantities=(
         relative("median_ratio"),
         # A unit with a zero is set aside on both sides.
@@ -173,7 +178,28 @@ def _parts_by_storage_error(evidence: Evidence) -> bool:
     return all(q.errors(ours, theirs, evidence.data.x).max() <= q.tolerance + slack for q in compared)
 
 
+def _r_clean_rows_are_flat(evidence: Evidence) -> bool:
+    """Whether the rows that R takes for correct obey an exact linear relation."""
+    table = np.hstack(list(evidence.data.arrays.values()))
+    logs = evidence.settings.get("model") == "lognormal"
+    usable = (table > 0 if logs else np.isfinite(table)).all(axis=1)
+    clean = table[usable & (evidence.theirs.answer["probabilities"] < 0.5)]
+    if len(clean) <= table.shape[1]:
+        return True
+    shifted = np.log(clean / clean[0]) if logs else clean - clean[0]
+    return condition_number(np.atleast_2d(np.cov(shifted.T))) > 0.1 / SINGULAR_SHARE
+
+
 _MODEL_DIFFERENCES = (
+    KnownDifference(
+        name="ml.est goes on when its scatter collapses",
+        description=(
+            "Rows that repeat one value, a covariate or another item draw the fit onto themselves, and every "
+            "other row becomes an error. We refuse, and name the column. Checked on the rows that R takes for correct."
+        ),
+        applies=refusals.refused_with(native.SingularError),
+        confirm=_r_clean_rows_are_flat,
+    ),
     KnownDifference(
         name="ml.est stops when a gross error underflows its likelihood",
         description=(

@@ -126,10 +126,12 @@ def random_amounts(
     true = size * np.exp(rng.normal(0, rng.uniform(0.05, 0.6), (n, columns)))
     wrong = rng.random((n, 1)) < pick(rng, 0, 0.05, 0.05, 0.2)
     reported = true * np.exp(wrong * rng.normal(0, rng.uniform(1, 3), true.shape))
-    kind = pick(rng, *_FLAWS) if rng.random() < 0.5 else "plain"
+    kind = pick(rng, *_FLAWS, "copied values") if rng.random() < 0.5 else "plain"
     if kind == "rounded":
         size, true = np.ceil(size), np.ceil(true)
-    if kind != "plain":
+    if kind == "copied values":
+        reported = np.where(rng.random((n, 1)) < rng.uniform(0.05, 0.6), size, reported)
+    elif kind != "plain":
         reported = _FLAWS[kind](rng, reported)
     arrays = arrange(size * unit, true * unit, reported * unit)
     return synthetic(f"{n} × {columns} {kind}", kind, lambda: arrays)

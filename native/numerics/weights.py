@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from native.compiler.jit import kernel
 from native.errors import InputError, SettingError
 from native.numerics.arrays import Floats
 from native.numerics.labels import row_name
@@ -23,8 +24,7 @@ def checked_weights(weights: ArrayLike, source: Any, n: int) -> Floats:
             "Take the weights from the same rows as the data.",
         )
     require_same_index(source, weights, "weights")
-    if not (values.min() >= 0 and values.max() <= LARGEST_VALUE):
-        row = int(np.argmin((values >= 0) & (values <= LARGEST_VALUE)))
+    if (row := _first_unusable(values)) >= 0:
         fault = "negative" if values[row] < 0 else "missing" if np.isnan(values[row]) else "too large"
         raise SettingError(
             f"weights must be numbers from 0 to {LARGEST_VALUE:g}, but that of {row_name(source, row)} is {fault}.",
@@ -41,3 +41,11 @@ def require_same_index(source: Any, other: Any, name: str) -> None:
             f"The index of {name} is not that of the data.",
             "Align the two with reindex, or pass plain arrays to pair the rows by position.",
         )
+
+
+@kernel
+def _first_unusable(weights: Floats) -> int:
+    for row in range(len(weights)):
+        if not 0 <= weights[row] <= LARGEST_VALUE:
+            return row
+    return -1

@@ -53,12 +53,14 @@ class RobustPowerResult(Scores):
 
 
 class _Column(NamedTuple):
+    family: Family
     centre: float
     scale: float
     start_power: float
     power: float
     mean: float
     deviation: float
+    bounded_within_reach: bool  # whether even an infinite value would not be an outlier
 
 
 def robust_power(
@@ -73,7 +75,8 @@ def robust_power(
 
     Args:
         X: (n, p) values. Missing cells are passed over.
-        family: by default Box-Cox for a column of positive values, and Yeo-Johnson for any other.
+        family: by default Box-Cox for a column of positive values, and Yeo-Johnson for any other
+            or where Box-Cox finds no power.
         level: the share of normal values that the likelihood keeps. The others are the outliers.
         steps: how often the outliers are set aside and the power is estimated again.
         variant: "cellWise" reproduces `cellWise::transfo`, whose default family is always Yeo-Johnson,
@@ -88,7 +91,7 @@ def robust_power(
     p, n = sample.columns.shape
     ordered = [column[: np.searchsorted(column, np.nan)] for column in np.sort(sample.columns)]
     chosen = family or ("yeo-johnson" if variant == "cellWise" else None)
-    families = tuple(_checked_family(sample, column, ordered[column], chosen) for column in range(p))
+    candidates = [_families_to_try(sample, column, ordered[column], chosen) for column in range(p)]
     counts = {len(values) for values in ordered}
     scores = {count: normal_scores(count) for count in counts}
     subsamples = {
@@ -98,25 +101,29 @@ def robust_power(
     }
     transformed, distances = np.empty((p, n)), np.empty((p, n))
 
-    def fit(column: int) -> _Column:
-        values, kind = ordered[column], families[column]
+    def fit_as(kind: Family, column: int) -> _Column:
+        values = ordered[column]
         centre, scale = standardisation(values, kind)
-        curve = new_curve((values - centre) / scale, kind, scores[len(values)], subsamples.get(len(values)))
-        logs = signed_logs((sample.columns[column] - centre) / scale, kind)
+        with np.errstate(over="ignore", divide="ignore"):
+            curve = new_curve(
+                (values - centre) / scale, kind, scores[len(values)], subsamples.get(len(values))
+            )
+            logs = signed_logs((sample.columns[column] - centre) / scale, kind)
         return _Column(
-            centre, scale, *_fit(curve, reach, steps, logs, transformed[column], distances[column])
+            kind, centre, scale, *_fit(curve, reach, steps, logs, transformed[column], distances[column])
         )
 
-    with np.errstate(over="ignore", divide="ignore"):
-        fits = map_blocks(fit, range(p)) if n >= _ROWS_FOR_THREADS else list(map(fit, range(p)))
-    for column, found in enumerate(fits):
-        if not 0 < found.deviation < np.inf:
-            raise FailedFitError(
-                f"{_METHOD} finds no power for {sample.column_name(column)}.",
-                "Values that vary little beside their size need family='yeo-johnson'; else leave the column out.",
-                column=column,
-            )
-    centres, scales, start_powers, powers, means, deviations = np.array(fits).T.copy()
+    def fit(column: int) -> _Column:
+        for kind in candidates[column]:
+            if 0 < (found := fit_as(kind, column)).deviation < np.inf:
+                return found
+        raise FailedFitError(
+            f"{_METHOD} finds no power for {sample.column_name(column)}.",
+            "Values that vary little beside their size need family='yeo-johnson'; else leave the column out.",
+            column=column,
+        )
+
+    fits = map_blocks(fit, range(p)) if n >= _ROWS_FOR_THREADS else list(map(fit, range(p)))
     cutoff = reach * reach
     farthest = np.fmax.reduce(distances)
     return RobustPowerResult(
@@ -125,13 +132,14 @@ def robust_power(
         outliers=sample.per_input_row(farthest > cutoff, False),
         scored=sample.used,
         settings={"family": family, "level": level, "steps": steps, "variant": variant},
-        families=families,
-        centres=centres,
-        scales=scales,
-        start_powers=start_powers,
-        powers=powers,
-        means=means,
-        deviations=deviations,
+        notes=_notes(sample, [column for column in range(p) if fits[column].bounded_within_reach]),
+        families=tuple(found.family for found in fits),
+        centres=np.array([found.centre for found in fits]),
+        scales=np.array([found.scale for found in fits]),
+        start_powers=np.array([found.start_power for found in fits]),
+        powers=np.array([found.power for found in fits]),
+        means=np.array([found.mean for found in fits]),
+        deviations=np.array([found.deviation for found in fits]),
         transformed=_per_input_cell(sample, transformed, np.nan),
         cell_outliers=_per_input_cell(sample, distances > cutoff, False),
     )
@@ -141,7 +149,18 @@ def _per_input_cell[T: np.generic](sample: Sample, cells: NDArray[T], fill: floa
     return cells.T if sample.used.all() else np.column_stack([sample.per_input_row(x, fill) for x in cells])
 
 
-def _checked_family(sample: Sample, column: int, ordered: Floats, family: Family | None) -> Family:
+def _notes(sample: Sample, bounded: list[int]) -> tuple[str, ...]:
+    if not bounded:
+        return ()
+    return (
+        f"A negative power bounds the transform of {sample.column_names(bounded)}, so that no value there "
+        "is flagged, however large. Check the largest values, or judge them on a log scale.",
+    )
+
+
+def _families_to_try(
+    sample: Sample, column: int, ordered: Floats, family: Family | None
+) -> tuple[Family, ...]:
     if len(ordered) < LEAST_DISTINCT:
         raise TooFewRowsError(
             f"{_METHOD} needs {LEAST_DISTINCT} values in {sample.column_name(column)}, but has {len(ordered)}.",
@@ -164,7 +183,9 @@ def _checked_family(sample: Sample, column: int, ordered: Floats, family: Family
             column=column,
             row=row,
         )
-    return family or ("box-cox" if ordered[0] > 0 else "yeo-johnson")
+    if family:
+        return (family,)
+    return ("box-cox", "yeo-johnson") if ordered[0] > 0 else ("yeo-johnson",)
 
 
 @kernel
@@ -180,11 +201,11 @@ def _has_distinct(ordered: Floats, least: int) -> bool:
 @kernel
 def _fit(
     curve: Curve, reach: float, steps: int, logs: Floats, transformed: Floats, squared_distances: Floats
-) -> tuple[float, float, float, float]:
-    """The two powers, and the central values' mean and deviation. Fills the last two in the order of `logs`."""
+) -> tuple[float, float, float, float, bool]:
+    """The last fields of `_Column`. Fills the two arrays for the values in `logs`."""
     start, power = estimate_power(curve, reach, steps)
     if np.isnan(power):
-        return start, power, np.nan, np.nan
+        return start, power, np.nan, np.nan, False
     first, end = central_range(curve, power, False, reach)
     location, scale = huber_estimates(curve)
     central = curve.transformed[first:end]
@@ -194,4 +215,4 @@ def _fit(
     for i in range(len(logs)):
         squared_distances[i] = ((transformed[i] - location) / scale) ** 2
         transformed[i] = (transformed[i] - mean) / deviation
-    return start, power, mean, deviation
+    return start, power, mean, deviation, power < 0 and -1 / power <= location + reach * scale

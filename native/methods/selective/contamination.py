@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 from native.errors import InputError, NonFiniteError, SingularError, TooFewRowsError
 from native.methods.selective.inputs import read_alongside, read_table
 from native.methods.selective.mixture import (
-    LEAST_INFLATION,
     CollapseError,
     Control,
     Errors,
@@ -21,6 +20,7 @@ from native.methods.selective.mixture import (
 from native.methods.selective.prediction import predict
 from native.numerics.arrays import Booleans, Floats
 from native.numerics.labels import cell_error, column_name
+from native.numerics.sample import LARGEST_VALUE
 from native.numerics.settings import require_between, require_choice, require_whole
 from native.result import Scores
 
@@ -67,11 +67,12 @@ def contamination_model(
         inflation: the starting ratio of an error's covariance to that of the true values.
         fix_error_rate: keep `error_rate` as given.
         fix_inflation: keep `inflation` as given.
-        threshold: rows with a higher probability of error are flagged.
+        threshold: rows with a higher probability of error are flagged, unless the error rate is estimated
+            and BIC finds no sign of errors.
         tolerance: stop when a round adds at most this share of the log-likelihood gained since the first.
         max_rounds: stop after so many. After a fifth of them, stop once BIC prefers no errors.
         variant: "SeleMix" reproduces `ml.est`: the default model is "normal", a zero becomes half of the
-            least positive value, the start has a ridge, and the mixture's BIC is too low.
+            least positive value, the start has a ridge, and the mixture's BIC is too low and holds no flag back.
     """
     require_choice("model", model, (None, "lognormal", "normal"))
     require_choice("variant", variant, ("paper", "SeleMix"))
@@ -108,10 +109,12 @@ def contamination_model(
     if not as_selemix:
         predicted[zeros] = 0.0
     intercept, slope = log_odds_line(len(predicted), *fit.errors)
+    # Without a sign of errors the two components are arbitrary, and "the errors" can be most of the rows.
+    silent = not (fit.shows_errors or control.fix_rate or as_selemix)
     return ContaminationResult(
         squared_distances=distances,
-        cutoff=(log(threshold / (1 - threshold)) - intercept) / slope if slope > 0 else inf,
-        outliers=scored & (probabilities > threshold),
+        cutoff=(log(threshold / (1 - threshold)) - intercept) / slope if slope > 0 and not silent else inf,
+        outliers=scored & (probabilities > threshold) & (not silent),
         scored=scored,
         settings={
             "model": model,
@@ -157,7 +160,7 @@ def _read_joint(Y: ArrayLike, X: ArrayLike | None, logs: bool, as_selemix: bool)
         raise cell_error(
             InputError, X, unusable, "The covariate in {} is not positive, and has no logarithm.", remedy
         )
-    return np.ascontiguousarray(np.vstack([covariates.T, items.T])), covariates.shape[1]
+    return np.hstack([covariates, items]).T.copy(), covariates.shape[1]
 
 
 def _logarithms(table: Floats, as_selemix: bool) -> Floats:
@@ -176,25 +179,31 @@ def _fit(joint: Floats, q: int, start: Errors, control: Control, Y: Any, X: Any)
             "Add rows, or leave out the columns with the most gaps and zeros.",
         )
     try:
-        return fit_mixture(joint, q, start, control)
+        fit = fit_mixture(joint, q, start, control)
     except CollapseError as error:
         item = error.column - q
         name = column_name(Y, item) if item >= 0 else f"the covariates' {column_name(X, error.column)}"
         raise SingularError(
             f"{_METHOD} cannot fit these data: in the rows that decide the fit, {name} is constant or an "
             "exact linear function of other columns.",
-            "Leave the column out, or set copied and imputed values to missing (NaN).",
+            "Leave the column out, or set to missing (NaN) any values that were copied or imputed, or that are "
+            "millions of times too large.",
             column=item if item >= 0 else None,
         ) from None
+    if fit.scatter.diagonal().min() < LARGEST_VALUE**-2:
+        item = int(fit.scatter.diagonal().argmin())
+        cause = f"The spread of {column_name(Y, item)} is too small to square."
+        raise NonFiniteError(cause, "Express it in smaller units.", column=item)
+    return fit
 
 
 def _notes(fit: Mixture, control: Control, zeros: Booleans) -> tuple[str, ...]:
     notes = []
-    if fit.normal_bic < fit.bic or (fit.errors.inflation < LEAST_INFLATION and not control.fix_inflation):
+    if not fit.shows_errors:
         notes.append("There is no sign of errors: a single normal distribution describes the data as well.")
     elif not fit.converged:
         notes.append(f"The fit had not settled after {fit.rounds} rounds. Raise max_rounds.")
-    if fit.errors.rate > 0.5:
+    if fit.shows_errors and fit.errors.rate > 0.5:
         notes.append(
             "Most rows come out as errors, so the model does not suit these data. Try fix_error_rate=True."
         )

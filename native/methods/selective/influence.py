@@ -53,14 +53,14 @@ def influence(
     expected = _read_predictions(predicted, Y, n, p)
     row_weights = np.ones(n) if weights is None else checked_weights(weights, Y, n)
     limits = _per_item("threshold", threshold, p)
-    if not limits.min() >= 0:
+    if min(limits.tolist()) < 0:
         raise SettingError("threshold must not be negative.", "Give a share of the total, such as 0.01.")
     sums = (
         _weighted_totals(reported, expected, row_weights)
         if totals is None
         else _per_item("totals", totals, p)
     )
-    if not sums.all():
+    if 0 in sums.tolist():
         column = int(np.argmin(sums != 0))
         raise InputError(
             f"The total of {column_name(Y, column)} is zero, so an error cannot be a share of it.",

@@ -11,12 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from native.compiler.jit import kernel
-from native.numerics.arrays import Floats
+from native.numerics.arrays import Booleans, Floats
 from native.numerics.elementwise import exp, total
 from native.numerics.mahalanobis import fill_distances, whiten
-from native.numerics.moments import weighted_moments
+from native.numerics.moments import kept_moments, weighted_moments
 
-LEAST_INFLATION = 0.5  # below it, the two components cannot be told apart
+_LEAST_INFLATION = 0.5  # below it, the two components cannot be told apart
+_SUSPECT_INFLATION = 1e3  # above it, either the errors are gross or the fit is collapsing
 _SELEMIX_RIDGE = 1e-7
 _FACTORS_PER_LOG = 512  # a product of this many numbers up to 2 cannot overflow
 
@@ -51,6 +52,10 @@ class Mixture:
     converged: bool
     bic: float
     normal_bic: float
+
+    @property
+    def shows_errors(self) -> bool:
+        return self.bic < self.normal_bic
 
 
 class _Regression:
@@ -108,7 +113,7 @@ def fit_mixture(joint: Floats, covariates: int, errors: Errors, control: Control
             rate = expected_errors / n
         if not control.fix_inflation:
             inflation = _weighted_sum(probabilities, distances) / (p * expected_errors) - 1
-            given_up = inflation < LEAST_INFLATION
+            given_up = inflation < _LEAST_INFLATION
         errors = Errors(rate, inflation)
         deviances.append(n * log_determinant + _expect(distances, p, *errors, probabilities, weights))
         if not isfinite(deviances[-1]):
@@ -117,6 +122,8 @@ def fit_mixture(joint: Floats, covariates: int, errors: Errors, control: Control
             abs(deviances[-1] - deviances[-2]) <= control.tolerance * abs(deviances[-1] - deviances[0])
         )
         given_up |= len(deviances) > round(control.max_rounds / 5) and normal_bic < deviances[-1] + bic_offset
+    if errors.inflation > _SUSPECT_INFLATION:
+        _require_spread(joint, probabilities < 0.5)
     coefficients, scatter = regression.estimates()
     return Mixture(
         coefficients=coefficients,
@@ -127,6 +134,13 @@ def fit_mixture(joint: Floats, covariates: int, errors: Errors, control: Control
         bic=deviances[-1] + bic_offset,
         normal_bic=normal_bic,
     )
+
+
+def _require_spread(joint: Floats, clean: Booleans) -> None:
+    """The likelihood grows without bound as the fit closes in on rows that obey an exact relation."""
+    scatter = kept_moments(joint, clean)[1]
+    if (column := whiten(scatter, np.empty_like(scatter))) >= 0:
+        raise CollapseError(column)
 
 
 def _start_as_selemix(joint: Floats, covariates: int, distances: Floats) -> float:

@@ -13,10 +13,11 @@ def predict(items: Floats, covariates: Floats, fit: Mixture, logs: bool) -> tupl
     """Squared distances (n,), probabilities (n,) and predictions (p, n), from (p, n) and (q, n) values.
 
     The distance of a row with gaps is that at which a complete row has the same probability.
+    `items` is overwritten.
     """
     p, n = items.shape
     means = _means(covariates, fit.coefficients)
-    residuals, whitener, distances = items - means, np.empty((p, p)), np.empty(n)
+    residuals, whitener, distances = np.subtract(items, means, out=items), np.empty((p, p)), np.empty(n)
     whiten(fit.scatter, whitener)
     fill_distances(residuals, np.zeros(p), whitener, distances)
     unexplained = np.zeros((p, n))

@@ -128,7 +128,8 @@ def hb(
 
 
 def _read_reaches(c: object) -> tuple[float, float]:
-    sides = tuple(c) if isinstance(c, tuple | list | np.ndarray) else (c, c)
+    given = c.tolist() if isinstance(c, np.ndarray) else c
+    sides = given if isinstance(given, tuple | list) else (given, given)
     if len(sides) != 2:
         raise SettingError(
             f"c holds {len(sides)} numbers.", "Give one, or a pair for the lower and upper bound."

@@ -50,7 +50,7 @@ def sorted_medcouple(y: Floats, as_robustbase: bool) -> float:
     ties = n - len(below) - len(above)
     count = (len(below) + ties) * (len(above) + ties)
     rank = (count - 1) // 2 - len(below) * ties - ties * (ties - 1) // 2
-    negatives = _count_negative(below, above)
+    negatives = _count_negative(below, above) if ties else 0  # the zeros come after these
     zeros_passed = min(max(rank + 1 - negatives, 0), ties)
     lower, upper = _neighbouring_scores(below, above, rank - zeros_passed)
     lower = 0.0 if negatives <= rank < negatives + ties else lower
