@@ -12,6 +12,24 @@ if TYPE_CHECKING:
     from native.numerics.arrays import Floats
 
 
+@dataclass(frozen=True)
+class Calibration:
+    """The squared distances of clean normal rows, as `detect` takes them: a multiple of k × F(k, degrees).
+
+    k is the number of a row's observed items. `outlierbench calibrate` fits the constants.
+    """
+
+    scale: tuple[float, float, float, float, float] = (0.0, 0.0, 0.0, 0.0, 1.0)
+    degrees: tuple[float, float] = (1.0, 0.0)
+    refits: bool = False  # whether the distances only choose the sound rows, whose own moments then judge
+    items: int | None = None  # k, for a score whose law does not depend on it
+
+    def law(self, n: int, p: int) -> tuple[float, float]:
+        """The multiple and the degrees of freedom, for n rows and p columns."""
+        (a, b, c, d, e), (f, g) = self.scale, self.degrees
+        return math.exp(a * p**b + c * p**d / (n - p) ** e), f * p**g * (n - p)
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Detector:
     name: str  # as --method takes it
@@ -30,8 +48,9 @@ class Detector:
     takes_weights: bool = False
     takes_gaps: bool = False
     takes_seed: bool = False
-    level_per_class: bool = False  # whether editing shares the default level among a class's rows
+    calibration: Calibration | None = None  # without one, `detect` takes the detector's own cutoff
     sized: Callable[[int, int], dict[str, Any]] = lambda n, p: {}  # editing's arguments for n rows, p columns
+    work: Callable[[int, int], float] = lambda n, p: 0.0  # multiplications, where they can be too many
     quick_items: float = math.inf  # with more columns a fit is slow, and the function takes `progress`
 
     def rows_needed(self, items: int) -> int:
@@ -66,6 +85,12 @@ def _boxplot(name: str, title: str, scale: str, pair: str) -> Detector:
     )
 
 
+def _msd_work(n: int, p: int) -> float:
+    from native.methods.msd.bases import default_basis_count
+
+    return float(default_basis_count(p)) * n * p * p
+
+
 _DECLARED = (
     Detector(
         name="msd",
@@ -75,6 +100,8 @@ _DECLARED = (
         estimator="MsdDetector",
         level=0.999,
         takes_seed=True,
+        calibration=Calibration((0.107, -0.805, 213.0, 0.257, 2.5), (0.473, 0.0604)),
+        work=_msd_work,
         quick_items=16,
     ),
     Detector(
@@ -85,11 +112,12 @@ _DECLARED = (
         estimator="BaconDetector",
         level=0.99,
         level_as="alpha",
+        least_rows=25,
         takes_weights=True,
         takes_gaps=True,
-        level_per_class=True,
-        # From under 10 rows, as with one column, it often stalls.
-        sized=lambda n, p: {"start_factor": max(3, min(10, n // 2) / p)},
+        calibration=Calibration((-0.0347, -1.94, -16.3, -0.108, 0.946), (0.141, 0.955)),
+        # From under 10 rows, as with one column, or with a larger alpha, it often stalls.
+        sized=lambda n, p: {"alpha": 0.01 / n, "start_factor": max(3, min(10, n // 2) / p)},
     ),
     Detector(
         name="mcd",
@@ -99,7 +127,8 @@ _DECLARED = (
         estimator="McdDetector",
         level=0.975,
         least_rows=20,
-        rows_per_item=10,
+        rows_per_item=4,
+        calibration=Calibration((-0.0175, -2.0, 24.9, 0.639, 1.27), (0.688, -0.214), refits=True),
         takes_seed=True,
     ),
     Detector(
@@ -111,6 +140,7 @@ _DECLARED = (
         level=0.999,
         least_rows=25,
         rows_per_item=5,
+        calibration=Calibration((1.04, -1.24, 9.97, 0.169, 0.724), (0.595, 1.0)),
     ),
     _boxplot("tukey", "Tukey boxplot", "iqr", "boxplot/grDevices"),
     _boxplot("mad", "MAD boxplot", "mad", "boxplot/robcor"),
@@ -127,7 +157,7 @@ _DECLARED = (
         threshold_unit="G",
     ),
 )
-DEFAULT_METHOD = "msd"
+DEFAULT_METHOD, WIDE_METHOD = "msd", "bacon"  # of `detect`; the second where the first would be slow
 DETECTORS = {detector.name: detector for detector in _DECLARED}
 MULTIVARIATE = {name: detector for name, detector in DETECTORS.items() if detector.multivariate}
 

@@ -1,13 +1,11 @@
 """Compiles every kernel into numba's cache: `python -m harness.precompile`."""
 
-import numpy as np
-
 from harness.catalogue import all_pairs
-from harness.data.accounts import accounts
+from harness.data.accounts import accounts, with_nonresponse
+from harness.editing.recipe import Recipe
+from harness.editing.screening import score_array
 from harness.ports import run_port
-from native.methods.drivers import driving_items
 from native.methods.power import common_power
-from native.methods.relations import find_relations
 from rbridge import RSession
 
 
@@ -18,9 +16,8 @@ def compile_kernels() -> None:
         for case in pair.cases:
             if case.source.kind == "synthetic" and not case.full_only:
                 run_port(pair.port, case.source.load(no_r), case.settings)
-    find_relations(accounts(100))
+    score_array(with_nonresponse(accounts(100), 0.1), Recipe())
     common_power(accounts(100)).transform(accounts(100))
-    driving_items(np.full((1, 2), 9.0), np.zeros(2), np.eye(2), 1.0)
 
 
 if __name__ == "__main__":

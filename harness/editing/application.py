@@ -14,7 +14,8 @@ from harness.editing.imputation.job import ImputeRequest, impute_table
 from harness.editing.imputation.summary import ImputationSummary
 from harness.editing.records import DetectionSummary
 from harness.editing.request import ScreenRequest, SurveyRequest
-from harness.editing.summary import box_cox_power, detection_summary
+from harness.editing.scales import box_cox_power
+from harness.editing.summary import detection_summary
 from harness.errors import UsageError
 from harness.tables import read_table
 from native.numerics.arrays import Floats

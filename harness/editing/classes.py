@@ -1,148 +1,149 @@
-"""Fits one imputation class, in the columns that can carry a fit there."""
+"""Fits a detector to each class, in the columns that can carry a fit there."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 import native
 from harness._support.wording import counted
+from harness.detectors import Detector
+from harness.editing.calibration import calibrated_cutoffs, own_cutoffs, predictive_cutoffs, refitted
 from harness.editing.recipe import Recipe
-from harness.editing.rules import describe
-from harness.editing.survey import Survey
-from native.methods.relations import find_relations, redundant_columns, typical_deviations
+from native.methods.drivers import score_rows
 from native.numerics.arrays import Booleans, Floats, Integers
+from native.numerics.groups import group_deviations
 
-_LEAST_VALUES = 5
-
-
-@dataclass(frozen=True)
-class SetAside:
-    """A column that would make the fit collapse, and that no edit rule vouches for."""
-
-    reason: str
-    departures: Floats  # per row of the class, from the column's usual value or relation; NaN if missing
-    usual_rows: int = 0
-    counted_rows: int = 0
-    is_zero: bool = False  # whether the usual value is 0
+type RowScores = tuple[Floats, Floats, Integers]  # squared distances, cutoffs and driving items
 
 
-@dataclass
-class ClassFit:
-    rows: Integers  # positions in the survey of the rows offered to the fit
-    columns: list[int]
-    set_aside: dict[int, SetAside] = field(default_factory=dict)
-    determined: list[int] = field(default_factory=list)  # by the edit rules, which check them
-    standardised: Floats = field(default_factory=lambda: np.empty((0, 0)))  # what the detector saw
-    detection: native.Scores | None = None
-    failure: str = ""
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Plan:
+    """What each class offers to a detector."""
+
+    bounds: Integers  # (classes + 1,): the classes lie in consecutive rows
+    columns: Booleans  # (classes, p)
+    spreads: Floats  # (classes, p), the median absolute deviations
+    usable: Booleans  # (n,), the rows with a value in one of their class's columns
+    rows: Integers  # (classes,), how many those are
+
+    def work(self, detector: Detector) -> float:
+        shapes = zip(self.rows.tolist(), self.columns.sum(axis=1).tolist(), strict=True)
+        return sum(detector.work(n, p) for n, p in shapes if p and n >= detector.rows_needed(p))
 
 
-def fit_class(survey: Survey, rows: Integers, raw: Floats, transformed: Floats, recipe: Recipe) -> ClassFit:
-    """`raw` and `transformed` (rows, p) have NaN in the same cells."""
-    fit = ClassFit(rows, list(range(raw.shape[1])))
-    method = recipe.detector
-    if len(rows) < method.least_rows:
-        fit.failure = _too_few(len(rows), fit, recipe)
-        return fit
-    _choose_columns(fit, survey, raw, recipe)
-    if not fit.columns:
-        fit.failure = "no column varies enough to fit"
-        return fit
-    usable = _usable(raw[:, fit.columns], recipe)
-    if usable.sum() < method.rows_needed(len(fit.columns)):
-        fit.failure = _too_few(int(usable.sum()), fit, recipe)
-        return fit
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ClassFits:
+    distances: Floats  # (n,), squared; NaN where a row's class gave none
+    cutoffs: Floats  # (n,)
+    drivers: Integers  # (n, p), as `score_rows` marks them
+    failures: list[str]  # for each class, why it has no fit of its own
 
-    fit.rows, values = rows[usable], transformed[usable][:, fit.columns]
-    fit.standardised = values if recipe.unscaled else values / _scales(values)
-    named = native.labelled(fit.standardised, [survey.names[column] for column in fit.columns])
-    try:
-        detection = recipe.fit(named, None if survey.weights is None else survey.weights[fit.rows])
-    except native.TooMuchWorkError:
-        fit.failure = f"failed fit: {counted(len(fit.columns), 'column')} are too many for {method.title}"
-    except native.InputError as error:
-        fit.failure = f"failed fit: {error.cause.removesuffix('.')}"  # its remedy speaks of Python arguments
+
+def plan_classes(values: Floats, bounds: Integers, items: Booleans) -> Plan:
+    """Of `items` (p,), a class uses those that vary in it and that most of its rows have."""
+    _, spreads, counts = group_deviations(values, bounds)
+    present, sizes = ~np.isnan(values), np.diff(bounds)
+
+    def count(rows: Booleans) -> Integers:
+        return np.diff(np.append(0, np.cumsum(rows))[bounds])
+
+    enough = 2 * counts >= count(np.asarray((present & items).any(axis=1)))[:, None]
+    columns = items & enough & (spreads > 0)
+    usable = np.asarray((present & np.repeat(columns, sizes, axis=0)).any(axis=1))
+    return Plan(bounds=bounds, columns=columns, spreads=spreads, usable=usable, rows=count(usable))
+
+
+def fit_classes(
+    values: Floats,
+    plan: Plan,
+    recipe: Recipe,
+    *,
+    names: Sequence[str],
+    weights: Floats | None = None,
+    completed: Floats | None = None,
+    after_class: Callable[[], None] = lambda: None,
+) -> ClassFits:
+    """The detector alone, calibrated. It is fitted to `completed`, if given, and scores `values`."""
+    n, p = values.shape
+    fits = ClassFits(
+        distances=np.full(n, np.nan),
+        cutoffs=np.full(n, np.nan),
+        drivers=np.zeros((n, p), np.int64),
+        failures=[],
+    )
+    detector = recipe.detector
+    for number, (first, end) in enumerate(zip(plan.bounds.tolist(), plan.bounds[1:].tolist(), strict=False)):
+        columns, count = plan.columns[number].nonzero()[0], int(plan.rows[number])
+        failure = _unfit(count, len(columns), end - first, detector)
+        if not failure:
+            rows = slice(first, end) if count == end - first else first + plan.usable[first:end].nonzero()[0]
+            units = 1.0 if recipe.unscaled else plan.spreads[number, columns]
+            observed = values[rows][:, columns] / units
+            whole = observed if completed is None else completed[rows][:, columns] / units
+            named = native.labelled(whole, [names[column] for column in columns.tolist()])
+            try:
+                found = recipe.fit(named, None if weights is None else weights[rows])
+                scores = _scores(found, observed, whole, None if weights is None else weights[rows], recipe)
+            except native.InputError as error:
+                failure = error.cause.removesuffix(".")  # its remedy speaks of Python arguments
+            else:
+                fits.distances[rows], fits.cutoffs[rows], drivers = scores
+                if drivers.any():
+                    fits.drivers[np.ix_(np.arange(first, end)[plan.usable[first:end]], columns)] = drivers
+        fits.failures.append(failure)
+        after_class()
+    return fits
+
+
+def _unfit(usable: int, items: int, rows: int, detector: Detector) -> str:
+    if items and usable < detector.rows_needed(items):
+        needed = detector.rows_needed(items)
+        return f"too few rows: {usable} usable, and {detector.title} needs {needed} for {counted(items, 'column')}"
+    if rows < detector.least_rows:
+        return f"too few rows: {rows}, and {detector.title} needs {detector.least_rows}"
+    return "" if items else "no column varies enough to fit"
+
+
+def _scores(
+    found: native.Scores, observed: Floats, whole: Floats, weights: Floats | None, recipe: Recipe
+) -> RowScores:
+    """Raises an error if the fit that came back is no result."""
+    detector, level, (n, p) = recipe.detector, recipe.row_level, whole.shape
+    calibration = detector.calibration
+    if calibration is None:
+        cutoffs = own_cutoffs(found.cutoff, level, p)
     else:
-        fit.failure = _fault(detection, method.title)
-        fit.detection = None if fit.failure else detection
-    return fit
+        cutoffs = calibrated_cutoffs(calibration, level, _effective_rows(whole, weights, detector), p)
+
+    scores: RowScores | None
+    if not isinstance(found, native.Detection):
+        # Without a scatter, a score that rests on drawn cells cannot be freed of them.
+        drawn = (np.isnan(observed) & ~np.isnan(whole)).any(axis=1)
+        distances = np.where(drawn, np.nan, found.squared_distances)
+        scores = distances, np.full(n, cutoffs[p]), np.zeros((n, p), dtype=np.int64)
+    elif calibration is not None and calibration.refits:
+        complete = ~np.isnan(whole).any(axis=1)
+        location, scatter, kept = refitted(whole[complete], found.squared_distances[complete], calibration)
+        scores = score_rows(observed, location, scatter, predictive_cutoffs(level, kept, p))
+    else:
+        scores = score_rows(observed, found.location, found.scatter, cutoffs)
+    if scores is None:
+        raise native.SingularError(f"{detector.title}'s scatter matrix collapsed.", "Use fewer columns.")
+    if 2 * (flagged := np.count_nonzero(scores[0] > scores[1])) > n:
+        raise native.FailedFitError(
+            f"{detector.title} called {flagged:,} of {n:,} rows outliers.", "Transform."
+        )
+    return scores
 
 
-def _choose_columns(fit: ClassFit, survey: Survey, raw: Floats, recipe: Recipe) -> None:
-    _set_aside_tied(fit, raw, np.ones(len(raw), dtype=np.bool_))
-    spreads = typical_deviations(raw)
-    intact = [rule for rule in survey.rules if set(rule.columns.tolist()) <= set(fit.columns)]
-    fit.determined = list(redundant_columns(intact, spreads))
-    fit.columns = [column for column in fit.columns if column not in fit.determined]
-
-    # What is left can still lie on a plane: a total and its main parts do, once the rare parts are gone.
-    left = np.where(np.isin(np.arange(raw.shape[1]), fit.columns), raw, np.nan)
-    for column, relation in redundant_columns(find_relations(left, identities=False), spreads).items():
-        gaps = relation.gaps(raw)
-        obeying = int((gaps == 0).sum())
-        # A method that takes gaps has further rows to go by.
-        if not recipe.detector.takes_gaps or 2 * obeying > np.isfinite(raw[:, column]).sum():
-            fit.columns.remove(column)
-            fit.set_aside[column] = SetAside(
-                f"{describe(relation, survey.names)} in most rows",
-                gaps,
-                obeying,
-                int(np.isfinite(gaps).sum()),
-            )
-    usable = _usable(raw[:, fit.columns], recipe)
-    if _LEAST_VALUES <= usable.sum() < len(raw):
-        _set_aside_tied(fit, raw, usable)
-
-
-def _set_aside_tied(fit: ClassFit, raw: Floats, among: Booleans) -> None:
-    for column in list(fit.columns):
-        values = raw[among, column]
-        values = np.sort(values[~np.isnan(values)])
-        if len(values) < _LEAST_VALUES:
-            fit.set_aside[column] = SetAside("too few values", raw[:, column])
-        elif 2 * (ties := int((values == (usual := values[len(values) // 2])).sum())) > len(values):
-            reason = "mostly zero" if usual == 0 else "mostly one value"
-            reason += "" if among.all() else " in the complete rows"
-            fit.set_aside[column] = SetAside(reason, raw[:, column] - usual, ties, len(values), usual == 0)
-        else:
-            continue
-        fit.columns.remove(column)
-
-
-def _usable(values: Floats, recipe: Recipe) -> Booleans:
-    present = ~np.isnan(values)
-    return np.asarray(present.any(axis=1) if recipe.detector.takes_gaps else present.all(axis=1))
-
-
-def _scales(values: Floats) -> Floats:
-    deviations = typical_deviations(values)
-    return np.where(deviations > 0, deviations, 1.0)
-
-
-def _too_few(usable: int, fit: ClassFit, recipe: Recipe) -> str:
-    method, items = recipe.detector, len(fit.columns)
-    return (
-        f"too few rows: {usable} usable, and {method.title} needs {method.rows_needed(items)} for "
-        f"{counted(items, 'column')}"
-    )
-
-
-def _fault(detection: native.Scores, title: str) -> str:
-    """Why a fit that came back is no result, if it is none."""
-    flagged, n = int(detection.outliers.sum()), len(detection.outliers)
-    if getattr(detection, "hyperplane", None) is not None:
-        return f"failed fit: {title} found over half of the rows on one plane, where it has no distances"
-    if 2 * flagged > n:
-        return f"failed fit: {title} called {flagged:,} of {n:,} rows outliers"
-    if not isinstance(detection, native.Detection):
-        return ""
-    spreads = np.sqrt(detection.scatter.diagonal())
-    too_few_signals = isinstance(detection, native.NnveResult) and detection.classification.sum() <= len(
-        spreads
-    )
-    collapsed = (
-        not spreads.all() or np.linalg.eigvalsh(detection.scatter / spreads / spreads[:, None])[0] < 1e-13
-    )
-    if too_few_signals or collapsed or not np.isfinite(detection.squared_distances).all():
-        return f"failed fit: {title}'s scatter matrix collapsed"
-    return ""
+def _effective_rows(values: Floats, weights: Floats | None, detector: Detector) -> int:
+    """Gaps and uneven weights make a fit as unsteady as one to fewer rows."""
+    n, p = values.shape
+    rows = float(n)
+    if weights is not None and detector.takes_weights:
+        shares = weights / weights.sum()
+        rows = 1 / float(shares @ shares)
+    if detector.takes_gaps:
+        rows *= 1 - np.count_nonzero(np.isnan(values)) / values.size
+    return max(round(rows), detector.rows_needed(p))

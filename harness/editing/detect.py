@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from harness._support.progress import progress
 from harness.editing.notes import findings, remarks, row_notes
-from harness.editing.recipe import Recipe, suited_to
+from harness.editing.recipe import Recipe, read_recipes
 from harness.editing.request import ScreenRequest, SurveyRequest
 from harness.editing.screening import Screening, screen
 from harness.editing.survey import Survey, read_survey
@@ -30,10 +30,10 @@ class Detected:
 
 
 def detect_table(table: Table, roles: SurveyRequest, request: ScreenRequest) -> Detected:
+    recipes = read_recipes(request)
     survey = read_survey(table, roles)
-    recipes, said = suited_to(survey, request)
     screenings = screen_each(survey, recipes)
-    if not any(screening.scored.any() for screening in screenings):
+    if not any(screening.judged.any() for screening in screenings):
         reasons = dict.fromkeys(remark for screening in screenings for remark in remarks(survey, screening))
         raise UsageError("\n  ".join(["No row could be scored, so nothing was written.", *reasons]))
     return Detected(
@@ -41,7 +41,7 @@ def detect_table(table: Table, roles: SurveyRequest, request: ScreenRequest) -> 
         identifier=roles.identifier,
         survey=survey,
         screenings=screenings,
-        findings=[*survey.choices, *said, *findings(survey, screenings)],
+        findings=[*survey.choices, *findings(survey, screenings)],
     )
 
 

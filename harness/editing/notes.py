@@ -2,21 +2,23 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import compress
 
 import numpy as np
 
-import native
 from harness._support.wording import counted
 from harness.detectors import MULTIVARIATE
+from harness.editing.calibration import LEVEL
+from harness.editing.scales import NONE, ROBUST
 from harness.editing.screening import Screening
 from harness.editing.survey import Survey
-from native.methods.drivers import driving_items
+from native.methods.cell_model import LEAST_VALUES
 from native.methods.relations import BARE_MISS
 from native.numerics.arrays import Booleans, Integers
 
 _NAMED_DRIVERS = 4
 _MANY_FLAGGED = 0.15
-_MANY_ZEROS = 0.25
+_NAMED_CLASSES = 3
 
 
 class RowNotes:
@@ -41,54 +43,41 @@ class RowNotes:
 
 def row_notes(survey: Survey, screening: Screening, *, amounts: bool = True) -> list[str]:
     """Why each row is flagged or not scored. Without `amounts`, no note gives away a value."""
-    notes, names, recipe = RowNotes(len(survey)), survey.names, screening.recipe
-    for text, gaps in zip(survey.rule_texts, np.abs(survey.rule_gaps.T), strict=True):
+    notes, names = RowNotes(len(survey)), survey.names
+    for text, gaps, breaks in zip(
+        survey.rule_texts, np.abs(survey.rule_gaps.T), screening.breaks.T, strict=True
+    ):
         rows = np.flatnonzero(gaps > 0)
-        notes.add(
-            rows,
-            (f"breaks {text}" + f" by {gap:.12g}" * bool(amounts and gap > BARE_MISS) for gap in gaps[rows]),
-        )
-    notes.add_cells(screening.extreme, names, "extreme value in ", ", examined alone")
-
-    gaps = np.isnan(screening.transformed) & ~screening.outside
-    in_fit, determined = np.zeros((2, *gaps.shape), dtype=np.bool_)
-    for name, members, fit in zip(survey.class_names, survey.members, screening.fits, strict=True):
-        if (detection := fit.detection) is None:
-            rows = members[~screening.outside[members].any(axis=1)]
-            notes.add(rows, f"not scored: {f'class {name}: ' if name else ''}{fit.failure}")
-            continue
-        in_fit[members[:, None], fit.columns] = True
-        determined[members[:, None], fit.determined] = True
-        if not isinstance(detection, native.Detection):
-            notes.add(fit.rows[detection.outliers], "beyond the cutoff")
-        elif detection.outliers.any():
-            remote = fit.standardised[detection.outliers]
-            ranks = driving_items(remote, detection.location, detection.scatter, detection.cutoff)
-            own_names = [names[column] for column in fit.columns]
-            notes.add(fit.rows[detection.outliers], (_drivers(row, own_names) for row in ranks.tolist()))
-
-    scored = screening.scored[:, None]
-    missing = "missing or zero " if recipe.zeros_missing else "missing "
-    notes.add(np.flatnonzero(survey.classes < 0), "not scored: its class is missing")
-    for cells, kind in ((survey.values < 0, "negative"), (survey.values == 0, "zero")):
+        sizes = (f" by {gap:.12g}" if amounts and gap > BARE_MISS else "" for gap in gaps[rows].tolist())
+        notes.add(rows, (f"breaks {text}{size}" for size in sizes))
+        notes.add(np.flatnonzero(breaks & np.isnan(gaps)), f"breaks {text} whatever amounts are missing")
+    notes.add_cells(screening.strays, names, "negative ", " among amounts")
+    rows = np.flatnonzero(screening.distances > screening.cutoffs)
+    notes.add(rows, (_drivers(ranks, names) for ranks in screening.drivers[rows].tolist()))
+    for sign, side in ((1, "high"), (-1, "low")):
         notes.add_cells(
-            screening.outside & cells, names, f"not scored: {recipe.transform} cannot take {kind} "
+            (sign * screening.extreme > 0) & (screening.drivers == 0), names, "extreme ", f" ({side})"
         )
-    notes.add_cells(gaps & in_fit & ~scored, names, f"not scored: {missing}")
-    notes.add_cells(gaps & scored, names, f"scored without {missing}")
-    checked = np.zeros(gaps.shape, dtype=np.bool_)
-    for rule, rule_gaps in zip(survey.rules, survey.rule_gaps.T, strict=False):
-        checked[np.ix_(np.isfinite(rule_gaps), rule.columns)] = True
-    notes.add_cells(determined & ~checked & ~gaps & scored, names, "no rule could check ")
-    notes.add_cells(
-        screening.unexamined & scored, names, "unusual value in ", " not examined: too few like it"
+
+    missing = np.isnan(screening.transformed) & ~screening.usual & ~screening.strays
+    kind = "missing or zero" if screening.recipe.zeros_missing else "missing"
+    notes.add(np.flatnonzero(missing.all(axis=1)), f"not scored: every item is {kind}")
+    notes.add_cells(missing & screening.scored[:, None], names, f"scored without {kind} ")
+    notes.add_cells(screening.unexamined, names, "not examined: ", ", with too few values like it")
+    classless = survey.classes < 0
+    notes.add(
+        np.flatnonzero(screening.borrowed & classless), "scored against the whole file: its class is missing"
     )
+    if len(survey.class_names) > 1:
+        notes.add(np.flatnonzero(screening.borrowed & ~classless), "scored against the whole file")
     return notes.texts
 
 
 def _drivers(ranks: list[int], names: list[str]) -> str:
     taken = sorted((abs(rank), rank > 0, name) for rank, name in zip(ranks, names, strict=True) if rank)
     named = ", ".join(f"{name} ({'high' if high else 'low'})" for _, high, name in taken[:_NAMED_DRIVERS])
+    if not taken:
+        return "beyond the cutoff"
     return f"driven by {named}" + f" and {len(taken) - _NAMED_DRIVERS} more" * (len(taken) > _NAMED_DRIVERS)
 
 
@@ -125,78 +114,79 @@ def headline(screening: Screening) -> str:
 
 def remarks(survey: Survey, screening: Screening) -> list[str]:
     """What the reader of these flags must know, each with its remedy. None gives away a value."""
-    recipe, title = screening.recipe, screening.recipe.detector.title
-    said = [*_column_remarks(survey, screening), *_failure_remarks(survey, screening)]
-    if rows := int(screening.outside.any(axis=1).sum()):
-        zeros = (survey.values[screening.outside] == 0).any()
-        remedy = (
-            "For zeros use a root, log1p or --zeros-missing."
-            if zeros
-            else "Correct them, or do not transform."
-        )
-        columns = ", ".join(np.array(survey.names)[screening.outside.any(axis=0)])
-        said.append(
-            f"Not scored: {counted(rows, 'row')} with values in {columns} that {recipe.transform} cannot take. "
-            f"{remedy}"
-        )
-    inside = np.asarray(~screening.outside.any(axis=1))
-    fitted = (pair for pair in zip(survey.members, screening.fits, strict=True) if pair[1].detection)
-    if rows := sum(int(inside[members].sum()) - len(fit.rows) for members, fit in fitted):
-        remedy = "" if recipe.detector.takes_gaps else " --method bacon scores rows with gaps."
-        lacking = "no item" if recipe.detector.takes_gaps else "missing items"
-        said.append(f"Not scored: {counted(rows, 'row')} with {lacking}.{remedy}")
-    if rows := int((survey.classes < 0).sum()):
-        said.append(f"Not scored: {counted(rows, 'row')} without a class.")
-    if survey.weights is not None and not recipe.detector.takes_weights:
+    recipe, detector = screening.recipe, screening.recipe.detector
+    said = [
+        *_scale_remarks(screening),
+        *_column_remarks(survey, screening),
+        *_class_remarks(survey, screening),
+    ]
+    if rows := int((~screening.scored & ~screening.judged & ~screening.unexamined.any(axis=1)).sum()):
+        said.append(f"Not scored: {counted(rows, 'row')} with no item.")
+    if survey.weights is not None and not detector.takes_weights:
         able = " or ".join(name for name, one in MULTIVARIATE.items() if one.takes_weights)
         said.append(
-            f"{title} takes no weights: --weights enters only the totals. --method {able} fits with them."
+            f"{detector.title} takes no weights: --weights enters only the totals. --method {able} fits with them."
         )
-    if (
-        share := (screening.distances > screening.cutoffs).sum() / max(1, screening.scored.sum())
-    ) > _MANY_FLAGGED:
-        remedy = "another transform" if recipe.transform != "none" else "--transform fourth-root,log10"
+    if detector.calibration is None:
+        said.append(f"{detector.title} has its own cutoff, which is not calibrated for the size of a class.")
+    elif recipe.row_level != LEVEL:
+        said.append(f"The level {recipe.level_text} is approximate: the cutoffs are calibrated at {LEVEL}.")
+    share = (screening.distances > screening.cutoffs).sum() / max(1, screening.scored.sum())
+    if share > _MANY_FLAGGED + 1 - recipe.row_level:
+        remedy = "Try" if recipe.transform == ROBUST else "Leave --transform out, or try"
         said.append(
-            f"{title} puts {share:.0%} of the scored rows beyond its cutoff, so these data are far from "
-            f"elliptical. Try {remedy}, or finer classes."
+            f"{detector.title} puts {share:.0%} of the scored rows beyond its cutoff, so these data are far "
+            f"from elliptical. {remedy} finer classes."
         )
+    return said
+
+
+def _scale_remarks(screening: Screening) -> list[str]:
+    said = []
+    if screening.recipe.transform == ROBUST and screening.powers:
+        [(common, _)] = Counter(screening.powers.values()).most_common(1)
+        others = "".join(f", {name} {power:g}" for name, power in screening.powers.items() if power != common)
+        said.append(
+            f"Amounts are taken to the power {common:g}{' (the logarithm)' * (common == 0)}{others}. "
+            f"--transform {NONE} keeps them as they are."
+        )
+    if screening.signed:
+        said.append(f"Taken as items that can be negative: {', '.join(screening.signed)}.")
     return said
 
 
 def _column_remarks(survey: Survey, screening: Screening) -> list[str]:
     said = []
-    for column, name in enumerate(survey.names):
-        found = [fit.set_aside[column] for fit in screening.fits if column in fit.set_aside]
-        if any(column in fit.determined for fit in screening.fits):
-            said.append(f"{name} follows from other items, so its rule checks it and distances leave it out.")
-        for reason, count in Counter(aside.reason for aside in found).most_common(3):
-            alike = [aside for aside in found if aside.reason == reason]
-            usual, values = sum(a.usual_rows for a in alike), sum(a.counted_rows for a in alike)
-            where = f" in {count:,} of {len(screening.fits):,} classes" * (len(screening.fits) > 1)
-            share = f" ({usual:,} of {values:,}, {usual / values:.0%})" if usual else ""
-            said.append(f"{name} is left out of the distances{where} and examined alone: {reason}{share}.")
-        zeros = (survey.values[:, column] == 0).mean()
-        if not found and zeros > _MANY_ZEROS and not screening.recipe.zeros_missing:
-            said.append(
-                f"{name} is zero in {zeros:.0%} of the rows, which distorts the fit: see --zeros-missing."
-            )
-    if any(aside.is_zero for fit in screening.fits for aside in fit.set_aside.values()):
-        said.append("To fit mostly zero columns with the others, use --zeros-missing --method bacon.")
+    if screening.apart:
+        said.append(f"Left out of the distances, and examined cell by cell: {', '.join(screening.apart)}.")
+    shares = screening.usual.mean(axis=0)
+    if listed := [f"{name} ({share:.0%})" for name, share in zip(survey.names, shares, strict=True) if share]:
+        said.append(
+            "Common zeros, and a value that over half of the rows share, count as usual, and the item's other "
+            f"values are examined: {', '.join(listed)}."
+        )
+    if names := ", ".join(compress(survey.names, screening.unexamined.sum(axis=0))):
+        said.append(
+            f"Not examined, with under {LEAST_VALUES} values to compare: {names}. "
+            "A row with such a value is flagged or left open. Leave the item out with --columns, or add rows."
+        )
     return said
 
 
-def _failure_remarks(survey: Survey, screening: Screening) -> list[str]:
-    failed = [
-        (name, fit) for name, fit in zip(survey.class_names, screening.fits, strict=True) if fit.failure
-    ]
-    said = [f"Not scored: {f'class {name}: ' if name else ''}{fit.failure}." for name, fit in failed[:3]]
-    if len(failed) > 3:
-        said.append(f"Not scored either: {len(failed) - 3:,} more of the {len(screening.fits):,} classes.")
-    if any(fit.failure.startswith("too few") for _, fit in failed):
-        gaps = np.isnan(screening.transformed).any() and not screening.recipe.detector.takes_gaps
-        said.append(
-            "Merge small classes, or use fewer columns." + " --method bacon uses rows with gaps." * int(gaps)
+def _class_remarks(survey: Survey, screening: Screening) -> list[str]:
+    failed = [(name, why) for name, why in zip(survey.class_names, screening.failures, strict=True) if why]
+    if failed and len(survey.class_names) == 1:
+        fallback = " A fit that sets extreme cells aside scores the rows instead." * bool(
+            screening.scored.any()
         )
-    if any(fit.failure.startswith("failed") for _, fit in failed):
-        said.append("After a failed fit, try a transform, a higher --level, other columns or another method.")
+        return [f"{screening.recipe.detector.title} has no fit: {failed[0][1]}.{fallback}"]
+    said = []
+    if failed:
+        reasons = "; ".join(f"{name}: {why}" for name, why in failed[:_NAMED_CLASSES])
+        said.append(
+            f"Scored against the whole file: {len(failed):,} of the {len(survey.class_names):,} classes "
+            f"({reasons}{'; …' * (len(failed) > _NAMED_CLASSES)})."
+        )
+    if rows := int((survey.classes < 0).sum()):
+        said.append(f"Scored against the whole file: {counted(rows, 'row')} without a class.")
     return said

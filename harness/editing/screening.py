@@ -1,89 +1,173 @@
-"""One recipe applied to every class of a survey."""
+"""One recipe applied to a survey: the rules, a fit to each class, and the whole file as a net beneath."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-from scipy.special import stdtrit
+from numpy.typing import NDArray
 
-import native
-from harness.editing.classes import ClassFit, fit_class
+from harness._support.wording import counted
+from harness.editing.classes import Plan, fit_classes, plan_classes
 from harness.editing.recipe import Recipe
-from harness.editing.survey import Survey
-from native.methods.transforms import transform
-from native.numerics.arrays import Booleans, Floats
+from harness.editing.scales import put_on_scale
+from harness.editing.survey import Survey, survey_of
+from harness.editing.whole_file import WholeFile
+from harness.errors import UsageError
+from native.numerics.arrays import Booleans, Floats, Integers
 
-_LEAST_DEPARTURES = 10
-_DEPARTURE_LEVEL = 0.999
+MOST_WORK = 2e12  # of one recipe on all classes, in the units of `Detector.work`
+QUICK_WORK = 1e11  # past which a method that was not asked for gives way
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Screening:
+    """Arrays are (n,) or (n, p), in the survey's order."""
+
     recipe: Recipe
-    transformed: Floats  # (n, p), NaN where missing or outside the transform's domain
-    outside: Booleans  # (n, p), values that the transform does not take
-    fits: list[ClassFit]  # one per class
-    distances: Floats  # (n,), squared; NaN where the row was not scored
-    cutoffs: Floats  # (n,)
-    extreme: Booleans  # (n, p), remote values in columns that were set aside
-    unexamined: Booleans  # (n, p), unusual values in such columns that nothing could be compared with
-    flagged: Booleans  # (n,), by distance, by a broken rule or by an extreme value
+    transformed: Floats  # NaN where a cell is missing, usual or stray
+    expected: Floats  # on the same scale, from the row's other sound cells
+    powers: dict[str, float]  # of the items for which one was estimated
+    signed: list[str]  # the items that can be negative
+    apart: list[str]  # those left out of every distance, and examined cell by cell
+    usual: Booleans  # cells with a common zero, or with the value of over half of the rows
+    strays: Booleans  # negatives among amounts
+    extreme: Floats  # over 1 for a cell beyond the fence, negative if it is too low; else 0
+    unexamined: Booleans  # values with too few others in their column
+    breaks: Booleans  # (n, rules and limits), also where only a negative amount could fill a row's gaps
+    distances: Floats  # squared, on the observed cells; NaN for a row without any
+    cutoffs: Floats
+    drivers: Integers  # ±k for the k-th item that drives a distance beyond its cutoff
+    borrowed: Booleans  # rows scored against the whole file
+    fitted: Booleans  # (classes, p), the columns of each class's own fit
+    failures: list[str]  # for each class, why it has no fit of its own
 
     @property
     def scored(self) -> Booleans:
         return ~np.isnan(self.distances)
 
+    @cached_property
+    def scores(self) -> Floats:
+        """Over 1 for exactly the flagged rows, and NaN where nothing can be said."""
+        ratios = np.fmax(self.distances / self.cutoffs, np.abs(self.extreme).max(axis=1))
+        ratios[self.breaks.any(axis=1) | self.strays.any(axis=1)] = np.inf
+        return np.where((ratios > 1) | (self.scored & ~self.unexamined.any(axis=1)), ratios, np.nan)
+
+    @property
+    def flagged(self) -> Booleans:
+        return self.scores > 1
+
     @property
     def judged(self) -> Booleans:
-        return self.scored | self.flagged
+        return ~np.isnan(self.scores)
 
 
 def screen(survey: Survey, recipe: Recipe, after_class: Callable[[], None] = lambda: None) -> Screening:
-    raw = np.where(survey.values == 0, np.nan, survey.values) if recipe.zeros_missing else survey.values
-    transformed = transform(raw, recipe.transform)
-    outside = np.isnan(transformed) & ~np.isnan(raw)
-    # Scoring the rest of such a row would pass over the very value that is suspect.
-    inside = np.asarray(~outside.any(axis=1))
-    distances, cutoffs = np.full((2, len(survey)), np.nan)
-    flagged = np.asarray((np.abs(survey.rule_gaps) > 0).any(axis=1))
-    departures = np.zeros(raw.shape)
-    fits = []
-    for members in survey.members:
-        rows = members[inside[members]]
-        fits.append(fit := fit_class(survey, rows, raw[rows], transformed[rows], recipe))
-        for column, aside in fit.set_aside.items():
-            departures[rows, column] = np.abs(np.nan_to_num(aside.departures))
-        if fit.detection is not None:
-            distances[fit.rows], cutoffs[fit.rows] = fit.detection.squared_distances, fit.detection.cutoff
-            flagged[fit.rows] |= fit.detection.outliers
-        after_class()
-    extreme, unexamined = _examine_alone(departures)
+    rows, columns, groups, bounds = _arranged(survey, recipe)
+    names = [survey.names[column] for column in columns]
+    raw = survey.values[rows][:, columns]
+    if recipe.zeros_missing:
+        raw[raw == 0] = np.nan
+    scaled = put_on_scale(raw, bounds, recipe.transform)
+    values, gaps = scaled.values, np.isnan(scaled.values)
+    whole = WholeFile(scaled, bounds, classless=int((survey.classes < 0).sum()))
+
+    examined = np.isin(np.arange(len(names)), whole.columns)
+    apart = np.isin(columns, survey.redundant(first=columns[scaled.apart]))
+    apart[scaled.apart] = True
+    items = examined & ~apart
+    plan = plan_classes(values, bounds, items)
+    plan.columns[groups < 0] = False
+    recipe = _affordable(recipe, plan)
+    completing = not recipe.detector.takes_gaps and gaps[:, plan.columns.any(axis=0)].any()
+    fits = fit_classes(
+        values,
+        plan,
+        recipe,
+        names=names,
+        weights=None if survey.weights is None else survey.weights[rows],
+        completed=whole.completed() if completing else None,
+        after_class=after_class,
+    )
+    left = np.isnan(fits.distances) & ((~gaps & examined) | scaled.usual).any(axis=1)
+    if left.any():
+        fits.distances[left], fits.cutoffs[left], fits.drivers[left] = whole.scores(
+            left, items, recipe.row_level
+        )
+    fence = whole.fence(recipe.row_level)
+
+    row_places, column_places, class_places = (
+        _inverse(rows),
+        _inverse(columns),
+        np.argsort(groups)[-len(survey.class_names) :],
+    )
+
+    def cells[T: np.generic](arranged: NDArray[T]) -> NDArray[T]:
+        return arranged.take(row_places, axis=0).take(column_places, axis=1)
+
     return Screening(
         recipe=recipe,
-        transformed=transformed,
-        outside=outside,
-        fits=fits,
-        distances=distances,
-        cutoffs=cutoffs,
-        extreme=extreme,
-        unexamined=unexamined,
-        flagged=flagged | extreme.any(axis=1),
+        transformed=cells(values),
+        expected=cells(fence.expected),
+        powers={names[column]: power for column, power in scaled.powers.items()},
+        signed=[names[column] for column in scaled.signed],
+        apart=[names[column] for column in np.flatnonzero(apart & examined)],
+        usual=cells(scaled.usual),
+        strays=cells(scaled.strays),
+        extreme=cells(fence.excess),
+        unexamined=cells(~gaps & ~examined),
+        breaks=_breaks(survey, columns[[j for j, one in scaled.amounts.items() if not one.is_departure]]),
+        distances=fits.distances[row_places],
+        cutoffs=fits.cutoffs[row_places],
+        drivers=cells(fits.drivers),
+        borrowed=(left & (~gaps & items).any(axis=1))[row_places],
+        fitted=plan.columns[class_places][:, column_places],
+        failures=[fits.failures[place] for place in class_places.tolist()],
     )
 
 
-def _examine_alone(departures: Floats) -> tuple[Booleans, Booleans]:
-    """Keeps a gross error from hiding in a column that was set aside.
+def score_array(values: Floats, recipe: Recipe, weights: Floats | None = None) -> Floats:
+    """What `detect` makes of each row of `values` (n, p): see `Screening.scores`."""
+    return screen(survey_of(values, weights), recipe).scores
 
-    The sizes of a column's departures from its usual value are compared with each other, over all
-    classes and on a log scale, by median and MAD.
+
+def _arranged(survey: Survey, recipe: Recipe) -> tuple[Integers, Integers, Integers, Integers]:
+    """Rows, columns and classes in an order that the file's own does not affect, and the classes' bounds.
+
+    Rows without a class come first, as class -1. Unscaled, a detector gets the file's order, as in R.
     """
-    extreme, unexamined = np.zeros((2, *departures.shape), dtype=np.bool_)
-    for column in np.flatnonzero(departures.any(axis=0)):
-        rows = np.flatnonzero(departures[:, column])
-        logs = np.log(departures[rows, column])
-        scale = native.mad(logs) if len(rows) >= _LEAST_DEPARTURES else 0.0
-        if scale > 0:
-            extreme[rows, column] = logs > np.median(logs) + scale * stdtrit(len(rows) - 1, _DEPARTURE_LEVEL)
-        else:
-            unexamined[rows, column] = True
-    return extreme, unexamined
+    (n, p), groups = survey.values.shape, np.append(-1, np.argsort(survey.class_names))
+    rows, columns = (
+        (np.arange(n), np.arange(p)) if recipe.unscaled else (survey.row_order, survey.column_order)
+    )
+    ranks = np.append(_inverse(groups[1:]) + 1, 0)[survey.classes]
+    sizes = np.bincount(ranks, minlength=len(groups))
+    first = 0 if sizes[0] else 1
+    rows = rows[np.argsort(ranks[rows].astype(np.min_scalar_type(len(groups))), kind="stable")]
+    return rows, columns, groups[first:], np.append(0, np.cumsum(sizes[first:]))
+
+
+def _breaks(survey: Survey, amounts: Integers) -> Booleans:
+    breaks = np.abs(survey.rule_gaps) > 0
+    for number, rule in enumerate((*survey.rules, *survey.limits)):
+        breaks[:, number] |= rule.out_of_reach(survey.values, np.isin(np.arange(len(survey.names)), amounts))
+    return breaks
+
+
+def _inverse(order: Integers) -> Integers:
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return places
+
+
+def _affordable(recipe: Recipe, plan: Plan) -> Recipe:
+    if recipe.substitute is not None and plan.work(recipe.detector) > QUICK_WORK:
+        recipe = replace(recipe, detector=recipe.substitute)
+    work = plan.work(recipe.detector)
+    if work > MOST_WORK:
+        raise UsageError(
+            f"{counted(int(plan.columns.sum(axis=1).max()), 'column')} in {counted(len(plan.usable), 'row')} are "
+            f"{work / MOST_WORK:,.2g} times the limit of work for {recipe.detector.title}.",
+            "Choose fewer with --columns, or leave --method out.",
+        )
+    return recipe

@@ -8,10 +8,9 @@ from harness.editing import grids
 from harness.editing.detect import Detected
 from harness.editing.notes import headline, remarks, row_notes, rule_remarks
 from harness.editing.records import ClassSize, DetectionSummary, Listed, Matrix, Review, Run, Settings, Total
+from harness.editing.scales import box_cox_power
 from harness.editing.screening import Screening
 from harness.editing.survey import Survey, record_labels
-from native.methods.transforms import box_cox
-from native.numerics.arrays import Floats
 
 REVIEWED_ROWS = 200
 PLOTTED_ITEMS = 8
@@ -40,11 +39,6 @@ def detection_summary(detected: Detected, show_values: bool) -> DetectionSummary
     )
 
 
-def box_cox_power(column: Floats) -> float | None:
-    positive = column[column > 0]
-    return box_cox(positive).power if len(np.unique(positive)) > 1 else None
-
-
 def _run(survey: Survey, screening: Screening) -> Run:
     recipe = screening.recipe
     return Run(
@@ -59,7 +53,7 @@ def _run(survey: Survey, screening: Screening) -> Run:
         by_distance=int((screening.distances > screening.cutoffs).sum()),
         not_scored=int((~screening.judged).sum()),
         class_flagged=[int(screening.flagged[members].sum()) for members in survey.members],
-        class_failures=[fit.failure for fit in screening.fits],
+        class_failures=screening.failures,
         distances=grids.distance_grid(screening),
     )
 
@@ -72,7 +66,7 @@ def _review(detected: Detected, show_values: bool) -> Review:
     ratios = np.array([s.distances[rows] / s.cutoffs[rows] for s in screenings])
     telling = flags[:, rows].argmax(axis=0)  # the first run that flags each row
     ratio, votes = ratios[telling, np.arange(len(rows))], flags[:, rows].sum(axis=0)
-    breaks = (np.abs(survey.rule_gaps[rows]) > 0).any(axis=1)
+    breaks = screenings[0].breaks[rows].any(axis=1)
     ranked = np.lexsort((-np.nan_to_num(ratio), -votes, ~breaks))[:REVIEWED_ROWS]
     runs = telling[ranked].tolist()
     notes = {run: row_notes(survey, screenings[run], amounts=show_values) for run in set(runs)}

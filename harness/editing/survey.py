@@ -16,6 +16,7 @@ from native.methods.relations import (
     Relation,
     find_relations,
     independent,
+    redundant_columns,
     thinned,
     typical_deviations,
     with_tolerance,
@@ -85,12 +86,29 @@ class Survey:
             .T
         )
 
+    def redundant(self, first: Integers) -> list[int]:
+        """For each rule and habit, a column that the others determine: one of `first`, or the largest term."""
+        if not self.rules and not self.habits:
+            return []
+        # Of equally large terms, the last by name.
+        spreads = typical_deviations(self.values[thinned(self.row_order)]) * (
+            1 + 1e-9 * np.argsort(self.column_order)
+        )
+        spreads[first] *= 1000
+        return list(redundant_columns([*self.rules, *self.habits], spreads))
+
     def part(self, rows: Integers) -> Self:
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, values=self.values[rows], classes=self.classes[rows], weights=weights)
 
-    def as_one_class(self) -> Self:
-        return replace(self, classes=np.zeros(len(self), dtype=np.int64), class_names=[""])
+
+def survey_of(values: Floats, weights: Floats | None = None) -> Survey:
+    """A bare array (n, p) as one class, with the identities that it holds."""
+    names = [f"x{column + 1}" for column in range(values.shape[1])]
+    one_class = np.zeros(len(values), dtype=np.int64)
+    return _with_rules(
+        Survey(names=names, values=values, classes=one_class, class_names=[""], weights=weights), []
+    )
 
 
 def read_survey(table: Table, request: SurveyRequest, further_items: Sequence[str] = ()) -> Survey:

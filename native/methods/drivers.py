@@ -1,66 +1,58 @@
-"""Which items make a row's Mahalanobis distance large."""
+"""Each row's Mahalanobis distance on its observed items, and the items that make it large."""
 
 import numpy as np
 
 from native.compiler.jit import kernel
 from native.numerics.arrays import Floats, Integers
+from native.numerics.mahalanobis import whiten_if_regular
+from native.numerics.sweep import fill_pulls, start_row, strongest_cell, take_away
 
 
-def driving_items(rows: Floats, location: Floats, scatter: Floats, cutoff: float) -> Integers:
-    """For each of `rows` (m, p), the items without which it would lie within the cutoff.
+def score_rows(
+    rows: Floats, location: Floats, scatter: Floats, cutoffs: Floats
+) -> tuple[Floats, Floats, Integers] | None:
+    """The squared distances (n,) of `rows` (n, p), their cutoffs, and their driving items (n, p).
 
-    Items are taken away one by one, each time the one that shortens the distance most. An entry of
-    the result (m, p) is 0 for an item that stays and ±k for the k-th taken, positive if it is higher
-    than the items that stay predict. Missing cells play no part.
+    `cutoffs` (p + 1,) holds the cutoff for each number of observed items. From a row beyond its own, items
+    are taken away one by one, each time the one that shortens the distance most, until the rest lies within.
+    The k-th taken is marked ±k, positive if it is higher than the items that stay predict.
+    None is returned if `scatter` is singular.
     """
-    spreads = np.sqrt(scatter.diagonal())
-    correlation = scatter / spreads / spreads[:, None]
+    distances, limits = np.empty(len(rows)), np.empty(len(rows))
     ranks = np.zeros(rows.shape, dtype=np.int64)
-    standardised = np.ascontiguousarray((rows - location) / spreads)
-    precision = np.asarray(np.linalg.inv(correlation), dtype=np.float64)
-    _fill_ranks(standardised, correlation, precision, cutoff, ranks)
-    return ranks
+    centred = np.subtract(rows, location, order="C")
+    regular = _fill_scores(centred, np.array(scatter, order="C"), np.array(cutoffs), distances, limits, ranks)
+    return (distances, limits, ranks) if regular else None
 
 
 @kernel
-def _fill_ranks(rows: Floats, correlation: Floats, precision: Floats, cutoff: float, ranks: Integers) -> None:
-    p = len(precision)
-    pull = np.empty(p)
-    for i in range(len(rows)):
-        row, inverse, observed = rows[i].copy(), precision.copy(), p
-        for j in range(p):
-            if np.isnan(row[j]):
-                _take_away(j, row, inverse)
-                observed -= 1
-        for rank in range(1, observed + 2):
-            distance, most, strongest = 0.0, -1.0, 0
-            for j in range(p):
-                pull[j] = 0.0
-                for k in range(p):
-                    pull[j] += inverse[j, k] * row[k]
-                distance += pull[j] * row[j]
-                if inverse[j, j] > 0 and pull[j] ** 2 / inverse[j, j] > most:
-                    most, strongest = pull[j] ** 2 / inverse[j, j], j
-            if most < 0 or (rank > 1 and distance * p <= cutoff * observed):
+def _fill_scores(
+    centred: Floats, scatter: Floats, cutoffs: Floats, distances: Floats, limits: Floats, ranks: Integers
+) -> bool:
+    p = len(scatter)
+    swept, precision = np.empty((p, p)), np.zeros((p, p))
+    if not whiten_if_regular(scatter, swept):
+        return False
+    for m in range(p):
+        for j in range(m + 1):
+            for k in range(m + 1):
+                precision[j, k] += swept[m, j] * swept[m, k]
+    row, pulls, taken = np.empty(p), np.empty(p), np.empty(p, dtype=np.bool_)
+    for i in range(len(centred)):
+        gaps = start_row(centred[i], precision, row, taken, swept)
+        distance = fill_pulls(swept if gaps else precision, row, pulls)
+        distances[i], limits[i] = distance, cutoffs[p - gaps]
+        gone = gaps
+        while gone < p and distance > cutoffs[p - gone]:
+            cell, _ = strongest_cell(swept if gone else precision, pulls, taken)
+            if cell < 0:
                 break
-            ranks[i, strongest] = rank
-            _take_away(strongest, row, inverse)
-        for j in range(p):
-            predicted = 0.0
-            for k in range(p):
-                predicted += correlation[j, k] * pull[k]
-            if rows[i, j] < predicted:
-                ranks[i, j] = -ranks[i, j]
-
-
-@kernel
-def _take_away(item: int, row: Floats, inverse: Floats) -> None:
-    """Turn `inverse` into the inverse scatter of the other items."""
-    for j in range(len(row)):
-        if j != item:
-            factor = inverse[j, item] / inverse[item, item]
-            for k in range(len(row)):
-                inverse[j, k] -= factor * inverse[item, k]
-    for j in range(len(row)):
-        inverse[item, j] = inverse[j, item] = 0.0
-    row[item] = 0.0
+            take_away(cell, gone, precision, row, taken, swept)
+            gone += 1
+            ranks[i, cell] = gone - gaps
+            distance = fill_pulls(swept, row, pulls)
+        if gone > gaps:
+            for j in range(p):
+                if centred[i, j] < -pulls[j]:
+                    ranks[i, j] = -ranks[i, j]
+    return True

@@ -54,6 +54,16 @@ class Relation:
     def broken(self, values: Floats) -> Booleans:
         return np.abs(self.gaps(values)) > 0
 
+    def out_of_reach(self, values: Floats, amounts: Booleans) -> Booleans:
+        """The rows with gaps that could obey only if one of the `amounts` (p,) were negative."""
+        rows = np.flatnonzero(np.isnan(values[:, self.columns]).any(axis=1))
+        missing, gaps = np.isnan(values[rows]), self.gaps(np.nan_to_num(values[rows]))
+        free = (self.coefficients != 0) & ~amounts
+        can_rise, can_fall = (missing @ ((sign * self.coefficients > 0) | free) for sign in (1, -1))
+        found = np.zeros(len(values), dtype=np.bool_)
+        found[rows] = ((gaps > BARE_MISS) & ~can_fall) | ((gaps < 0) & ~can_rise)
+        return found
+
 
 def with_tolerance(relation: Relation, values: Floats) -> Relation:
     """Allow for terms that were rounded one by one, if over a tenth of the rows need that."""

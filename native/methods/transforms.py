@@ -92,17 +92,3 @@ def transform(X: ArrayLike, name: str) -> Floats:
             "For a single variable use x.reshape(-1, 1).",
         )
     return function(np.where(values >= least, values, np.nan))
-
-
-def are_skewed_amounts(values: Floats) -> bool:
-    """Whether no value of (n, p) is negative, and at least half of the columns lean far to the right.
-
-    Such a column's positive values have an upper quartile of over twice the lower one, and over 1.4
-    times as far from the median. Quartiles keep outliers from passing for skewness.
-    """
-    leaning = 0
-    for column in values.T:
-        if len(positive := np.sort(column[column > 0])):
-            lower, median, upper = positive[np.arange(1, 4) * len(positive) // 4]
-            leaning += bool(upper > 2 * lower and upper - median > 1.4 * (median - lower))
-    return 2 * leaning >= values.shape[1] and not (values < 0).any()

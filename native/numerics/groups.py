@@ -4,34 +4,40 @@ import numpy as np
 
 from native.compiler.jit import kernel
 from native.numerics.arrays import Floats, Integers
+from native.numerics.selection import gather, median_of, new_room
 
 
 def group_medians(values: Floats, bounds: Integers) -> tuple[Floats, Integers]:
-    """The medians and the counts (groups, p) of `values` (n, p), NaN aside.
+    """The medians and the counts (groups, p) of the finite cells of `values` (n, p).
 
     Group g has the rows from bounds[g] up to bounds[g + 1]. An empty column has the median NaN.
     """
-    shape = len(bounds) - 1, values.shape[1]
-    medians, counts = np.empty(shape), np.empty(shape, dtype=np.int64)
-    _fill_medians(np.ascontiguousarray(values), np.ascontiguousarray(bounds), medians, counts)
+    medians, _, counts = _describe(values, bounds, deviations=False)
     return medians, counts
 
 
 def group_deviations(values: Floats, bounds: Integers) -> tuple[Floats, Floats, Integers]:
-    """The medians, the median distances from them, and the counts, for groups that cover all rows."""
-    medians, counts = group_medians(values, bounds)
-    distances = np.abs(values - np.repeat(medians, np.diff(bounds), axis=0))
-    return medians, group_medians(distances, bounds)[0], counts
+    """The medians, the median distances from them, and the counts."""
+    return _describe(values, bounds, deviations=True)
+
+
+def _describe(values: Floats, bounds: Integers, *, deviations: bool) -> tuple[Floats, Floats, Integers]:
+    shape = len(bounds) - 1, values.shape[1]
+    medians, spreads, counts = np.full(shape, np.nan), np.full(shape, np.nan), np.empty(shape, dtype=np.int64)
+    _fill(np.array(values.T, order="C"), np.array(bounds), deviations, medians, spreads, counts)
+    return medians, spreads, counts
 
 
 @kernel
-def _fill_medians(values: Floats, bounds: Integers, medians: Floats, counts: Integers) -> None:
-    present = np.empty(len(values))
-    for group in range(len(bounds) - 1):
-        for j in range(values.shape[1]):
-            count = 0
-            for i in range(bounds[group], bounds[group + 1]):
-                present[count] = values[i, j]
-                count += not np.isnan(values[i, j])
+def _fill(
+    columns: Floats, bounds: Integers, deviations: bool, medians: Floats, spreads: Floats, counts: Integers
+) -> None:
+    room, zeros = new_room(columns.shape[1]), np.zeros(columns.shape[1])
+    for j in range(len(columns)):
+        for group in range(len(bounds) - 1):
+            count = gather(room, columns[j, bounds[group] : bounds[group + 1]], 0.0, zeros)
             counts[group, j] = count
-            medians[group, j] = np.median(present[:count]) if count else np.nan
+            if count:
+                medians[group, j] = median_of(room, count, np.nan)
+            if count and deviations:
+                spreads[group, j] = median_of(room, count, medians[group, j])

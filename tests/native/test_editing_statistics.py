@@ -8,10 +8,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import native
-from native.methods.drivers import driving_items
+from native.methods.drivers import score_rows
 from native.methods.hotdeck import deduce, nearest_donors, prorate
 from native.methods.relations import Relation, find_relations
-from native.methods.transforms import TRANSFORMS, are_skewed_amounts, box_cox, transform
+from native.methods.transforms import TRANSFORMS, box_cox, transform
 
 NAN = np.nan
 
@@ -39,13 +39,6 @@ def test_a_transform_keeps_order_and_blanks_what_it_cannot_take(name):
     outside = {"none": 0, "log10": 2, "box-cox": 2}.get(name, 1)
     assert np.isnan(result[:outside]).all()
     assert (np.diff(result[outside:]) > 0).all()
-
-
-def test_outliers_do_not_pass_for_skewness(random):
-    x = random.normal(100, 10, (300, 4))
-    x[:60] *= 1000
-    assert not are_skewed_amounts(x)
-    assert are_skewed_amounts(random.lognormal(0, 1.2, (300, 4)))
 
 
 def with_total(random, n=300):
@@ -93,7 +86,13 @@ def test_ties_and_habits_are_no_identities(random):
 def test_an_item_drives_by_its_relation_to_the_others():
     scatter = np.array([[1, 0.95, 0.95], [0.95, 1, 0.95], [0.95, 0.95, 1]])
     rows = np.array([[2, 0, 2], [0, 0, 9], [30, 0, -20], [NAN, 0, 9]])
-    ranks = driving_items(rows, np.zeros(3), scatter, 16.0)
+    cutoffs = np.array([1.0, 11.0, 14.0, 16.0])
+    distances, limits, ranks = score_rows(rows, np.zeros(3), scatter, cutoffs)
+    seen = [~np.isnan(row) for row in rows]
+    assert_allclose(
+        distances, [x[o] @ np.linalg.solve(scatter[o][:, o], x[o]) for x, o in zip(rows, seen, strict=True)]
+    )
+    assert_array_equal(limits, [16, 16, 16, 14])
     assert_array_equal(ranks, [[0, -1, 0], [0, 0, 1], [1, 0, -2], [0, 0, 1]])
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from harness.editing.screening import Screening, screen
+from harness.editing.screening import Screening
 from harness.editing.survey import Survey
 from native.methods.hotdeck import deduce, nearest_donors, prorate
 from native.numerics.arrays import Booleans, Floats, Integers
@@ -34,15 +34,12 @@ class Imputation:
 
 
 def clean(survey: Survey, screening: Screening) -> Cleaning:
-    """Where a class could not be fitted, a fit to all classes together keeps gross errors from being copied."""
-    flagged, judged = screening.flagged, screening.judged
-    failed = np.array([bool(fit.failure) for fit in screening.fits])[survey.classes] & ~judged
-    if len(screening.fits) == 1 or not failed.any():
-        return Cleaning(screening=screening, flagged=flagged, judged=judged, pooled=np.zeros_like(judged))
-    together = screen(survey.as_one_class(), screening.recipe)
-    pooled = failed & together.judged
-    flagged = flagged | (pooled & together.flagged)
-    return Cleaning(screening=screening, flagged=flagged, judged=judged | pooled, pooled=pooled)
+    return Cleaning(
+        screening=screening,
+        flagged=screening.flagged,
+        judged=screening.judged,
+        pooled=screening.borrowed & (len(survey.class_names) > 1),
+    )
 
 
 def signed_items(survey: Survey) -> Booleans:

@@ -18,7 +18,7 @@ from harness.editing.imputation.donors import (
 )
 from harness.editing.imputation.evaluation import conclusions, evaluate
 from harness.editing.imputation.summary import ImputationSummary, ItemCounts, findings
-from harness.editing.recipe import read_recipes, suited_to
+from harness.editing.recipe import read_recipes
 from harness.editing.request import ScreenRequest, SurveyRequest
 from harness.editing.survey import Survey, read_survey, record_labels
 from harness.errors import UsageError
@@ -49,7 +49,7 @@ def impute_table(table: Table, roles: SurveyRequest, request: ImputeRequest) -> 
             "impute takes one --method and one --transform.", "--evaluate compares the transforms."
         )
     survey = read_survey(table, roles, [request.match] if request.match else [])
-    [recipe], said = suited_to(survey, request.screen)
+    [recipe], said = read_recipes(request.screen), list[str]()
     match = _matching_item(table, survey, request.match)
     if not request.match:
         said.append(

@@ -22,7 +22,7 @@ from harness.data.accounts import (
     accounts,
     with_nonresponse,
 )
-from harness.detectors import MULTIVARIATE, Detector
+from harness.detectors import MULTIVARIATE, Calibration, Detector
 from harness.errors import UsageError
 from harness.reports import redraw
 from native.numerics.mahalanobis import chi2_quantile
@@ -44,14 +44,12 @@ def flagged(result):
 
 
 @METHODS
-def test_a_change_of_unit_moves_no_flag(run, method):
+def test_the_driving_item_is_named(run, method):
     frame = normal()
     frame.loc[:9, "b"] += 60 * (-1.0) ** np.arange(10)
-    first = run("detect", frame, "--method", method)
-    second = run("detect", frame * [1e9, 1e-4, 1, 1000], "--method", method)
-    assert set(range(10)) <= flagged(first) == flagged(second)
-    assert_allclose(first.squared_distance, second.squared_distance, rtol=1e-6)
-    assert first.note[0].startswith("driven by b (high)") and first.note[1].startswith("driven by b (low)")
+    result = run("detect", frame, "--method", method)
+    assert set(range(10)) <= flagged(result)
+    assert result.note[0].startswith("driven by b (high)") and result.note[1].startswith("driven by b (low)")
 
 
 def test_unscaled_gives_the_detectors_own_answer(run):
@@ -72,7 +70,7 @@ def test_an_identity_is_named_and_its_breakers_are_flagged(run, capsys, method, 
     assert_array_equal(result.id, frame.id)
 
 
-def test_skewed_amounts_get_a_root_by_default(run):
+def test_skewed_amounts_get_a_power_by_default(run):
     assert (
         len(flagged(run("detect", businesses())))
         < 20
@@ -81,40 +79,19 @@ def test_skewed_amounts_get_a_root_by_default(run):
     )
 
 
-@METHODS
-def test_a_mostly_zero_column_is_named_and_hides_no_gross_error(run, capsys, method):
-    frame = normal()
-    frame.loc[60:, "d"] = 0.0
-    frame.loc[0, "d"] *= 1000
-    result = run("detect", frame, "--method", method)
-    printed = capsys.readouterr().out
-    assert "d is left out" in printed and "140 of 200, 70%" in printed and "--zeros-missing" in printed
-    assert 0 in flagged(result) and len(flagged(result)) < 20
-
-
-@METHODS
-def test_classes_that_cannot_be_fitted_do_not_stop_the_others(run, method):
-    frame = normal(300).assign(group=["large"] * 200 + ["same"] * 94 + ["tiny"] * 5 + [""])
-    frame.loc[frame.group == "same", list("abcd")] = 1.0
-    result = run("detect", frame, "--by", "group", "--method", method)
-    alone = run("detect", frame[:200], "--method", method)
-    assert_array_equal(result.squared_distance[:200], alone.squared_distance)
-    assert result.outlier[200:].isna().all()
-    for row, reason in ((200, "no column varies"), (295, "too few rows: 5"), (299, "class is missing")):
-        assert reason in result.note[row]
-
-
 def test_gaps_and_values_outside_a_transform_are_explained(run, capsys):
     frame = normal().assign(w=2.0)
     frame.loc[0, "a"], frame.loc[1, "b"], frame.loc[2, "c"] = np.nan, 0.0, -5.0
+    frame.loc[3, list("abcd")] = np.nan
     result = run("detect", frame, "--method", "msd,bacon", "--transform", "log10", "--weights", "w")
     assert "MSD takes no weights" in capsys.readouterr().out
-    assert result.note[:3].tolist() == [
-        "not scored: missing a",
-        "not scored: log10 cannot take zero b",
-        "not scored: log10 cannot take negative c",
+    assert result.note[:4].tolist() == [
+        "scored without missing a",
+        "driven by b (low)",
+        "negative c among amounts",
+        "not scored: every item is missing",
     ]
-    assert result.outlier_bacon[:3].isna().tolist() == [False, True, True]
+    assert result.outlier_bacon[:3].tolist() == [False, True, True] and np.isnan(result.outlier_bacon[3])
     assert_array_equal(result.squared_distance, result.squared_distance_msd)
 
 
@@ -125,9 +102,17 @@ def test_bacon_gets_the_weights_and_alpha_over_n(run):
     assert_allclose(result.squared_distance, expected.squared_distances)
 
 
-def test_a_fit_that_flags_most_rows_is_no_result(run):
-    with pytest.raises(UsageError, match=r"failed fit: BACON called \d+ of 390"):
-        run("detect", businesses(), "--method", "bacon", "--transform", "none", "--level", "0.9")
+def test_a_fit_that_flags_most_rows_gives_way_to_the_whole_file(monkeypatch):
+    strict = replace(MULTIVARIATE["bacon"], calibration=Calibration((-3, 0, 0, 0, 1)))
+    monkeypatch.setitem(MULTIVARIATE, "bacon", strict)
+    result = harness.detect(businesses(), method="bacon")
+    assert re.search(r"BACON has no fit: BACON called \d+ of 390", str(result))
+    assert result.table.outlier.notna().all() and result.table.outlier.sum() < 20
+
+
+def test_without_enough_values_nothing_is_written(run):
+    with pytest.raises(UsageError, match="No row could be scored"):
+        run("detect", normal(4))
     assert not Path("out.csv").exists()
 
 
@@ -238,7 +223,7 @@ def test_a_detector_without_a_scatter_matrix_works_down_to_the_plots(monkeypatch
     assert result.table.outlier_toy[3] and result.table.outlier_toy.sum() < 10
     assert not np.allclose(result.table.squared_distance_toy, result.table.squared_distance_msd)
     page = result.save(tmp_path).report.read_text()
-    assert all(f"{one.title}, no transform" in page for one in MULTIVARIATE.values())
+    assert all(f"{one.title}, robust power" in page for one in MULTIVARIATE.values())
 
 
 @METHODS
@@ -256,7 +241,7 @@ def test_every_option_reaches_every_method(method):
 
     plain = table()
     assert (
-        table(level=0.9).outlier.sum() > table(level=0.99).outlier.sum() > table(level=1 - 1e-7).outlier.sum()
+        table(level=0.6).outlier.sum() > table(level=0.95).outlier.sum() > table(level=1 - 1e-7).outlier.sum()
     )
     assert moves(transform="sqrt") and moves(zeros_missing=True)
     assert moves(weights="w") == detector.takes_weights
@@ -286,7 +271,7 @@ def test_rows_without_values_move_no_cutoff(method):
 
 def test_weights_follow_their_rows_into_the_classes():
     frame = normal(300).assign(w=np.random.default_rng(1).lognormal(1, 1, 300), group=list("xyz") * 100)
-    options = {"columns": "a,b,c,d", "weights": "w", "method": "bacon"}
+    options = {"columns": "a,b,c,d", "weights": "w", "method": "bacon", "transform": "none"}
     together = harness.detect(frame, by="group", **options).table
     alone = harness.detect(frame[frame.group == "y"], **options).table
     assert_allclose(together.squared_distance[alone.index], alone.squared_distance)

@@ -80,7 +80,7 @@ def test_cells_that_cannot_be_imputed_stay_empty_with_the_reason(run):
         assert reason in result.note[row] and np.isnan(result.wage[row])
     assert (result.wage[5], result.wage_donor[5]) == (3, "deduced")
     assert result["non-wage"][[6, 8]].tolist() == pytest.approx([18, 14])
-    assert "nearer donors" in result.note[8] and "could not be screened" in result.note[8]
+    assert "nearer donors" in result.note[8]
 
 
 def test_rules_that_share_a_column_all_hold(run):

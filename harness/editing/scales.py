@@ -1,0 +1,199 @@
+"""Puts each item on a scale on which clean records are roughly normal."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.special import boxcox
+
+from native.methods.power import common_power
+from native.methods.power.common import GRID
+from native.methods.transforms import TRANSFORMS, box_cox
+from native.numerics.arrays import Booleans, Floats, Integers
+from native.numerics.groups import group_medians
+
+ROBUST, NONE = "robust", "none"
+SCALES = (*TRANSFORMS, ROBUST)
+
+_RARE_ZEROS = 0.02  # of an item's values in the file
+_CLASS_ZEROS = 0.25  # of those in a class
+_STRAY_NEGATIVES = 0.05
+_OWN_MEDIAN_ROWS = 10  # in a class whose level is taken out before the power is estimated
+# An item leaves the common power if its own lies so far from it, and is so much more likely.
+_OWN_POWER_GAP, _OWN_POWER_GAIN = 0.3, 6.0
+_HEAVY_TAILS = 1.28, 4.5  # the normal's log ratio of the quartiles of |x|, and three standard errors × √n
+
+type Curve = Callable[[Floats], Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Amount:
+    """An item whose values can be wrong by a factor."""
+
+    sizes: Floats  # (n,), positive; NaN where the cell has none
+    curve: Curve  # from sizes to the scale
+    is_departure: bool = (
+        False  # the sizes are distances from the item's usual value, and only large ones matter
+    )
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Scaled:
+    values: Floats  # (n, p), NaN where a cell is missing, usual or stray
+    usual: Booleans  # (n, p), a common zero, or the value of over half of the rows
+    strays: Booleans  # (n, p), a negative among amounts
+    amounts: dict[int, Amount]
+    powers: dict[int, float]  # of the amounts, where they were estimated
+    signed: list[int]  # the items that can be negative
+    balances: list[int]  # those of them, such as profit, that are taken relative to the record's size
+
+    @property
+    def apart(self) -> list[int]:
+        """Items whose relation to the others is too far from linear for a distance."""
+        return [*self.balances, *(j for j, amount in self.amounts.items() if amount.is_departure)]
+
+
+def put_on_scale(raw: Floats, bounds: Integers, name: str) -> Scaled:
+    """`raw` (n, p) has its classes in consecutive rows, between `bounds`."""
+    usual, strays = np.zeros((2, *raw.shape), dtype=np.bool_)
+    values = raw.copy()
+    amounts: dict[int, Amount] = {}
+    sizes: dict[int, Floats] = {}
+    signed = []
+    for j, column in enumerate(np.ascontiguousarray(raw.T)):
+        tie = _majority(column)
+        if tie is not None and (tie != 0 or name == NONE):
+            usual[:, j] = column == tie
+            departures = np.where(usual[:, j], np.nan, np.abs(column - tie))
+            amounts[j] = Amount(departures, _powered(departures, 0.0), is_departure=True)
+        elif name != NONE:
+            usual[:, j] = _usual_zeros(column, bounds)
+            if _is_signed(column):
+                signed.append(j)
+            else:
+                strays[:, j] = column < 0
+                sizes[j] = np.where(usual[:, j] | strays[:, j], np.nan, column)
+
+    powers = _powers(sizes, bounds, name)
+    for j, own in sizes.items():
+        curve = _powered(own, powers[j]) if j in powers else TRANSFORMS[name][0]
+        if j in powers or TRANSFORMS[name][1] > 0:
+            own[own == 0] = _half_step(own)
+        amounts[j] = Amount(own, curve)
+    for j, amount in amounts.items():
+        values[:, j] = amount.curve(amount.sizes)
+    values[usual] = np.nan
+    balances = []
+    size = _log_size([*sizes.values()]) if signed and sizes else np.full(len(raw), np.nan)
+    for j in signed:
+        if _grows(values[:, j], size):
+            balances.append(j)
+            values[:, j] /= np.exp(np.nan_to_num(size))
+        values[:, j] = _drawn_in(values[:, j])
+    return Scaled(
+        values=values,
+        usual=usual,
+        strays=strays,
+        amounts=amounts,
+        powers=powers,
+        signed=signed,
+        balances=balances,
+    )
+
+
+def _majority(column: Floats) -> float | None:
+    """The value of over half of the rows that have one."""
+    present = column[~np.isnan(column)]
+    if not len(present):
+        return None
+    middle = float(np.partition(present, len(present) // 2)[len(present) // 2])
+    return middle if 2 * np.count_nonzero(present == middle) > max(2, len(present)) else None
+
+
+def _usual_zeros(column: Floats, bounds: Integers) -> Booleans:
+    """Where zeros are common they mean "none", and tell nothing of size. A rare one is a very small amount."""
+    zeros, present = column == 0, ~np.isnan(column)
+    if zeros.sum() > max(1, _RARE_ZEROS * present.sum()) or not zeros.any():
+        return np.asarray(zeros)
+    in_class, of = (np.diff(np.append(0, np.cumsum(cells))[bounds]) for cells in (zeros, present))
+    return np.asarray(zeros & np.repeat(in_class > np.maximum(1, _CLASS_ZEROS * of), np.diff(bounds)))
+
+
+def _is_signed(column: Floats) -> bool:
+    """Slips of sign are few, and as large as the other values. Real losses are many, or small."""
+    negatives, positives = -column[column < 0], column[column > 0]
+    if len(negatives) < 2:
+        return False
+    many = len(negatives) > max(2, _STRAY_NEGATIVES * len(positives)) or not len(positives)
+    return bool(many or np.median(negatives) < np.quantile(positives, 0.2))
+
+
+def _half_step(sizes: Floats) -> float:
+    """What a zero stands for: less than the least difference that the item shows."""
+    if not (sizes == 0).any():
+        return np.nan
+    steps = np.diff(np.unique(sizes[~np.isnan(sizes)]))
+    return float(steps.min() / 2) if len(steps) else np.nan
+
+
+def _powers(sizes: dict[int, Floats], bounds: Integers, name: str) -> dict[int, float]:
+    if name == "box-cox":
+        return {j: box_cox_power(own) or 0.0 for j, own in sizes.items()}
+    if name != ROBUST or not sizes:
+        return {}
+    table = np.column_stack(list(sizes.values()))
+    if len(bounds) > 2:
+        # Classes at different levels would pass for skewness.
+        medians, counts = group_medians(table, bounds)
+        overall = group_medians(table, bounds[[0, -1]])[0]
+        levels = np.where((counts >= _OWN_MEDIAN_ROWS) & (medians > 0), medians, overall)
+        table /= np.repeat(np.where(levels > 0, levels, 1.0), np.diff(bounds), axis=0)
+    fit, grid = common_power(table), np.array(GRID)
+    own = grid[fit.log_likelihoods.argmax(axis=1)]
+    gains = fit.log_likelihoods.max(axis=1) - fit.log_likelihoods[:, GRID.index(fit.power)]
+    apart = (np.abs(own - fit.power) > _OWN_POWER_GAP - 1e-9) & (gains > _OWN_POWER_GAIN)
+    return dict(zip(sizes, np.where(apart, own, fit.power).tolist(), strict=True))
+
+
+def box_cox_power(column: Floats) -> float | None:
+    positive = column[column > 0]
+    return box_cox(positive).power if len(positive) and positive.min() < positive.max() else None
+
+
+def _powered(sizes: Floats, power: float) -> Curve:
+    positive = sizes[sizes > 0]
+    return partial(_box_cox, unit=float(np.median(positive)) if len(positive) else 1.0, power=power)
+
+
+def _box_cox(sizes: Floats, unit: float, power: float) -> Floats:
+    return np.asarray(boxcox(sizes / unit, power), dtype=np.float64)
+
+
+def _log_size(amounts: list[Floats]) -> Floats:
+    """Each record's size: the median of its amounts' logs, each from its item's median. NaN without any."""
+    logs = np.array([_powered(sizes, 0.0)(sizes) for sizes in amounts])
+    return np.asarray(group_medians(logs, np.array([0, len(logs)]))[0][0])
+
+
+def _grows(column: Floats, log_size: Floats) -> bool:
+    """Whether the values of the larger half of the records are further from zero, roughly in proportion."""
+    known = (np.abs(column) > 0) & ~np.isnan(log_size)
+    if known.sum() < _OWN_MEDIAN_ROWS:
+        return False
+    logs, log_size = np.log(np.abs(column[known])), log_size[known]
+    if not (large := log_size > np.median(log_size)).any():
+        return False
+    rise, run = (np.median(x[large]) - np.median(x[~large]) for x in (logs, log_size))
+    return bool(run / 2 < rise < 2.5 * run)
+
+
+def _drawn_in(column: Floats) -> Floats:
+    """Tails much heavier than the normal's are drawn in, as the logarithm draws in an amount's."""
+    magnitudes = np.abs(column[np.abs(column) > 0])
+    if not len(magnitudes):
+        return column
+    low, middle, high = np.quantile(magnitudes, [0.25, 0.5, 0.75])
+    normal, chance = _HEAVY_TAILS
+    heavy = np.log(high / low) > normal + max(0.3, chance / np.sqrt(len(magnitudes)))
+    return np.asarray(np.arcsinh(column / middle)) if heavy else column
