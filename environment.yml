@@ -43,6 +43,8 @@ dependencies:
   - r-outliers
   - r-proc
   - r-mlmetrics
+  - r-dplyr
+  - r-data.table
   - r-hmisc
   - r-mvtnorm
   - r-rcpparmadillo

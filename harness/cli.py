@@ -10,6 +10,7 @@ import typer
 from harness._support.invocation import invoked_with
 from harness._support.progress import shown_by
 from harness.commands.bench import bench
+from harness.commands.capture import capture
 from harness.commands.detect import detect
 from harness.commands.impute import impute
 from harness.commands.progress_bar import ProgressBar
@@ -29,7 +30,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (validate, bench, stress, detect, impute, survey, simulate, tune, report, refs):
+for command in (validate, bench, capture, stress, detect, impute, survey, simulate, tune, report, refs):
     app.command()(command)
 
 

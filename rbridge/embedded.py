@@ -24,8 +24,8 @@ type Role = Literal["adapters", "script"]
 # A script's R reads the user's profile later, where a failure can be laid at its door.
 _OPTIONS = {"adapters": ("--no-init-file", "--no-site-file", "--no-environ"), "script": ("--no-init-file",)}
 _FILES = {
-    "adapters": ("job", "runner"),
-    "script": ("job", "encoding", "syntax", "script/state", "script/statements", "script/effects",
+    "adapters": ("basics", "job", "runner"),
+    "script": ("basics", "job", "encoding", "syntax", "script/state", "script/statements", "script/effects",
                "script/loading", "script/calling"),
 }  # fmt: skip
 _r: Any = None  # the R environment that holds those files' functions

@@ -35,10 +35,6 @@ attempt <- function(job, failure, expr) {
 
 fail_as <- function(status, ...) stop(errorCondition(paste0(...), job_status = status, class = "job_failure"))
 
-message_of <- function(condition) trimws(readable(paste(conditionMessage(condition), collapse = " ")))
-
-readable <- function(texts) iconv(enc2utf8(texts), "UTF-8", "UTF-8", sub = "byte")
-
 collect_garbage <- function() invisible(gc())
 
 # The parent watches the whole process. This makes one huge vector fail at once, before it is filled.

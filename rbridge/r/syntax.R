@@ -1,6 +1,13 @@
 # Reading R code without running it.
 
 ASSIGNMENTS <- c("<-", "=", "<<-")
+# Functions that, to judge by their names, act outside R; and those that change a data.table in place.
+WRITERS <- paste0(
+  "(^|[._])(f?write|save|export|upload|send)($|[._A-Z])|^(ggsave|dump|sink|pdf|png|jpeg|svg|unlink|system2?|shell|render|",
+  "file[._](create|remove|delete|rename|move|copy|append)|dir[._]create|download[.]file|un(zip|tar)|POST|PUT|quit|q)$|",
+  "^(db(Write|Execute|Send|Remove|Append|Create)|sql(Save|Update|Drop)|install[._])"
+)
+BY_REFERENCE <- "^(:=|let|set|set(attr|names|key|keyv|order|orderv|colorder|DT|DF|nafill|levels))$"
 
 # The name of the function that `expr` calls, without its package; "" if it has none.
 head_of <- function(expr) if (is.call(expr)) name_of(expr[[1]]) else ""
@@ -38,25 +45,3 @@ root_of <- function(target) {
 }
 
 is_global_environment <- function(expr) identical(expr, quote(.GlobalEnv)) || identical(expr, quote(globalenv()))
-
-# Puts `replacement` in the place of a package's function, for every caller.
-replace_function <- function(name, replacement, scope = baseenv()) {
-  was_locked <- bindingIsLocked(name, scope)
-  unlockBinding(name, scope)
-  assign(name, replacement, envir = scope)
-  if (was_locked) lockBinding(name, scope)
-}
-
-# The start-up file that Rscript would read here, or "".
-user_profile <- function() {
-  named <- Sys.getenv("R_PROFILE_USER", NA)
-  candidates <- path.expand(if (is.na(named)) c(".Rprofile", "~/.Rprofile") else named)
-  c(normalizePath(candidates[file.exists(candidates) & !dir.exists(candidates)]), "")[1]
-}
-
-# For code that runs so briefly that compiling it would take longer.
-without_jit <- function(expr) {
-  level <- compiler::enableJIT(0)
-  on.exit(compiler::enableJIT(level))
-  expr
-}

@@ -60,13 +60,6 @@ conclude <- function(job) {
   ))
 }
 
-seconds_of <- function(expr) {
-  began <- Sys.time()
-  expr
-  ended <- Sys.time()
-  as.double(ended) - as.double(began)
-}
-
 parse_call <- function(request) {
   parsed <- tryCatch(parse(text = request$text, keep.source = FALSE), error = function(condition) {
     stop("R cannot read the call: ", message_of(condition))
@@ -99,8 +92,6 @@ find_function <- function(call, scope) {
     stop("there is no function '", head_of(call), "'", if (length(defined)) paste0(". The file has: ", toString(defined)))
   }
 }
-
-`%or%` <- function(value, otherwise) if (is.null(value)) otherwise else value
 
 formals_of <- function(target) as.character(if (is.function(target)) names(formals(args(target) %or% function() NULL)))
 
@@ -142,9 +133,4 @@ lacks_argument <- function(call, name, scope) {
   target <- tryCatch(find_function(call, scope), error = function(condition) NULL)
   if (typeof(target) != "closure" || name %in% names(match.call(target, call))) return(FALSE)
   name %in% names(formals(target)) || any(c("UseMethod", "standardGeneric") %in% all.names(body(target)))
-}
-
-loaded_versions <- function() {
-  versions <- vapply(sort(loadedNamespaces()), function(name) unname(getNamespaceVersion(name)), "")
-  versions[versions != as.character(getRversion())]  # R's own packages carry its version
 }

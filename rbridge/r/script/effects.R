@@ -9,12 +9,6 @@ SETTINGS <- c(
 SET_UP <- c(ATTACHING, SETTINGS, "options", "set.seed", "setwd")
 WITH_SET_UP <- c("install.packages", "representation", "signature", "prototype", "stop", "message", "character", "logical", "numeric")
 DISPLAY_OPTIONS <- c("digits", "width", "max.print", "warn", "error", "echo", "repos", "timeout", "dplyr.summarise.inform")
-WRITERS <- paste0(
-  "^(write($|[._A-Z])|fwrite$|save($|[._A-Z])|ggsave$|export$|dump$|sink$|pdf$|png$|jpeg$|svg$|unlink$|system2?$|shell$|",
-  "file[._](create|remove|delete|rename|move|copy|append)$|dir[._]create$|download[.]file$|un(zip|tar)$|render$|",
-  "db(Write|Execute|Send|Remove|Append|Create)|sql(Save|Update|Drop)|install[._]|quit$|q$)"
-)
-BY_REFERENCE <- "^(:=|let|set|set(attr|names|key|keyv|order|orderv|colorder|DT|DF|nafill|levels))$"
 FUNCTION_MAKERS <- "fun$|^(Vectorize|Negate|ecdf|local|get|getFromNamespace|partial|compose|memoise|possibly|safely|if|switch|[^[:alpha:]]+)$"
 
 # Adds to each statement what it assigns, calls and mentions.
@@ -64,7 +58,8 @@ why_main <- function(statement, statements) {
   reached <- reach_of(statement, statements)
   calls <- gather(reached, "calls")
   to_file <- vapply(calls, function(call) head_of(call) %in% c("cat", "dput", "capture.output") && "file" %in% names(call), NA)
-  writers <- c(grep(WRITERS, c(heads_of(calls), gather(reached, "called")), value = TRUE), heads_of(calls[to_file]))
+  called <- setdiff(c(heads_of(calls), gather(reached, "called")), gather(reached[-1], "assigns"))
+  writers <- c(grep(WRITERS, called, value = TRUE), heads_of(calls[to_file]))
   if (length(writers)) paste0("it calls ", writers[1], "(), which acts outside R")
 }
 

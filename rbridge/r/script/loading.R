@@ -37,6 +37,13 @@ open_script <- function(request) {
   script$loaded <- snapshot()
 }
 
+# The start-up file that Rscript would read here, or "".
+user_profile <- function() {
+  named <- Sys.getenv("R_PROFILE_USER", NA)
+  candidates <- path.expand(if (is.na(named)) c(".Rprofile", "~/.Rprofile") else named)
+  c(normalizePath(candidates[file.exists(candidates) & !dir.exists(candidates)]), "")[1]
+}
+
 run_profile <- function() {
   script$profile <- user_profile()
   if (!nzchar(script$profile)) return()

@@ -20,8 +20,6 @@ set_trap <- function(name, number) {
   })
 }
 
-forget <- function(names) rm(list = intersect(names, names(globalenv())), envir = globalenv())
-
 trapped_names <- function() Filter(function(name) bindingIsActive(name, globalenv()), intersect(names(traps), names(globalenv())))
 
 loaded_globals <- function() mget(setdiff(names(globalenv()), trapped_names()), envir = globalenv())

@@ -1,0 +1,126 @@
+"""A capture on disk. Format 1 is two files, which only their owner can read.
+
+capture.json   the format's number, the `Run`, and where each value lies in the other file
+values.bin     values in the format of `rbridge.encoding`, each distinct one once
+"""
+
+import os
+import shutil
+from dataclasses import dataclass, replace
+from hashlib import sha256
+from pathlib import Path
+from typing import IO
+
+import msgspec
+
+from rbridge.capture.records import Key, Run
+from rbridge.encoding import EncodingError, decode
+from rbridge.values import List, Value
+
+FORMAT = 1
+INDEX, VALUES = "capture.json", "values.bin"
+
+
+class CaptureError(Exception):
+    """A capture cannot be made or read. The message says what to do."""
+
+
+@dataclass(frozen=True)
+class _Stored:
+    offset: int
+    size: int
+    sha256: str
+    items: tuple[Key, ...] = ()  # a large list, such as a frame, is stored without its items
+
+
+@dataclass(frozen=True)
+class _Version:
+    format: int
+
+
+@dataclass(frozen=True)
+class _Index(_Version):
+    run: Run
+    values: tuple[_Stored, ...]
+
+
+@dataclass(frozen=True)
+class Capture:
+    folder: Path
+    run: Run
+    _values: tuple[_Stored, ...]
+
+    def value(self, key: Key) -> Value:
+        stored = self._values[key]
+        try:
+            with (self.folder / VALUES).open("rb") as file:
+                file.seek(stored.offset)
+                encoded = file.read(stored.size)
+            if sha256(encoded).hexdigest() != stored.sha256:
+                raise EncodingError("A value is not the one that was saved.")
+            value = decode(encoded)
+        except (OSError, EncodingError) as error:
+            raise CaptureError(f"Cannot read {self.folder / VALUES}. {error} Capture again.") from None
+        if isinstance(value, List) and stored.items:
+            return replace(value, items=tuple(map(self.value, stored.items)))
+        return value
+
+
+def read_capture(folder: Path) -> Capture:
+    try:
+        document = (folder / INDEX).read_bytes()
+        if (version := msgspec.json.decode(document, type=_Version).format) != FORMAT:
+            raise CaptureError(
+                f"The capture in {folder} has format {version}. Upgrade outlierbench to read it."
+            )
+        index = msgspec.json.decode(document, type=_Index)
+    except OSError as error:
+        raise CaptureError(
+            f"Cannot read {folder / INDEX}: {error.strerror}. Name a folder that `outlierbench capture` wrote."
+        ) from None
+    except msgspec.DecodeError as error:
+        raise CaptureError(f"{folder / INDEX} is damaged: {error}. Capture again.") from None
+    return Capture(folder, index.run, index.values)
+
+
+class Draft:
+    """A capture in the making, in a private work folder."""
+
+    def __init__(self, work: Path) -> None:
+        self._work = work
+        self._keys: dict[tuple[str, tuple[Key, ...]], Key] = {}
+        self._places: dict[str, int] = {}
+        self._values: list[_Stored] = []
+        _private(work / VALUES).close()
+
+    def add(self, encoded: bytes, items: tuple[Key, ...]) -> Key:
+        digest = sha256(encoded).hexdigest()
+        if digest not in self._places:
+            with (self._work / VALUES).open("ab") as file:
+                self._places[digest] = file.tell()
+                file.write(encoded)
+        if (digest, items) not in self._keys:
+            self._keys[digest, items] = len(self._values)
+            self._values.append(_Stored(self._places[digest], len(encoded), digest, items))
+        return self._keys[digest, items]
+
+    def publish(self, run: Run, folder: Path) -> Capture:
+        """An earlier capture is replaced only once both new files are beside it."""
+        with _private(self._work / INDEX) as file:
+            file.write(msgspec.json.encode(_Index(FORMAT, run, tuple(self._values))))
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        arrivals = {name: folder / f".{name}.part" for name in (VALUES, INDEX)}
+        try:
+            for name, arrival in arrivals.items():
+                _private(arrival).close()  # or a copy from another disk would be readable until it is whole
+                shutil.move(self._work / name, arrival)
+            for name, arrival in arrivals.items():
+                arrival.replace(folder / name)
+        finally:
+            for arrival in arrivals.values():
+                arrival.unlink(missing_ok=True)
+        return Capture(folder, run, tuple(self._values))
+
+
+def _private(path: Path) -> IO[bytes]:
+    return open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600))

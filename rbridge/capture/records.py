@@ -1,0 +1,85 @@
+"""What a capture holds. A value is given by its key, for `Capture.value`; equal values have one key."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+type Key = int
+
+
+class Ending(StrEnum):
+    RETURNED = "returned"
+    ERROR = "error"
+    LEFT = "left"  # by quit(), or by a jump such as a caller's tryCatch(warning = ); there is no result
+
+
+class Reproduced(StrEnum):
+    """Whether another R, given only what was saved, ended the call in the same way."""
+
+    YES = "yes"
+    NO = "no"  # so a port that differs is not to blame
+    NOT_TRIED = "not tried"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Variable:
+    name: str
+    key: Key | None  # None where it has no value
+    unsaved: str = ""  # why Python cannot be given it: "it was never evaluated", "it is a function", ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Argument(Variable):
+    """An argument that was left out is listed only if its default was evaluated. In `...`, `name` may be ""."""
+
+    expression: str  # as the caller wrote it, or the default. It may quote data
+    is_default: bool = False
+    in_dots: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Call:
+    number: int  # among the saved calls, from 1, in the order in which they began
+    function: str
+    ordinal: int  # among all calls of its function, from 1
+    caller: str | None  # the nearest watched function above it; None at the top level
+    parent: int | None  # that call's number, if it was saved
+    arguments: tuple[Argument, ...]  # in the order of the formals
+    globals: tuple[Variable, ...]  # data that it, or a function below it, may read, as they were on entry
+    random_state: Key | None  # .Random.seed on entry; None if nothing had been drawn or seeded yet
+    drew_random: bool
+    ending: Ending
+    result: Key | None
+    error: str  # R's message, which may quote data
+    seconds: float  # in the script, with the evaluation of its lazy arguments and without the recorder's work
+    reproduced: Reproduced = Reproduced.NOT_TRIED
+    why_not: str = ""  # why it was not reproduced, or not tried
+    seconds_alone: float | None = None  # when run again on the saved arguments
+
+
+@dataclass(frozen=True, kw_only=True)
+class Function:
+    name: str  # "flag", "main/flag" for one defined inside main, or "stats::mad"
+    formals: tuple[str, ...]
+    calls: int  # all that were seen; 0 for a function that was never seen called
+    saved: int
+    unwatched: str = ""  # why its calls could not be seen
+
+    @property
+    def short_name(self) -> str:
+        return self.name if self.name.endswith("%") else self.name.rpartition("/")[2].rpartition(":")[2]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    script: str
+    arguments: tuple[str, ...]
+    folder: str  # where it ran
+    sources: Mapping[str, str]  # digests of the script and what it sourced, by path from the script's folder
+    versions: Mapping[str, str]  # of R and the packages that it loaded
+    exit_status: int
+    is_complete: bool  # false if R was killed: the counts are then too low, and calls may be absent
+    seconds: float
+    functions: tuple[Function, ...]
+    calls: tuple[Call, ...]
+    problems: tuple[str, ...]  # calls that the recorder failed to save

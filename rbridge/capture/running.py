@@ -1,0 +1,165 @@
+"""Runs the script's R, and beside it the checker's."""
+
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import psutil
+
+from rbridge import sources
+from rbridge.capture.folder import Capture, CaptureError, Draft
+from rbridge.capture.journal import Journal
+from rbridge.capture.records import Reproduced, Run
+from rbridge.locate import R_SOURCES, NoRError, rscript
+from rbridge.worker import kill_descendants
+
+_POLL_SECONDS = 0.01
+# Run again, a call may take this long, and ten times what it took in the script.
+PATIENCE_SECONDS = 30.0
+
+
+def capture_script(
+    script: Path,
+    folder: Path,
+    arguments: Sequence[str] = (),
+    *,
+    functions: Sequence[str] = (),
+    check: bool = True,
+) -> Capture:
+    """The script shares this process's input, output and folder. `functions` are more to watch, as "pkg::name"."""
+    try:
+        program = rscript()
+    except NoRError as error:
+        raise CaptureError(str(error)) from None
+    digests = sources.digests([str(script.resolve())], sources.folder_of(script))
+    # Not in `folder`, where the script could see it.
+    with ExitStack() as stack:
+        work = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="outlierbench-")))
+        (work / "settings").write_text("\n".join([str(R_SOURCES), *functions, ""]), encoding="utf-8")
+        draft = Draft(work)
+        journal = Journal(work / "converted", draft)
+        began = time.monotonic()
+        process = subprocess.Popen([program, script, *arguments], env=_recording_environment(work))
+        stack.callback(_end, process)
+        checker = _Checker(program, work, journal, check)
+        stack.callback(checker.end)
+        while process.poll() is None:
+            checker.attend(script_has_ended=False)
+        seconds = time.monotonic() - began
+        if not (work / "journal").exists():
+            raise CaptureError(
+                "R did not start the recorder, so nothing was captured. If an .Renviron sets R_PROFILE, "
+                "set that in the shell instead."
+            )
+        while checker.attend(script_has_ended=True):
+            pass
+        run = Run(
+            script=str(script),
+            arguments=tuple(arguments),
+            folder=str(Path.cwd()),
+            sources=digests | sources.digests(journal.sources, sources.folder_of(script)),
+            versions=journal.versions,
+            exit_status=process.returncode,
+            is_complete=journal.is_complete,
+            seconds=seconds,
+            functions=journal.functions,
+            calls=journal.calls,
+            problems=tuple(journal.problems),
+        )
+        try:
+            return draft.publish(run, folder)
+        except OSError as error:
+            raise CaptureError(
+                f"Cannot write {folder}: {error.strerror}. Make room, or name another place."
+            ) from None
+
+
+def _plain_environment() -> dict[str, str]:
+    """Rscript knows its own home, and prints a warning if told another."""
+    return {name: value for name, value in os.environ.items() if name != "R_HOME"}
+
+
+def _recording_environment(work: Path) -> dict[str, str]:
+    environment = _plain_environment()
+    if "R_PROFILE" in environment:
+        environment["OUTLIERBENCH_R_PROFILE"] = environment["R_PROFILE"]
+    return environment | {
+        "R_PROFILE": str(R_SOURCES / "capture" / "profile.R"),
+        "OUTLIERBENCH_CAPTURE": str(work),
+    }
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    if process.poll() is None:
+        with suppress(psutil.Error):
+            kill_descendants(psutil.Process(process.pid))
+        process.kill()
+    process.wait()
+    if process.stdin is not None:
+        with suppress(OSError):
+            process.stdin.close()
+
+
+class _Checker:
+    """A call that hangs or ends this R is marked, and another R carries on after it."""
+
+    def __init__(self, program: Path, work: Path, journal: Journal, check: bool) -> None:
+        self._command: list[str | Path] = [program, "--vanilla", R_SOURCES / "capture" / "checker.R", R_SOURCES, work]
+        self._mode = "check" if check else "convert"
+        self._work, self._journal = work, journal
+        self._start()
+
+    def _start(self) -> None:
+        with (self._work / "log").open("wb") as log:
+            self._process = subprocess.Popen(
+                [*self._command, self._mode, str(self._journal.entries_done)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=log,
+                bufsize=0,
+                env=_plain_environment() | {"TMPDIR": str(self._work)},
+            )
+        self._last_news = time.monotonic()
+        self._announced_bytes = 0
+
+    def attend(self, *, script_has_ended: bool) -> bool:
+        """Wait a moment, and take in what is new. Returns whether the checker has more to do."""
+        self._announce(script_has_ended)
+        time.sleep(_POLL_SECONDS)
+        status = self._process.poll()
+        if self._journal.catch_up():
+            self._last_news = time.monotonic()
+        if (call := self._journal.in_check) is None:
+            if status and script_has_ended:
+                said = (self._work / "log").read_text(errors="replace")[-500:].strip()
+                raise CaptureError(f"R failed while saving the calls, so nothing was captured: {said}")
+            return status is None
+        if status is not None:
+            self._go_past("run again, it ended R")
+        elif time.monotonic() - self._last_news > PATIENCE_SECONDS + 10 * call.seconds:
+            self._go_past("run again, it did not end")
+        return True
+
+    def _announce(self, script_has_ended: bool) -> None:
+        assert self._process.stdin is not None
+        with suppress(OSError):  # no journal yet, or no checker any more
+            if script_has_ended:
+                self._process.stdin.close()
+            elif self._journal.in_check is None:  # so that the pipe cannot fill while a call hangs
+                written = (self._work / "journal").stat().st_size
+                if written > self._announced_bytes:
+                    self._announced_bytes = written
+                    self._process.stdin.write(b"\n")
+
+    def _go_past(self, why_not: str) -> None:
+        self.end()
+        self._journal.conclude_check(Reproduced.NO, why_not)
+        os.truncate(self._work / "converted", self._journal.whole_bytes)
+        self._start()
+
+    def end(self) -> None:
+        _end(self._process)

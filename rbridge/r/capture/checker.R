@@ -1,0 +1,55 @@
+# A second R, beside the script's. It turns the journal into the portable encoding, and runs each saved call
+# again from what was saved. It looks for news at each line of its input, and ends with that input.
+#
+# Arguments: R's sources, the work folder, "check" or "convert", and how many entries an earlier checker did.
+
+local(envir = new.env(parent = baseenv()), {
+  arguments <- commandArgs(trailingOnly = TRUE)
+  for (part in c("locale", "basics", "syntax", "encoding", paste0("capture/", c("bindings", "journal", "rerun")))) {
+    sys.source(file.path(arguments[1], paste0(part, ".R")), environment(), keep.source = FALSE)
+  }
+  journal_path <- file.path(arguments[2], "journal")
+  converted_path <- file.path(arguments[2], "converted")
+
+  # As one text and one number for each field, so that a call is few nodes to encode.
+  portable_call <- function(call) {
+    globals <- Filter(function(global) !isTRUE(global$is_function), call$globals)
+    variables <- c(call$arguments, globals)
+    field <- function(name, absent) vapply(variables, function(variable) variable[[name]] %or% absent, absent)
+    list(
+      c(call$name, call$caller %or% NA, call$ending, call$error %or% ""),
+      c(call$number, call$ordinal, call$parent %or% NA, call$random_state %or% NA, call$result %or% NA, call$drew_random, call$seconds),
+      field("name", ""), field("id", NA_integer_), field("unsaved", ""), field("is_default", FALSE), field("in_dots", FALSE),
+      vapply(call$arguments, function(argument) deparse1(argument$expr, nlines = 5L), "")
+    )
+  }
+
+  handle <- function(entry, is_new) {
+    content <- restored(entry$bytes)
+    remember(entry, content)
+    if (!is_new) return()
+    portable <- switch(entry$kind, call = portable_call(content), definition = , surroundings = NULL, content)
+    bytes <- tryCatch(encode(portable), error = function(condition) encode(emptyenv()))  # nested too deep
+    add_entry(entry$kind, bytes, entry$id, entry$items)
+    if (entry$kind != "call") return()
+    flush_entries(converted_path)
+    verdict <- if (arguments[3] == "check") verdict_on(content) else not_tried("the check was switched off")
+    add_entry("verdict", encode(verdict), content$number)
+  }
+
+  invisible(compiler::enableJIT(0))
+  confine()
+  offset <- count <- 0
+  repeat {
+    input <- file("stdin", "r")  # not held open, since a call may close all connections
+    is_last <- !length(readLines(input, 1))
+    close(input)
+    while (!is.null(entry <- read_entry(journal_path, offset))) {
+      count <- count + 1
+      handle(c(entry, offset = offset), count > as.double(arguments[4]))
+      offset <- offset + entry$size
+    }
+    flush_entries(converted_path)
+    if (is_last) break
+  }
+})

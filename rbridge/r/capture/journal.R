@@ -1,0 +1,84 @@
+# What the script's R writes for the checker's R, and the checker's for Python, in one framing.
+#
+# An entry is four 32-bit numbers (its kind's place in ENTRIES, its id, its count of items, its size), the ids
+# of its items, and its bytes. A value with items is a list without them, such as a frame without its columns.
+
+ENTRIES <- c("value", "definition", "surroundings", "call", "verdict", "problem", "end")
+KEPT_BYTES <- 5e8
+LONG <- 500
+
+journal <- list2env(list(waiting = list(), last_id = 0L, kept = NULL, kept_bytes = 0, keeps_copies = FALSE))
+
+add_entry <- function(kind, bytes, id = 0L, items = integer()) {
+  head <- put(c(match(kind, ENTRIES), id, length(items), length(bytes), items), raw())
+  journal$waiting <- c(journal$waiting, list(head, bytes))
+}
+
+add_record <- function(kind, record) add_entry(kind, serialized(record))
+
+# The file is not held open, since a script may count or close all connections.
+flush_entries <- function(path) {
+  output <- file(path, "ab")
+  on.exit(close(output))
+  for (bytes in journal$waiting) writeBin(bytes, output)
+  journal$waiting <- list()
+}
+
+# The entry at `offset`, or NULL until it is whole.
+read_entry <- function(path, offset) {
+  available <- file.size(path) - offset
+  if (is.na(available) || available < 16) return(NULL)
+  input <- file(path, "rb")
+  on.exit(close(input))
+  seek(input, offset)
+  head <- take(input, "integer", 4)
+  size <- 16 + 4 * head[3] + head[4]
+  if (available < size) return(NULL)
+  list(kind = ENTRIES[head[1]], id = head[2], items = take(input, "integer", head[3]), bytes = take(input, "raw", head[4]), size = size)
+}
+
+serialized <- function(value) serialize(value, NULL, xdr = FALSE, version = 2, refhook = leave_out)
+
+# Saves `value` now, and returns its id. A step changes few columns of a table, so those are saved singly.
+store <- function(value) {
+  if (!is_table_like(value)) return(store_whole(value))
+  items <- vapply(unclass(value), store, 0L, USE.NAMES = FALSE)
+  shell <- `attributes<-`(vector("list", length(items)), attributes_of(value, "list"))
+  new_value(serialized(shell), items)
+}
+
+is_table_like <- function(value) {
+  if (typeof(value) != "list" || isS4(value) || inherits(value, "POSIXlt")) return(FALSE)
+  if (is.data.frame(value)) return(.row_names_info(value, 2L) >= LONG)
+  parts <- unclass(value)
+  length(parts) <= 50 && any(vapply(parts, function(part) is.atomic(part) && length(part) >= LONG || is_table_like(part), NA))
+}
+
+new_value <- function(bytes, items = integer()) {
+  journal$last_id <- journal$last_id + 1L
+  add_entry("value", bytes, journal$last_id, items)
+  journal$last_id
+}
+
+# Recent values are kept, so that meeting one again costs a comparison at most. data.table changes vectors
+# in place, so once it is loaded only copies will do.
+store_whole <- function(value) {
+  keeps_copies <- isNamespaceLoaded("data.table") || isNamespaceLoaded("collapse")
+  if (is.null(journal$kept) || journal$kept_bytes > KEPT_BYTES || keeps_copies != journal$keeps_copies) {
+    list2env(list(kept = utils::hashtab(), kept_bytes = 0, keeps_copies = keeps_copies), journal)
+  }
+  key <- fingerprint(value)
+  earlier <- utils::gethash(journal$kept, key)
+  if (!is.null(earlier) && identical(earlier$value, value, num.eq = FALSE)) return(earlier$id)
+  bytes <- serialized(value)
+  id <- new_value(bytes)
+  utils::sethash(journal$kept, key, list(value = if (keeps_copies) restored(bytes) else value, id = id))
+  journal$kept_bytes <- journal$kept_bytes + length(bytes)
+  id
+}
+
+fingerprint <- function(value) {
+  if (!is.atomic(value)) return(list(typeof(value), names(attributes(value)), if (is.list(value)) attr(value, "names")))
+  size <- length(unclass(value))
+  list(size, as.vector(.subset(value %or% NA, ceiling(size * 1:16 / 16))))
+}

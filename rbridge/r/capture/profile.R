@@ -1,0 +1,17 @@
+# Rscript reads this as its site profile, so the script itself is started just as it always is.
+
+local(envir = new.env(parent = baseenv()), {
+  work <- Sys.getenv("OUTLIERBENCH_CAPTURE")
+  settings <- readLines(file.path(work, "settings"), encoding = "UTF-8")  # R's sources, then the functions named
+  # An R that the script starts must not be captured.
+  site_profile <- Sys.getenv("OUTLIERBENCH_R_PROFILE", NA)
+  if (is.na(site_profile)) Sys.unsetenv("R_PROFILE") else Sys.setenv(R_PROFILE = site_profile)
+  Sys.unsetenv(c("OUTLIERBENCH_CAPTURE", "OUTLIERBENCH_R_PROFILE"))
+
+  parts <- c("basics", "syntax", "encoding", paste0("capture/", c("bindings", "journal", "reads", "watching", "recorder")))
+  for (part in parts) for (expr in parse(file.path(settings[1], paste0(part, ".R")), keep.source = FALSE)) eval(expr)
+
+  if (is.na(site_profile)) site_profile <- file.path(R.home("etc"), "Rprofile.site")
+  if (file.exists(site_profile)) source(site_profile, print.eval = TRUE)
+  invisible(start_recording(settings[-1]))
+})

@@ -1,0 +1,80 @@
+# Which variables outside itself a function may read, and what it may do, from its text.
+
+summaries <- new.env()  # by a watched function's number
+
+# Goes through the body in order, so that a local variable hides a global one only once it is assigned.
+summarise <- function(definition) {
+  variables <- functions <- character()
+  walk <- function(expr, bound) {
+    if (is.name(expr) && !as.character(expr) %in% bound) variables <<- c(variables, as.character(expr))
+    if (is.character(expr)) functions <<- c(functions, expr)  # as in do.call("f")
+    if (!is.call(expr)) return(bound)
+    head <- head_of(expr)
+    if (!head %in% bound) functions <<- c(functions, head)
+    parts <- as.list(expr)[-1]
+    if (head == "function") {
+      walk_all(c(as.list(expr[[2]]), list(expr[[3]])), c(bound, names(expr[[2]])))
+      return(bound)
+    }
+    if (head %in% c("<-", "=")) return(c(walk_all(c(parts[2], if (is.call(expr[[2]])) parts[1]), bound), root_of(expr[[2]])))
+    if (head == "for") return(walk(expr[[4]], c(walk(expr[[3]], bound), name_of(expr[[2]]))))
+    if (head == "if") {
+      bound <- walk(expr[[2]], bound)
+      return(if (length(parts) == 3) intersect(walk(expr[[3]], bound), walk(expr[[4]], bound)) else intersect(bound, walk(expr[[3]], bound)))
+    }
+    if (head %in% c("get", "get0", "mget")) variables <<- c(variables, strings_in(list(expr)))
+    walk_all(c(if (is.call(expr[[1]])) list(expr[[1]]), switch(head, "::" = , ":::" = NULL, "$" = , "@" = parts[1], parts)), bound)
+  }
+  walk_all <- function(parts, bound) {
+    for (i in seq_along(parts)) if (!identical(parts[[i]], quote(expr = ))) bound <- walk(parts[[i]], bound)
+    bound
+  }
+  walk(call("function", formals(definition), original_body(definition)), character())
+  heads <- unique(heads_of(calls_in(original_body(definition))))
+  list(variables = unique(variables), names = unique(c(variables, functions)), heads = heads)
+}
+
+summary_of <- function(definition) {
+  number <- as.character(watched_number(definition))
+  if (!length(number)) return(summarise(definition))
+  if (is.null(summaries[[number]])) summaries[[number]] <- summarise(definition)
+  summaries[[number]]
+}
+
+is_of_script <- function(value) typeof(value) == "closure" && identical(topenv(environment(value)), globalenv())
+
+# Follows `definitions` through the script's functions that they name, and their S3 methods. Returns boxes for
+# what they read, leaving out functions that the checker knows, and the names of the other functions called.
+reads_of <- function(definitions) {
+  boxes <- list()
+  heads <- seen <- character()
+  while (length(definitions)) {
+    summary <- summary_of(definitions[[1]])
+    scope <- environment(definitions[[1]])
+    definitions <- definitions[-1]
+    heads <- c(heads, summary$heads)
+    candidates <- setdiff(c(summary$names, methods_for(c(summary$heads, generic_names(summary)))), c(seen, "..."))
+    for (name in candidates[candidates %in% names_in_reach(scope)]) {
+      box <- boxes_of(name, home_of(name, scope))[1][[1]]
+      if (is.null(box)) next
+      is_function <- has_value(box) && is.function(value_in(box))
+      if (!is_function && !name %in% summary$variables && (has_value(box) || !name %in% summary$heads)) next
+      seen <- c(seen, name)
+      if (is_function && is_of_script(value_in(box))) definitions <- c(definitions, value_in(box))
+      if (!is_function || !identical(defined[[name]], value_in(box))) boxes[[name]] <- box
+    }
+  }
+  list(boxes = boxes, heads = setdiff(heads, seen))
+}
+
+generic_names <- function(summary) if ("UseMethod" %in% summary$heads) summary$names
+
+methods_for <- function(generics) {
+  dotted <- grep(".", names(defined), fixed = TRUE, value = TRUE)
+  dotted[vapply(dotted, function(name) any(startsWith(name, paste0(generics, ".")), na.rm = TRUE), NA)]
+}
+
+names_in_reach <- function(scope) {
+  if (isNamespace(scope) || identical(scope, baseenv()) || identical(scope, emptyenv())) return(NULL)
+  c(names(scope), if (!identical(scope, globalenv())) names_in_reach(parent.env(scope)))
+}
