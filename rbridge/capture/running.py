@@ -108,7 +108,13 @@ class _Checker:
     """A call that hangs or ends this R is marked, and another R carries on after it."""
 
     def __init__(self, program: Path, work: Path, journal: Journal, check: bool) -> None:
-        self._command: list[str | Path] = [program, "--vanilla", R_SOURCES / "capture" / "checker.R", R_SOURCES, work]
+        self._command: list[str | Path] = [
+            program,
+            "--vanilla",
+            R_SOURCES / "capture" / "checker.R",
+            R_SOURCES,
+            work,
+        ]
         self._mode = "check" if check else "convert"
         self._work, self._journal = work, journal
         self._start()

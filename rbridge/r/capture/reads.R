@@ -45,7 +45,7 @@ is_of_script <- function(value) typeof(value) == "closure" && identical(topenv(e
 
 # Follows `definitions` through the script's functions that they name, and their S3 methods. Returns boxes for
 # what they read, leaving out functions that the checker knows, and the names of the other functions called.
-reads_of <- function(definitions) {
+reads_of <- function(definitions, generic = NULL) {
   boxes <- list()
   heads <- seen <- character()
   while (length(definitions)) {
@@ -53,7 +53,8 @@ reads_of <- function(definitions) {
     scope <- environment(definitions[[1]])
     definitions <- definitions[-1]
     heads <- c(heads, summary$heads)
-    candidates <- setdiff(c(summary$names, methods_for(c(summary$heads, generic_names(summary)))), c(seen, "..."))
+    generics <- c(if ("UseMethod" %in% summary$heads) summary$names, if ("NextMethod" %in% summary$heads) generic)
+    candidates <- setdiff(c(summary$names, methods_for(c(summary$heads, generics))), c(seen, "..."))
     for (name in candidates[candidates %in% names_in_reach(scope)]) {
       box <- boxes_of(name, home_of(name, scope))[1][[1]]
       if (is.null(box)) next
@@ -66,8 +67,6 @@ reads_of <- function(definitions) {
   }
   list(boxes = boxes, heads = setdiff(heads, seen))
 }
-
-generic_names <- function(summary) if ("UseMethod" %in% summary$heads) summary$names
 
 methods_for <- function(generics) {
   dotted <- grep(".", names(defined), fixed = TRUE, value = TRUE)

@@ -71,7 +71,7 @@ enter <- function(number, frame) {
   frames <- as.list(sys.frames())
   depth <- Position(function(other) identical(other, frame), frames)
   definition <- sys.function(depth)
-  reads <- reads_of(Filter(is_of_script, list(definition)))
+  reads <- reads_of(Filter(is_of_script, list(definition)), frame$.Generic)
   call <- list2env(list(
     name = watched$names[number], ordinal = seen[number], frame = frame, definition = definition, reads = reads,
     boxes = boxes_of(as.character(names(formals(definition))), frame), random_state = globalenv()$.Random.seed,
