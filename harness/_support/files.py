@@ -1,43 +1,103 @@
 """Writes files whole or not at all."""
 
+import glob
 import os
+import shutil
+import stat
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from harness.errors import UsageError
 
 
 def write_files(contents: Mapping[Path, bytes]) -> None:
     """Replace each file with its new contents, none of them until all are safely on disk."""
-    drafts = {path: path.with_name(f".{path.name}.{os.getpid()}.part") for path in contents}
+    targets = {path: path.resolve() for path in contents}  # a link stays a link
     try:
-        for path, draft in drafts.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with draft.open("wb") as file:
+        for path, target in targets.items():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            _clear_stale_drafts(target)
+            with _open_draft(target) as file:
                 file.write(contents[path])
                 file.flush()
                 os.fsync(file.fileno())
-        for path, draft in drafts.items():
-            draft.replace(path)
+        for path in targets:
+            _require_replaceable(path)
+        for path, target in targets.items():  # noqa: B007 (the message names the path)
+            _draft(target).replace(target)
     except OSError as error:
         raise UsageError(
-            f"Cannot write {path}: {error.strerror}. Make room, or name another place."
+            f"Cannot write {path}: {error.strerror}.", "Make room, or name another place."
         ) from None
     finally:
-        for draft in filter(os.path.exists, drafts.values()):
-            draft.unlink()
+        for target in targets.values():
+            with suppress(OSError):
+                _draft(target).unlink()
 
 
 def require_writable(outputs: Iterable[Path], inputs: Iterable[Path | None] = ()) -> None:
     """Refuse, before any work is done, an output that cannot be written or that is one of the inputs."""
     existing_inputs = [path for path in inputs if path is not None and path.exists()]
+    remedy = "Name another place with --out."
     for output in outputs:
-        if output.exists() and any(output.samefile(path) for path in existing_inputs):
-            raise UsageError(
-                f"{output} is an input, and would be overwritten. Name another place with --out."
-            )
-        if output.is_dir():
-            raise UsageError(f"{output} is a folder, not a file. Name another place with --out.")
-        folder = next(parent for parent in output.absolute().parents if parent.exists())
-        if not (folder.is_dir() and os.access(folder, os.W_OK)):
-            raise UsageError(f"Cannot write {output}: {folder} is not a writable folder. Name another place.")
+        if os.path.exists(output) and any(output.samefile(path) for path in existing_inputs):
+            raise UsageError(f"{output} is an input, and would be overwritten.", remedy)
+        if os.path.isdir(output):
+            raise UsageError(f"{output} is a folder, not a file.", remedy)
+        folder = next(parent for parent in output.resolve().parents if os.path.exists(parent))
+        probe = _draft(folder / output.name)
+        try:  # on Windows, only trying tells
+            probe.touch()
+            probe.unlink()
+        except OSError as error:
+            cause = f"Cannot write {output}: {folder} is not a writable folder ({error.strerror})."
+            raise UsageError(cause, remedy) from None
+        _require_replaceable(output)
+
+
+def _require_replaceable(path: Path) -> None:
+    try:
+        path.open("r+b").close()
+    except PermissionError:
+        raise UsageError(
+            f"Cannot replace {path}: it is read-only, or open in another program.",
+            "Close it, or name another place with --out.",
+        ) from None
+    except FileNotFoundError:
+        pass
+
+
+def _draft(target: Path) -> Path:
+    return target.with_name(f".{target.name}.{os.getpid()}.part")
+
+
+def _open_draft(target: Path) -> BinaryIO:
+    """A draft is never readable by anyone who cannot read the file that it replaces."""
+    draft = _draft(target)
+    draft.unlink(missing_ok=True)
+    if not target.exists():
+        return draft.open("xb")
+    earlier = target.stat()
+    draft.touch(0o600, exist_ok=False)
+    file, mode = draft.open("wb"), stat.S_IMODE(earlier.st_mode)
+    if draft.stat().st_gid != earlier.st_gid:
+        try:
+            shutil.chown(draft, group=earlier.st_gid)
+        except OSError:
+            mode &= ~stat.S_IRWXG  # the rights were meant for another group
+    with suppress(OSError):  # some network drives have no modes
+        draft.chmod(mode)
+    return file
+
+
+def _clear_stale_drafts(target: Path) -> None:
+    """A run that was killed leaves its draft, which holds the user's data."""
+    for draft in target.parent.glob(f".{glob.escape(target.name)}.*.part"):
+        import psutil
+
+        writer = draft.name.removeprefix(f".{target.name}.").removesuffix(".part")
+        if writer.isdecimal() and not (int(writer) < 2**31 and psutil.pid_exists(int(writer))):
+            with suppress(OSError):
+                draft.unlink()

@@ -6,7 +6,7 @@ from harness.tables.options import ReadOptions
 from harness.tables.reading import read_table
 from harness.tables.roles import Classes, column_list, read_classes, sampling_weights
 from harness.tables.table import Table
-from harness.tables.writing import require_table_suffix, table_bytes, with_amounts
+from harness.tables.writing import require_table_suffix, table_bytes
 
 __all__ = [
     "Classes",
@@ -21,5 +21,4 @@ __all__ = [
     "require_table_suffix",
     "sampling_weights",
     "table_bytes",
-    "with_amounts",
 ]

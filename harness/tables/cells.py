@@ -1,6 +1,7 @@
-"""Turns a column of cells, typed or stored, into text."""
+"""Spells cells as text, and moves them between types without changing their values."""
 
 import datetime
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -9,15 +10,17 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
+DATE = pd.ArrowDtype(pa.date32())
 EXACT_DIGITS = 15  # a float, and so a spreadsheet, keeps any number of this many digits
+EXACT_INTEGERS = 2**53
 
 
-def holds_numbers(column: pd.Series) -> bool:
-    return column.dtype.kind in "iuf"
+def holds_numbers(cells: pd.Series) -> bool:
+    return cells.dtype.kind in "iuf"
 
 
-def is_stored_number(cell: object) -> bool:
-    return isinstance(cell, int | float | np.integer | np.floating) and not isinstance(cell, bool)
+def is_number(cell: object) -> bool:
+    return isinstance(cell, int | float | Decimal | np.integer | np.floating) and not isinstance(cell, bool)
 
 
 def matching(texts: pa.Array, pattern: str) -> NDArray[np.bool_]:
@@ -25,44 +28,78 @@ def matching(texts: pa.Array, pattern: str) -> NDArray[np.bool_]:
     return np.asarray(pc.match_substring_regex(texts, f"^(?:{pattern})$"), dtype=bool)
 
 
-def as_text(column: pd.Series, decimal: str = ".") -> pa.Array:
+def as_text(cells: pd.Series, decimal: str = ".") -> pa.Array:
     """Each cell as a person would type it: 7 for 7.0, and nothing for a missing value."""
-    if column.dtype.kind == "f":
-        texts = pc.replace_substring(_floats_as_text(column), ".", decimal)
-    elif column.dtype.kind in "iub" or isinstance(column.dtype, pd.StringDtype):
-        texts = pa.array(column)
+    if cells.dtype.kind == "f":
+        values = as_doubles(cells)
+        large = np.abs(values) >= 1e10  # from here on Arrow writes an exponent, which amounts do not have
+        plain = pa.array(map(cell_as_text, values[large].tolist()), pa.string())
+        texts = pc.replace_with_mask(pa.array(values, from_pandas=True).cast(pa.string()), large, plain)
+        texts = pc.replace_substring(texts, ".", decimal)
+    elif cells.dtype.kind in "iub" or cells.dtype == DATE or isinstance(cells.dtype, pd.StringDtype):
+        texts = pa.array(cells)
     else:
-        cells = zip(column, column.isna(), strict=True)
-        texts = pa.array([None if missing else _cell_as_text(cell, decimal) for cell, missing in cells])
+        pairs = zip(cells, cells.isna(), strict=True)
+        texts = pa.array([None if missing else cell_as_text(cell, decimal) for cell, missing in pairs])
     texts = texts.cast(pa.large_string()).fill_null("")
     return texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
 
 
-def _floats_as_text(column: pd.Series) -> pa.Array:
-    values = column.to_numpy(dtype=np.float32 if column.dtype == np.float32 else np.float64, na_value=np.nan)
-    texts = pa.array(values, from_pandas=True).cast(pa.string())
-    large = np.abs(values) >= 1e10  # from here on Arrow writes an exponent, which amounts do not have
-    plain = [_cell_as_text(value, ".") for value in values[large].tolist()]
-    return pc.replace_with_mask(texts, pa.array(large), pa.array(plain, pa.string()))
-
-
-def _cell_as_text(cell: object, decimal: str) -> str:
-    if isinstance(cell, bool | np.bool_):
-        return str(cell).lower()
-    if isinstance(cell, float | np.floating):
-        return str(cell).removesuffix(".0").replace(".", decimal)
-    if isinstance(cell, datetime.datetime):
-        return str(cell).removesuffix(" 00:00:00")
+def cell_as_text(cell: object, decimal: str = ".") -> str:
+    match cell:
+        case bool() | np.bool_():
+            return str(cell).lower()
+        case float() | np.floating():
+            return str(cell).removesuffix(".0").replace(".", decimal)
+        case Decimal():
+            return format(cell, "f").replace(".", decimal)
+        case datetime.datetime():
+            return str(cell).removesuffix(" 00:00:00")
+        case datetime.timedelta():
+            hours, rest = divmod(abs(cell), datetime.timedelta(hours=1))
+            clock = (datetime.datetime(2000, 1, 1) + rest).time().isoformat()
+            return f"{'-' if cell.days < 0 else ''}{hours:02}{clock[2:]}"
+        case bytes():
+            return cell.hex()
     return str(cell)
 
 
-def narrowed(column: pd.Series) -> pd.Series:
-    """A column of Python objects in the one type that they share, if they do."""
-    kind = pd.api.types.infer_dtype(column) if column.dtype == object else None
-    if kind == "integer" and column.dropna().abs().max() < 2**63:
-        return column.astype("Int64")
-    if kind in ("floating", "mixed-integer-float"):
-        return column.astype(np.float64)
-    if kind == "boolean":
-        return column.astype("boolean")
-    return column.astype(TEXT) if kind in ("string", "empty") else column
+def as_doubles(cells: pd.Series) -> NDArray[np.float64]:
+    """The 0.1 of a float32 stays 0.1, and does not become 0.10000000149."""
+    if cells.dtype.kind == "f" and getattr(cells.dtype, "itemsize", 8) < 8:
+        singles = pa.array(cells.to_numpy(np.float32, na_value=np.nan))
+        return np.array(singles.cast(pa.string()).cast(pa.float64()))
+    return cells.to_numpy(np.float64, na_value=np.nan, copy=True)
+
+
+def fits_a_double(number: object) -> bool:
+    if isinstance(number, Decimal):
+        return Decimal(repr(float(number))) == number
+    return not isinstance(number, int | np.integer) or abs(int(number)) <= EXACT_INTEGERS
+
+
+def narrowed(cells: pd.Series) -> pd.Series:
+    """A column of Python objects in the one type that holds them all unchanged, if there is one."""
+    if cells.dtype != object:
+        return cells
+    kind = pd.api.types.infer_dtype(cells)
+    if kind in ("string", "empty", "boolean"):
+        return cells.astype("boolean" if kind == "boolean" else TEXT)
+    present = cells.dropna()
+    if kind == "integer" and present.abs().max() < 2**63:
+        return cells.astype("Int64")
+    if all(is_number(cell) and fits_a_double(cell) for cell in present):
+        return pd.Series(as_doubles(cells), cells.index)
+    types = set(map(type, present))
+    if types == {datetime.date}:
+        return cells.astype(DATE)
+    if types == {datetime.timedelta}:
+        return cells.astype("timedelta64[us]")
+    if types <= {datetime.date, datetime.datetime} and not any(getattr(c, "tzinfo", None) for c in present):
+        return cells.astype("datetime64[us]")
+    return cells
+
+
+def as_typed_text(cells: pd.Series) -> pd.Series:
+    """What a format gets that cannot hold the cells in their own type."""
+    return pd.Series(as_text(cells), cells.index, dtype=TEXT).mask(cells.isna())

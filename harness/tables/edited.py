@@ -9,8 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from harness.tables.cells import as_text, fits_a_double
+from harness.tables.column import Column
+from harness.tables.formats.frames import index_columns
 from harness.tables.table import Table
-from harness.tables.writing import table_bytes, with_amounts
+from harness.tables.writing import columns_bytes, decimal_mark, for_format
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,17 +34,57 @@ class EditedTable:
 
     def to_frame(self) -> pd.DataFrame:
         """A new data frame. One that came in keeps its index, its column labels and its types."""
-        frame = self.table.typed_frame()
-        for name, amounts in self.replaced.items():
-            values = np.where(np.isnan(amounts), self.table.numbers(name), amounts)
-            frame.isetitem(self.table.names.index(name), values)
-        frame = frame.rename(columns=self.renamed)
+        table, own = self.table, self._own_columns()
+        if table.frame is None:
+            frame = pd.DataFrame({name: _for_frame(table, name, column) for name, column in own.items()})
+        else:
+            frame = table.frame.copy()
+            for name in self.replaced:
+                frame.isetitem(table.names.index(name), own[name].cells.array)
+        frame = frame.rename(columns=self.renamed) if self.renamed else frame
         return frame.assign(**{name: pd.Series(values).array for name, values in self.added.items()})
 
     def to_bytes(self, suffix: str) -> bytes:
         """The contents of a file with this suffix."""
-        cells = self.table.cells.copy(deep=False)
+        names = {self.renamed.get(name, name): name for name in self.table.names}
+        own = self._own_columns()
+        columns = {} if self.table.frame is None else index_columns(self.table.frame)
+        columns |= {name: own[own_name] for name, own_name in names.items()}
+        columns |= {
+            name: Column(pd.Series(values).reset_index(drop=True)) for name, values in self.added.items()
+        }
+        return columns_bytes(columns, suffix, self.table, names)
+
+    def _own_columns(self) -> dict[str, Column]:
+        columns = dict(self.table.columns)
         for name, amounts in self.replaced.items():
-            cells[name] = with_amounts(self.table, name, amounts)
-        frame = pd.concat([cells.rename(columns=self.renamed), pd.DataFrame(dict(self.added))], axis=1)
-        return table_bytes(frame, suffix, self.table)
+            if not np.isnan(amounts).all():
+                if name not in self.table.analysed:
+                    self.table.numbers(name)
+                cells = _with_amounts(columns[name].cells, amounts, decimal_mark(self.table, name))
+                columns[name] = columns[name].with_cells(cells)
+        return columns
+
+
+def _for_frame(table: Table, name: str, column: Column) -> pd.Series:
+    if name in table.analysed and column.missing_ranges:
+        column = column.with_cells(column.cells.mask(column.declared_missing()))
+    return for_format(table, name, column, ".parquet").cells
+
+
+def _with_amounts(cells: pd.Series, amounts: NDArray[np.float64], mark: str) -> pd.Series:
+    """The cells in their own type if it holds the amounts, and every other cell as it was."""
+    given, new = ~np.isnan(amounts), pd.Series(amounts)
+    if isinstance(cells.dtype, pd.StringDtype):
+        return cells.mask(given, pd.Series(as_text(new, mark), dtype=cells.dtype))
+    if cells.dtype.kind == "f":
+        return cells.mask(given, new.astype(cells.dtype))
+    if cells.dtype.kind in "iu":
+        limits = np.iinfo(getattr(cells.dtype, "numpy_dtype", cells.dtype))
+        if ((new % 1 == 0) & (new >= limits.min) & (new < limits.max))[given].all():
+            return cells.mask(given, new.fillna(0).astype(cells.dtype))
+        if all(map(fits_a_double, cells.dropna())):
+            return cells.astype(np.float64 if isinstance(cells.dtype, np.dtype) else "Float64").mask(
+                given, new
+            )
+    return cells.astype(object).mask(given, new)

@@ -1,66 +1,107 @@
-"""Tells identifiers, codes and dates from measurements, though all are written in digits."""
+"""Tells identifiers, codes, dates and weights from measurements, though all are written in digits."""
 
 import re
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from harness.tables.cells import EXACT_DIGITS, holds_numbers, matching
-from harness.tables.numerals import typed_part
+from harness.tables.cells import EXACT_DIGITS, matching
 
-# Patterns for a name in lower case, with single spaces between its words.
+IDENTIFIER, CODE, DATE = "named like an identifier", "named like a code", "named like a date"
+_YEAR = "year|yr|fy|jahr|année|annee|año|anno|ano|år|jaar|vuosi|rok|年|年度"
+_PERIOD = "quarter|qtr|quartal|month|monat|mois|week|day|wave|period"
+# Patterns for a name in lower case, with single spaces between its words. These decide alone.
 _NAMES = {
-    "a column of row names": r"column 1|unnamed 0|row ?names?|row|index|obs",
-    "named like an identifier": (
+    "a column of row names": r"unnamed 0|row ?names?",
+    IDENTIFIER: (
         r"(.* )?(id|ident|identifier|identifiant|uuid|siren|siret|ruref)( .*)?"
         r"|(hh|p|u|case|resp|unit|firm|ent|pers|person|rec|row|org)(id|no|num)\d*"
-        r"|(.* )?(no|key|ref|serial|phone)|.*(nr|nummer)"
+    ),
+    CODE: (
+        r"(.* )?(post|postal|zip)?code( \d+)?|code .*"
+        r"|(.* )?(nace|isic|sic|naics|nuts|isco|zip|plz|postcode|postal|fips|stratum|strata|psu) ?\d*"
+        r"|(nace|isic|sic|naics|nuts|isco) ?\d* .*"
+    ),
+    DATE: rf"(.* )?(date|datum)|date .*|(survey |ref |reference )?({_YEAR}|{_PERIOD})",
+    "named like a sampling weight": (
+        r"(?!(.* )?(net|gross|total|body|birth|live|dry|cargo|kg|g|t|lbs?|tonnes?|tons?)\b)"
+        r"((.* )?([pfw]?weights?|wgt|wght|wt|gewicht|poids) ?\d*|(weight|wgt|wt) .*)"
+    ),
+}
+# These words also occur in the names of amounts, so they count only for a column of whole numbers.
+_NAMES_OF_WHOLE_NUMBERS = {
+    "a column of row names": r"row|index|obs",
+    IDENTIFIER: (
+        r"(.* )?(no|nr|key|ref|serial|phone|\w{2,}[^\Wi]nr|idnr|\w*nummer)"
         r"|((unit|case|record|row|serial|business|enterprise|firm|org|vat|tax|reference|phone) )?num(ber)?"
     ),
-    "named like a code": (
-        r".*code|(.* )?(nace|isic|sic|naics|nuts|zip|stratum|strata|psu) ?\d*( .*)?|(.* |size)?class"
-        r"|region|sector|activity|industry|canton|municipality|province|district|sex|gender"
+    CODE: (
+        r"(?!.* (per|by|in|of) )(.* )?(\w*code|(size)?class|region|sector|activity|industry|canton"
+        r"|municipality|province|district|sex|gender)"
     ),
-    "named like a date": r"(.* )?(date|datum)|date .*|(survey |ref |reference )?(year|quarter|month|period)",
-    "named like a sampling weight": r"((sampling|sample|survey|design|final) )?(weights?|wgt)",
 }
-_LONG_RUN = 20  # with fewer rows, amounts can rise throughout, or be equally long, by chance
+_TYPED_DATE = (
+    r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4})(?:[ T].*)?"
+    r"|(?:0?[1-9]|1[0-2])[-/.](?:19|20)\d\d|(?:19|20)\d\d[-/.](?:0[1-9]|1[0-2])|"
+)
 
 
-def reason_in_name(name: str) -> str | None:
-    words = " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
-    return next((reason for reason, pattern in _NAMES.items() if re.fullmatch(pattern, words)), None)
+def reason_in_name(name: str, values: NDArray[np.float64]) -> str | None:
+    """`values` are the numbers that the column holds, if any."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    words = " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
+    tables = [_NAMES, _NAMES_OF_WHOLE_NUMBERS] if _whole(values) else [_NAMES]
+    for reason, pattern in (entry for table in tables for entry in table.items()):
+        if re.fullmatch(pattern, words):
+            return reason
+    # Sales last year are amounts, but a fiscal year holds years.
+    if len(values) and _whole(values):
+        years = np.mean([(values // scale >= 1800) & (values // scale <= 2100) for scale in (1, 10, 100)], 1)
+        if re.search(rf"({_YEAR})\b", words) and years[0] > 0.9:
+            return DATE
+        if re.fullmatch(rf"(?!.*\b(per|last|this|a) )(.* )?({_PERIOD})|({_PERIOD}) of .*", words) and (
+            years.max() > 0.9 or 1 <= values.min() <= values.max() <= 53
+        ):
+            return DATE
+    return None
 
 
-def reason_in_spelling(column: pd.Series) -> str | None:
-    """Why the cells would be harmed by reading them as numbers."""
-    if holds_numbers(column):
-        return None
-    texts = typed_part(column)
-    if matching(texts.filter(pc.starts_with(texts, "0")), r"0\d[\d.]*").any():
+def reason_in_spelling(texts: pa.Array) -> str | None:
+    """Why the typed cells are no amounts. One mistyped cell among many is never a reason."""
+    if matching(texts[:100], _TYPED_DATE).all():
+        dates = matching(texts, _TYPED_DATE)
+        if dates.all() and pc.any(pc.not_equal(texts, "")).as_py():
+            return "dates"
+    lengths = np.asarray(pc.binary_length(texts))
+    filled = lengths[lengths > 0]
+    padded = matching(texts.filter(pc.starts_with(texts, "0")), r"0\d[\d.]*").sum()
+    if padded > len(texts) / 5 or (padded > 1 and np.mean(filled == np.median(filled)) > 0.9):
         return "codes with leading zeros"
-    long = texts.filter(pc.greater(pc.binary_length(texts), EXACT_DIGITS))
-    return "codes too long for amounts" if matching(long, r"\d+").any() else None
+    if matching(texts.filter(lengths > EXACT_DIGITS), r"\d+").sum() > len(filled) / 2:
+        return "codes too long for amounts"
+    return None
 
 
-def reason_in_values(values: NDArray[np.float64], *, first_column: bool) -> str | None:
-    if len(values) < 3 or not np.array_equal(values, np.floor(values)) or values.min() < 0:
+def reason_in_values(values: NDArray[np.float64]) -> str | None:
+    if not len(values):
+        return "empty"
+    low, high = values.min(), values.max()
+    if len(values) > 1 and low == high:
+        return "constant"
+    if len(values) < 5 or not _whole(values):
         return None
-    ordered = np.sort(values)
-    steps, low, high = np.diff(ordered), ordered[0], ordered[-1]
-    if (steps == 1).all():
+    if high - low == len(values) - 1 == len(np.unique(values)) - 1:
         return "a row counter"
+    if len(values) >= 10 and low >= 1800 and high <= 2050:
+        return "years"
     if low >= 1900_01_01 and high <= 2099_12_31:
         month, day = np.divmod(values % 10_000, 100)
         if ((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all():
             return "dates"
-    # A spreadsheet counts days from 1900. Amounts do not keep to two years' worth of 2009 to 2036.
-    if len(values) >= 5 and low >= 40_000 and high <= 50_000 and high - low <= 731:
-        return "dates"
-    if first_column and len(values) >= _LONG_RUN and (steps > 0).all():
-        equally_long = low >= 10_000 and len(f"{low:.0f}") == len(f"{high:.0f}")
-        if equally_long or np.array_equal(values, ordered):
-            return "serial numbers"
     return None
+
+
+def _whole(values: NDArray[np.float64]) -> bool:
+    return np.array_equal(values, np.floor(values))

@@ -1,141 +1,164 @@
 """Finds the header and the records in a grid of cells that a person laid out."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from harness.errors import UsageError
-from harness.tables.cells import as_text, holds_numbers
-from harness.tables.identifiers import reason_in_name
-from harness.tables.numerals import is_numeral
+from harness.tables.cells import cell_as_text
+from harness.tables.column import column_names
+from harness.tables.identifiers import DATE, reason_in_name
+from harness.tables.numerals import MISSING_WORDS, is_numeral
 from harness.tables.options import ReadOptions
-from harness.tables.table import Table
+from harness.tables.table import listed
 
-TOP_ROWS = 100  # the header is looked for among these
-_TOTAL = re.compile(r"(grand |sub-? ?)?(totals?|totaal|total[et]|sum|summe|gesamt|insgesamt|合計|総計):?")
+TOP_ROWS = 100  # the header is looked for among so many rows, and a footer among as many
+_REMARK = re.compile(
+    r"(?i)(sources?|notes?|footnotes?|quelle|fuente|fonte|källa|bron|注|出典|資料)\W.*|[*†©#].*|\(?\d\) .*"
+)
 
-
-def filled_cells(grid: pd.DataFrame) -> NDArray[np.bool_]:
-    filled = np.empty(grid.shape, dtype=bool, order="F")
-    for position, (_, column) in enumerate(grid.items()):
-        if holds_numbers(column):
-            filled[:, position] = column.notna()
-        else:
-            texts = as_text(column)
-            filled[:, position] = pc.invert(pc.or_(pc.equal(texts, ""), pc.utf8_is_space(texts)))
-    return filled
+type Row = list[str]
 
 
-def table_from_grid(
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Layout:
+    """Positions in the grid."""
+
+    header: int
+    records: NDArray[np.intp]
+    columns: dict[str, int]
+    notes: tuple[str, ...]
+
+
+def find_layout(
     path: Path,
     grid: pd.DataFrame,
+    filled: NDArray[np.bool_],
     row_numbers: NDArray[np.int64],
     options: ReadOptions,
-    *,
-    separator: str | None = None,
-    field_counts: NDArray[np.int64] | None = None,
-    notes: tuple[str, ...] = (),
-) -> Table:
-    """`field_counts` gives the number of fields on each line of a text file."""
-    filled = filled_cells(grid)
+) -> Layout:
     rows, columns = np.flatnonzero(filled.any(axis=1)), np.flatnonzero(filled.any(axis=0))
     if not len(rows):
-        raise UsageError(f"{path} is empty.")
-    top = _texts(grid.iloc[rows[:TOP_ROWS], columns])
-    start = _header_position(top)
+        raise UsageError(f"{path} is empty.", "Name a file that holds a table.")
+
+    def texts(chosen: NDArray[np.intp]) -> list[Row]:
+        cells = grid.take(chosen).to_numpy(object)[:, columns]
+        return [[cell_as_text(cell).strip() for cell in row] for row in cells]
+
+    top = texts(rows[:TOP_ROWS])
+    start = _header_position(top, np.diff(rows[:TOP_ROWS]) > 1)
     header, records = rows[start], rows[start + 1 :]
-    if field_counts is not None:
-        _require_whole_lines(path, filled, field_counts, row_numbers, header, records)
-    _require_names(path, top[start], row_numbers[header])
-    if start:
-        notes += (f"The column names are in row {row_numbers[header]}; the rows above were passed over.",)
-    kept = filled[header:, columns].any(axis=0)
-    cells = grid.iloc[records, columns[kept]].reset_index(drop=True)
-    cells.columns = pd.Index(column_names(path, np.array(top[start], dtype=object)[kept].tolist()))
-    for last in _texts(cells.tail(1)):
-        label = next(text for text in last if text)
-        if _TOTAL.fullmatch(label.casefold()):
-            raise UsageError(
-                f"{path}, row {row_numbers[records[-1]]} is headed {label!r}. Delete this row of totals."
-            )
-    return Table(
-        path=path,
-        cells=cells,
-        row_numbers=row_numbers[records],
-        options=options,
-        separator=separator,
-        notes=notes,
+    columns = np.flatnonzero(filled[header:].any(axis=0))
+    (names,), top, bottom = texts(rows[[start]]), texts(records[:TOP_ROWS]), texts(records[-TOP_ROWS:])
+    numeric = _columns_of_numbers(top, options)
+    further = next(
+        (n for n, row in enumerate(top[:-1]) if not _is_heading(row, top[-1], numeric, options)), 0
     )
+    footer = _footer_length(bottom, np.diff(rows[start:])[-TOP_ROWS:] > 1, numeric)
+    named = grid.iloc[:, int(filled[header].argmax())]
+    alike = records[(named == named[header]).to_numpy(bool)[records]]
+    repeats = alike[[row == names for row in texts(alike)]]
+    left_out = {
+        "a further row of headings": np.union1d(records[:further], repeats),
+        "notes below the table": records[len(records) - footer :],
+    }
+    notes = [f"The column names are in row {row_numbers[header]}; the rows above were passed over."] * bool(
+        start
+    )
+    for reason, found in left_out.items():
+        if len(found):
+            records = np.setdiff1d(records, found, assume_unique=True)
+            notes.append(f"Rows left out ({reason}): {listed(row_numbers[found].tolist())}.")
+    kept = filled[header, columns] | np.any(filled[records], axis=0)[columns]
+    names = [name for name, keep in zip(names, kept, strict=True) if keep]
+    _require_names(path, names, int(row_numbers[header]))
+    positions = dict(zip(column_names(path, names), columns[kept].tolist(), strict=True))
+    return Layout(header=header, records=records, columns=positions, notes=tuple(notes))
 
 
-def column_names(path: Path, header: Sequence[object]) -> list[str]:
-    names = [str(name).strip() or f"column {number}" for number, name in enumerate(header, 1)]
-    for name, count in Counter(names).items():
-        if count > 1:
-            raise UsageError(f"{path} has {count} columns named {name!r}. Give each its own name.")
-    return names
-
-
-def _texts(grid: pd.DataFrame) -> list[list[str]]:
-    columns = [as_text(column).to_pylist() for _, column in grid.items()]
-    return [[text.strip() for text in row] for row in zip(*columns, strict=True)]
-
-
-def _header_position(rows: list[list[str]]) -> int:
+def _header_position(rows: list[Row], blank_below: NDArray[np.bool_]) -> int:
     """The first row that spans the table, below any titles, comments and names of column groups."""
     # The first column counts as filled, since R and pandas leave it without a name.
     spans = [1 + sum(map(bool, row[1:])) for row in rows]
     widest = max(spans)
-    for position, (row, span) in enumerate(zip(rows[:-1], spans, strict=False)):
-        below = rows[position + 1]
-        names_below = spans[position + 1] > span and _only_years(below)
-        comment = row[0].startswith("#") and span < widest
+    # Of the blocks that blank rows set apart, the table is the first with amounts, if that has its own names.
+    amounts = next((n for n, row in enumerate(rows) if 2 * spans[n] > widest and not only_years(row)), 0)
+    first = max((n + 1 for n in range(amounts - 1) if blank_below[n]), default=0)
+    if 2 * max(spans[first:amounts], default=0) <= widest:
+        first = 0
+    for position in range(first, len(rows) - 1):
+        span = spans[position]
+        names_below = spans[position + 1] > span and only_years(rows[position + 1])
+        comment = rows[position][0].startswith("#") and span < widest
         if 2 * span > widest and not names_below and not comment:
             return position
     return spans.index(widest)
 
 
-def _only_years(row: list[str]) -> bool:
+def only_years(row: Row) -> bool:
     """Whether the row holds no numbers but years."""
     return all(re.fullmatch(r"(19|20)\d\d", text) for text in row if is_numeral(text))
 
 
-def _require_names(path: Path, header: list[str], row_number: int) -> None:
+def _columns_of_numbers(rows: list[Row], options: ReadOptions) -> list[int]:
+    found = []
+    for position, texts in enumerate(zip(*rows[:30], strict=True)):
+        present = [text for text in texts if not _is_missing(text, options)]
+        if 2 * sum(map(is_numeral, present)) > len(present):
+            found.append(position)
+    return found
+
+
+def _is_missing(text: str, options: ReadOptions) -> bool:
+    return text.lower() in MISSING_WORDS or text.lower() in map(str.lower, options.missing)
+
+
+def _is_heading(row: Row, record: Row, numeric: list[int], options: ReadOptions) -> bool:
+    """Whether a row just below the names gives the columns' units, years or numbers, and names no unit."""
+    texts = [row[position] for position in numeric if not _is_missing(row[position], options)]
+    if not any(row[1:]) and len(row) > 1:  # as Eurostat names the first column
+        return row[0].endswith(("(Labels)", "(Codes)")) or row[0] == "TIME"
+    if not texts:
+        return False
+    unnamed = not row[0] and bool(record[0])
+    if not any(map(is_numeral, texts)):
+        units = all(re.search(r"[^\W\d]{2}|[%$€£¥]", text) for text in texts)
+        return unnamed or (units and len(texts) == len(numeric) and 0 in numeric)
+    counted = len(texts) > 2 and texts == [str(number + 1) for number in range(len(texts))]
+    dated = len(texts) > 1 and only_years(texts)
+    return (unnamed and (counted or dated)) or (dated and reason_in_name(row[0], np.empty(0)) == DATE)
+
+
+def _footer_length(rows: list[Row], blank_above: NDArray[np.bool_], numeric: list[int]) -> int:
+    """A footer holds no amounts, and opens with a remark. Records without amounts may precede it."""
+    amounts = [position for position in numeric if position] or numeric
+    with_amounts = [n for n, row in enumerate(rows) if any(is_numeral(row[position]) for position in amounts)]
+    if not with_amounts:
+        return 0
+    most_words = max(len(rows[n][0].split()) for n in with_amounts)
+    for n in range(with_amounts[-1] + 1, len(rows)):
+        opening, *others = filter(None, rows[n])
+        prose = len(opening.split()) > most_words + 2 or (
+            blank_above[n] and not re.fullmatch(r"\w+", opening)
+        )
+        legend = blank_above[n] and not others and n + 1 < len(rows) and not rows[n + 1][0][:1].isalnum()
+        if len(others) < 2 and (prose or legend or _REMARK.fullmatch(opening.partition("\n")[0])):
+            return len(rows) - n
+    return 0
+
+
+def _require_names(path: Path, header: Row, row_number: int) -> None:
     """Years and item codes can name columns. Other numbers show that the first row is a record."""
     numbers = [name for name in header if is_numeral(name)]
     counted = len(numbers) > 1 and numbers == [str(number) for number in range(len(numbers))]
-    item_codes = all(map(str.isdigit, numbers)) and reason_in_name(header[0])
-    if not (_only_years(header) or counted or item_codes):
+    item_codes = all(map(str.isdigit, numbers)) and reason_in_name(header[0], np.empty(0))
+    if not (only_years(header) or counted or item_codes):
         raise UsageError(
-            f"{path}, row {row_number} should hold the column names, but holds the number {numbers[0]}. "
-            "Put one row above the records that names every column in words."
-        )
-
-
-def _require_whole_lines(
-    path: Path,
-    filled: NDArray[np.bool_],
-    counts: NDArray[np.int64],
-    row_numbers: NDArray[np.int64],
-    header: int,
-    records: NDArray[np.intp],
-) -> None:
-    """A field too many or too few shifts values into the wrong columns, or shows a file cut short."""
-    if not len(records):
-        return
-    named = np.flatnonzero(filled[header])[-1] + 1
-    overflowing = filled[records, counts[header] :].any(axis=1)
-    usual = max(np.bincount(counts[records]).argmax(), counts[header])
-    faulty = records[(counts[records] < named) | (counts[records] > usual) | overflowing]
-    if len(faulty):
-        raise UsageError(
-            f"{path}, row {row_numbers[faulty[0]]} has {counts[faulty[0]]} field(s), but the header in row "
-            f"{row_numbers[header]} has {counts[header]}. Complete or delete the row, put quotes around "
-            "values that contain the separator, or give --separator."
+            f"{path}, row {row_number} should hold the column names, but holds the number {numbers[0]}.",
+            "Put one row above the records that names every column in words.",
+            row=row_number,
         )

@@ -1,7 +1,5 @@
 """The largest table that the commands take."""
 
-from pathlib import Path
-
 from harness.errors import UsageError
 
 MAX_BYTES = 1_000_000_000
@@ -10,7 +8,7 @@ MAX_COLUMNS = 20_000
 MAX_CELLS = 100_000_000
 
 
-def require_within_limits(path: Path, *, size: int = 0, rows: int = 0, columns: int = 0) -> None:
+def require_within_limits(source: object, *, size: int = 0, rows: int = 0, columns: int = 0) -> None:
     for count, limit, unit in (
         (size, MAX_BYTES, "bytes"),
         (rows, MAX_ROWS, "rows"),
@@ -19,6 +17,6 @@ def require_within_limits(path: Path, *, size: int = 0, rows: int = 0, columns: 
     ):
         if count > limit:
             raise UsageError(
-                f"{path} holds {count:,} {unit}, and the limit is {limit:,}. "
-                "Split it by class, or keep only the columns that you need."
+                f"{source} holds {count:,} {unit}, and the limit is {limit:,}.",
+                "Split it by class, or keep only the columns that you need.",
             )

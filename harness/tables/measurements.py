@@ -5,22 +5,29 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from harness.errors import UsageError
-from harness.tables.cells import matching
-from harness.tables.identifiers import reason_in_name, reason_in_spelling, reason_in_values
-from harness.tables.numerals import NUMERAL, Numerals, typed_part
+from harness.tables.cells import holds_numbers, matching
+from harness.tables.identifiers import reason_in_spelling, reason_in_values
+from harness.tables.numerals import NUMERAL, typed_part
 from harness.tables.table import Table
+from harness.tables.totals import refuse_totals
 
 _DIGITS = r"\p{Nd}[\p{Nd}.,．'\pZ]*"
-# An amount in a dress that is not read: with a currency or unit, in brackets, or with its sign behind.
-_DRESSED_AMOUNT = (
-    rf"[-−(]?(?:\pL{{0,2}}\p{{Sc}}|(?:EUR|USD|GBP|CHF|kr\.?)\pZ)\pZ*[-−(]?{_DIGITS}\)?"
-    rf"|[-−]?{_DIGITS}(?:%|\p{{Sc}}|\pZ\pL{{1,3}}\.?|-)|\({_DIGITS}\)|[０-９．，]+"
+_CURRENCY = (
+    r"\pL{0,2}\p{Sc}|(?:kr|Kr|Rs|Rp|Fr)\.?|EUR|USD|GBP|CHF|SEK|NOK|DKK|ISK|PLN|CZK|HUF|RON|BGN|RSD|TRY|RUB|UAH"
+    r"|JPY|CNY|RMB|HKD|KRW|INR|PKR|IDR|MYR|PHP|SGD|THB|VND|AUD|NZD|CAD|MXN|BRL|ARS|CLP|COP|ZAR|NGN|KES|EGP|AED|ILS"
 )
-_DATE = r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4})(?:[ T].*)?"
+# What stands for an amount but is not read: one with a currency, in brackets, or with its sign behind.
+_UNREAD_AMOUNT = (
+    rf"{NUMERAL}|[-−(]?(?:{_CURRENCY})\pZ*[-−(]?{_DIGITS}\)?|[-−]?{_DIGITS}(?:%|-|{_CURRENCY})"
+    rf"|\({_DIGITS}\)|[０-９．，]+|#(?:DIV/0|VALUE|REF|NUM)!|#NAME\?|-?(?i:inf)"
+)
+_WITH_UNIT = rf"^[-−]?{_DIGITS}(?P<unit>\pL[\pL./²³]*|\pZm[23])$"
+_LIST = r"\d\d?(?:[,;] ?\d\d?){2,}"  # the answers to a question of several choices
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -44,99 +51,88 @@ def choose_measurements(
 ) -> Measurements:
     """The named columns, or else every column of numbers that is no identifier, code or date."""
     taken = {table.find(name) for name in reserved}
-    left_out = {name: "given to another option" for name in table.names if name in taken}
-    chosen: dict[str, NDArray[np.float64]] = {}
-    if columns:
-        for name in map(table.find, columns):
-            if name in taken or name in chosen:
-                raise UsageError(f"Column {name!r} is named twice. Give it once, and to one option only.")
-            chosen[name] = table.numbers(name)
-            if np.isnan(chosen[name]).all():
-                raise UsageError(f"Column {name!r} of {table.path} is empty. Leave it out of --columns.")
-        left_out |= {
-            name: "not in --columns" for name in table.names if name not in chosen and name not in taken
-        }
-    else:
-        for name in table.names:
-            outcome = left_out.get(name) or _values_or_reason(table, name)
-            if isinstance(outcome, str):
-                left_out[name] = outcome
-            else:
-                chosen[name] = outcome
-    if not chosen:
+    named = [table.find(name) for name in columns or ()]
+    for name in named:
+        if name in taken or named.count(name) > 1:
+            remedy = "Give it once, and to one option only."
+            raise UsageError(f"Column {name!r} is named twice.", remedy, column=name)
+    left_out = {}
+    for name in table.names:
+        if name in taken:
+            left_out[name] = "given to another option"
+        elif name not in named and (reason := "not in --columns" if named else _reason_against(table, name)):
+            left_out[name] = reason
+    names = named or [name for name in table.names if name not in left_out]
+    if not names:
         reasons = "; ".join(f"{name!r}: {reason}" for name, reason in list(left_out.items())[:30])
         raise UsageError(
-            f"{table.path} has no column of measurements ({reasons}). "
-            "Name them with --columns, or check --separator."
+            f"{table.source} has no column of measurements ({reasons}).",
+            "Name them with --columns, or check --separator.",
         )
-    values = np.column_stack(list(chosen.values()))
-    _refuse_row_of_sums(table, values)
-    return Measurements(names=list(chosen), values=values, left_out=left_out, notes=table.notes)
+    values = table.amounts(names)
+    for name, column in zip(names, values.T, strict=True):
+        if np.isnan(column).all():
+            remedy = "Leave it out of --columns."
+            raise UsageError(f"{table.source}: column {name!r} is empty.", remedy, column=name)
+        if not named:
+            _refuse_labelled_codes(table, name, column)
+    refuse_totals(table, names, values)
+    return Measurements(names=names, values=values, left_out=left_out, notes=table.notes)
 
 
-def _values_or_reason(table: Table, name: str) -> NDArray[np.float64] | str:
-    column = table.cells[name]
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return "labelled codes"
-    if column.dtype.kind in "mM":
+def _reason_against(table: Table, name: str) -> str | None:
+    """Why a column is no measurement. One of amounts that cannot be read has no such reason."""
+    column = table.columns[name]
+    if column.dated or column.cells.dtype.kind in "mM":
         return "dates"
-    if reason := reason_in_name(name):
+    if reason := table.reason_in_name(name):
         return reason
-    numerals = table.numerals(column, table.options.missing)
+    if column.uncomputed is not None:
+        return None
+    numerals = table.numerals(name)
     present = numerals.values[~np.isnan(numerals.values)]
-    if numerals.stray.any() and (reason := _reason_in_words(column, numerals)):
-        return reason
-    if reason := reason_in_spelling(column):
-        return reason
-    labelled = np.isin(present, list(table.value_labels.get(name, ())))
+    if isinstance(column.cells.dtype, pd.CategoricalDtype):
+        # R makes a factor of amounts when one of them is mistyped.
+        mistyped = numerals.stray.any() and len(np.unique(present)) > max(20, len(table) / 2)
+        return None if mistyped else "labelled codes"
+    if not holds_numbers(column.cells):
+        texts = typed_part(column.cells)
+        if reason := reason_in_spelling(texts):
+            return reason
+        if numerals.stray.any() and _is_text(texts.filter(numerals.stray), present):
+            return "text"
+    labelled = np.isin(present, [code for code in column.value_labels if not isinstance(code, str)])
     # A scale often has labels at its two ends only.
     if labelled.any() and 5 * len(np.unique(present[labelled])) >= len(np.unique(present)):
         return "labelled codes"
-    values = table.require_numbers(name, numerals)
-    if not len(present):
-        return "empty"
-    if len(present) > 1 and present.min() == present.max():
-        return "constant"
-    if reason := reason_in_values(present, first_column=name == table.names[0]):
-        return reason
-    if present[labelled].any():
-        code = present[labelled & (present != 0)][0]
-        label = table.value_labels[name][code]
-        raise UsageError(
-            f"{table.path}, row {table.row_numbers[(values == code).argmax()]}: column {name!r} holds "
-            f"{code:.15g}, labelled {repr(label) if label else 'as a code'}. If that means missing, add "
-            f"--missing={code:.15g}; if it is an amount, name the column in --columns."
-        )
-    return values
+    if name == "column 1" and not (present % 1).any() and len(np.unique(present)) == len(table):
+        return "a column of row names"
+    reason = reason_in_values(present)
+    return None if reason in ("empty", "constant") and numerals.stray.any() else reason
 
 
-def _reason_in_words(column: pd.Series, numerals: Numerals) -> str | None:
-    """Why a column with words is no column of numbers at all. None where the words are strays."""
-    words = typed_part(column).filter(numerals.stray)
-    amounts = matching(words, f"{NUMERAL}|{_DRESSED_AMOUNT}")
-    present = numerals.values[~np.isnan(numerals.values)]
-    if len(present) + amounts.sum() >= (~amounts).sum():
-        return None
+def _is_text(words: pa.Array, numbers: NDArray[np.float64]) -> bool:
+    """Whether the words make a column text, or are faults in a column of amounts."""
+    if matching(words, _LIST).sum() > max(1, len(words) / 2):
+        return True
+    amounts = matching(words, _UNREAD_AMOUNT)
+    with_digits = np.asarray(pc.utf8_is_digit(pc.utf8_slice_codeunits(words, 0, 1)))
+    units = pc.struct_field(pc.extract_regex(words.filter(with_digits), _WITH_UNIT), "unit")
+    # Codes such as 47A end in many different letters, and classes such as 1st have few values.
+    if len(pc.unique(units.drop_null())) <= 3 and len(pc.unique(words)) > min(10, len(words) / 2):
+        amounts[with_digits] |= np.asarray(units.is_valid())
     # Many cells with a few symbols, such as x for suppressed, do not make a column text.
-    if len(np.unique(present)) > len(pc.unique(words)):
-        return None
-    return "dates" if matching(words, _DATE).all() else "text"
+    few_symbols = len(np.unique(numbers)) > len(pc.unique(words))
+    return bool(len(numbers) + amounts.sum() < (~amounts).sum()) and not few_symbols
 
 
-def _refuse_row_of_sums(table: Table, values: NDArray[np.float64]) -> None:
-    """A row of totals, whatever its label, would pass for the largest unit and double every total."""
-    rows = []
-    for column in values.T:
-        column = np.nan_to_num(column)
-        row = int(np.abs(column).argmax())
-        scaled = column / (column[row] or 1.0)
-        # The tolerance allows for totals that were rounded apart from their parts.
-        if np.count_nonzero(column) > 5 and abs(scaled.sum() - 2) < 1e-4 and (scaled == 1).sum() == 1:
-            rows.append(row)
-    for row in rows:
-        at_an_end = row in (0, len(values) - 1)
-        if 2 * rows.count(row) >= values.shape[1] and (at_an_end or rows.count(row) > 1):
-            raise UsageError(
-                f"{table.path}, row {table.row_numbers[row]} is the sum of all other rows. "
-                "Delete this row of totals."
+def _refuse_labelled_codes(table: Table, name: str, values: NDArray[np.float64]) -> None:
+    for code, label in table.columns[name].value_labels.items():
+        if not isinstance(code, str) and code != 0 and (values == code).any():
+            raise table.error(
+                int((values == code).argmax()),
+                name,
+                f"holds {code:.15g}, labelled {label!r}",
+                f"If that means missing, add --missing={code:.15g}; if it is an amount, name the column in "
+                "--columns.",
             )

@@ -1,7 +1,7 @@
 """Reads numbers as any locale types them, and never guesses what 1.234 means."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,14 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from harness.tables.cells import as_text, holds_numbers, is_stored_number, matching
+from harness.tables.cells import as_text, holds_numbers, is_number, matching
 
 MISSING_WORDS = ("", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", "#null!")
 _SPACERS = " \u00a0\u202f\u2009'’"
 _GROUPERS = {".": f"[,{_SPACERS}]", ",": f"[.{_SPACERS}]"}
 _AMBIGUOUS = r"[-+−]?[1-9]\d{0,2}[.,]\d{3}"
-# An activity code such as 47.11 has its point in every locale, so it says nothing about other columns.
-_DOTTED_CODE = r"\d\d\.\d\d?|0\d\.\d+"
 
 
 def _numeral(mark: str) -> str:
@@ -37,57 +35,47 @@ class Numerals:
     values: NDArray[np.float64]  # NaN where missing or stray
     stray: NDArray[np.bool_]  # neither a finite number nor missing
     ambiguous: NDArray[np.bool_]  # a number whose size depends on a decimal mark that nothing settles
+    mark: str | None = None  # the decimal mark, if it was given or the column shows it
 
 
 def is_numeral(text: str) -> bool:
     return re.fullmatch(NUMERAL, text.strip()) is not None
 
 
-def typed_part(column: pd.Series) -> pa.Array:
+def typed_part(cells: pd.Series) -> pa.Array:
     """The trimmed text of the cells, blank where a cell is stored as a number."""
-    if column.dtype == object:
-        column = column.mask(column.map(is_stored_number))
-    return pc.utf8_trim_whitespace(as_text(column))
+    if holds_numbers(cells):
+        return pa.repeat(pa.scalar("", pa.large_string()), len(cells))
+    if cells.dtype == object:
+        cells = cells.mask(cells.map(is_number))
+    return pc.utf8_trim_whitespace(as_text(cells))
 
 
-def shown_decimal_mark(columns: Iterable[pd.Series]) -> str | None:
-    """The decimal mark that the columns leave no doubt about, if they agree on one."""
-    marks = set()
-    for column in columns:
-        if not holds_numbers(column):
-            texts = pc.unique(typed_part(column).slice(0, 5000))
-            texts = texts.filter(~matching(texts, _DOTTED_CODE))
-            if 2 * matching(texts, NUMERAL).sum() >= len(texts):
-                marks.add(_own_mark(texts))
-    marks.discard(None)
-    return marks.pop() if len(marks) == 1 else None
-
-
-def read_numerals(
-    column: pd.Series, *, decimal: str | None, likely: str | None, missing: Sequence[str] = ()
-) -> Numerals:
-    """Read by the stated `decimal` mark, else by the column's own, else by the table's `likely` one."""
-    nowhere = np.zeros(len(column), dtype=bool)
-    if holds_numbers(column):
-        values, stray, ambiguous = column.to_numpy(np.float64, na_value=np.nan, copy=True), nowhere, nowhere
+def read_numerals(cells: pd.Series, mark: str | None, missing: Sequence[str] = ()) -> Numerals:
+    """Read by the given decimal mark, or else by the one that the column shows."""
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        cells = cells.astype(object)
+    stray, ambiguous = np.zeros((2, len(cells)), dtype=bool)
+    if holds_numbers(cells):
+        values = cells.to_numpy(np.float64, na_value=np.nan, copy=True)
     else:
-        texts = typed_part(column)
+        texts = typed_part(cells)
         words = pa.array([word.lower() for word in (*MISSING_WORDS, *missing)])
         present = ~np.asarray(pc.is_in(pc.utf8_lower(texts), words))
         texts = texts.filter(present)
-        mark = decimal or _own_mark(texts) or likely
-        values, ambiguous = np.full(len(column), np.nan), nowhere.copy()
+        mark = mark or _own_mark(texts)
         if mark is None:
             ambiguous[present] = matching(texts, _AMBIGUOUS)
+        values = np.full(len(cells), np.nan)
         values[present] = _to_floats(texts, mark or ".")
         stray = present & np.isnan(values)
-        if column.dtype == object:
-            stored = column.map(is_stored_number).to_numpy(bool)
-            values[stored] = column[stored].to_numpy(np.float64)
-    codes = _to_floats(pa.array(missing, pa.string()), decimal or likely or ".")
-    infinite = np.isinf(values) & ~np.isin(values, codes)
-    values[np.isinf(values) | np.isin(values, codes)] = np.nan
-    return Numerals(values, stray | infinite, ambiguous)
+        if cells.dtype == object:
+            stored = cells.map(is_number).to_numpy(bool)
+            values[stored] = cells[stored].to_numpy(np.float64)
+    coded = np.isin(values, _to_floats(pa.array(missing, pa.string()), mark or "."))
+    infinite = np.isinf(values) & ~coded
+    values[infinite | coded] = np.nan
+    return Numerals(values, stray | infinite, ambiguous, mark)
 
 
 def _own_mark(texts: pa.Array) -> str | None:

@@ -21,10 +21,15 @@ class ReadOptions:
             separator = SEPARATOR_NAMES.get(self.separator.lower(), self.separator)
             if len(separator) != 1 or separator in '"\r\n':
                 raise UsageError(
-                    f"--separator must be one character, 'tab' or 'space', not {self.separator!r}."
+                    f"--separator cannot be {self.separator!r}.", "Give one character, 'tab' or 'space'."
                 )
             object.__setattr__(self, "separator", separator)
         if self.decimal not in (None, ".", ","):
-            raise UsageError(f"--decimal must be '.' or ',', not {self.decimal!r}.")
-        missing = [self.missing] if isinstance(self.missing, str) else self.missing or ()
-        object.__setattr__(self, "missing", tuple(word.strip() for word in missing))
+            raise UsageError(f"--decimal cannot be {self.decimal!r}.", "Give '.' or ','.")
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except LookupError:
+            cause = f"--encoding {self.encoding!r} is not a known text encoding."
+            raise UsageError(cause, "Try cp1252.") from None
+        missing = [self.missing] if isinstance(self.missing, str | int | float) else self.missing or ()
+        object.__setattr__(self, "missing", tuple(str(word).strip() for word in missing))

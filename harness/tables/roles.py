@@ -1,6 +1,7 @@
 """Reads the columns that options name: lists of them, sampling weights and classes."""
 
-from collections.abc import Hashable, Iterable, Sequence
+import unicodedata
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from harness.errors import UsageError
-from harness.tables.table import Table
+from harness.tables.numerals import MISSING_WORDS
+from harness.tables.table import Table, listed
+
+_MOST_NOTES = 10
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -44,7 +48,8 @@ def read_classes(table: Table, by: Sequence[str]) -> Classes:
     """Each combination of the columns' values is a class."""
     if not by:
         return Classes(numbers=np.zeros(len(table), dtype=np.int64), names=[""])
-    keys = pd.DataFrame({name: table.text(name) for name in by})
+    read = {name: _class_column(table, name) for name in map(table.find, by)}
+    keys = pd.DataFrame({name: texts for name, (texts, _) in read.items()})
     groups = keys.mask(keys == "").groupby(list(keys.columns), sort=False)
     numbers = np.asarray(groups.ngroup().fillna(-1), dtype=np.int64)
     found, firsts = np.unique(numbers, return_index=True)
@@ -52,4 +57,54 @@ def read_classes(table: Table, by: Sequence[str]) -> Classes:
         raise UsageError(
             f"No record has a value in {' and '.join(by)}.", "Name another column with --by.", column=by[0]
         )
-    return Classes(numbers=numbers, names=[" / ".join(key) for key in keys.to_numpy()[firsts[found >= 0]]])
+    return Classes(
+        numbers=numbers,
+        names=[" / ".join(key) for key in keys.iloc[firsts[found >= 0]].to_numpy()],
+        notes=tuple(note for _, notes in read.values() for note in notes),
+    )
+
+
+def _class_column(table: Table, name: str) -> tuple[NDArray[np.object_], list[str]]:
+    """Each cell in the first spelling of its class, or '' where it has none; and what to tell the user."""
+    positions, found = pd.factorize(np.array(table.text(name), dtype=object))
+    missing = {"", *map(_plain, table.options.missing)}
+    spellings = [text for text in found if _plain(text) not in missing and _plain(text, ".0") not in missing]
+    classes = _grouped(spellings, _plain)
+    firsts = {text: group[0] for group in classes for text in group}
+    notes = [
+        f"In {name}, {listed(shown)} are taken as one class."
+        for group in classes
+        if len(shown := dict.fromkeys(unicodedata.normalize("NFC", text) for text in group)) > 1
+    ]
+    names = [group[0] for group in classes]
+    notes += [
+        f"In {name}, {listed(group)} are taken as different classes. If they are one, spell them alike."
+        for group in _grouped(names, _without_punctuation)
+        if len(group) > 1
+    ]
+    notes += [
+        f"In {name}, {text!r} is taken as a class. If it means missing, pass it to --missing."
+        for text in names
+        if text.lower() in MISSING_WORDS
+    ]
+    if len(notes) > _MOST_NOTES:
+        notes[_MOST_NOTES:] = [f"The spellings in {name} give {len(notes) - _MOST_NOTES:,} more such notes."]
+    return np.array([firsts.get(text, "") for text in found], dtype=object)[positions], notes
+
+
+def _grouped(texts: Iterable[str], key: Callable[[str], str]) -> list[list[str]]:
+    groups: dict[str, list[str]] = {}
+    for text in texts:
+        groups.setdefault(key(text), []).append(text)
+    return list(groups.values())
+
+
+def _plain(text: str, ending: str = "") -> str:
+    """The same for all Unicode forms, letter cases and spacings of a word."""
+    visible = "".join(letter for letter in text if unicodedata.category(letter) != "Cf")
+    return " ".join(unicodedata.normalize("NFKC", visible).casefold().split()).removesuffix(ending)
+
+
+def _without_punctuation(text: str) -> str:
+    letters = unicodedata.normalize("NFKD", _plain(text).replace("&", "and"))
+    return "".join(filter(str.isalnum, letters)) or text

@@ -1,23 +1,34 @@
-"""Turns a data frame into the bytes of a file, so that text stays text and numbers stay numbers."""
+"""Turns columns into the bytes of a file. What no job has read as numbers is not interpreted."""
 
-import io
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from harness.errors import UsageError
-from harness.tables.cells import TEXT, as_text, holds_numbers, matching, narrowed
-from harness.tables.identifiers import reason_in_name, reason_in_spelling
-from harness.tables.numerals import typed_part
+from harness.tables.cells import EXACT_DIGITS, as_text, holds_numbers, matching
+from harness.tables.column import Column
+from harness.tables.formats import delimited
+from harness.tables.formats.frames import frame_columns
+from harness.tables.identifiers import CODE, IDENTIFIER
+from harness.tables.numerals import read_numerals, typed_part
+from harness.tables.reading import missing_package
 from harness.tables.table import Table
 
-_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
-_FORMULA = r"(?s)\s*[-+=@].*|[\t\r].*"
-_SIGNED_NUMBER = r"\s*[-+][\d.,'’\pZ]*(?:\d[eE][-+]?\d+)?\s*"
+_TYPED_WRITERS = {
+    ".xlsx": ("workbook", "write"),
+    ".parquet": ("parquet", "write"),
+    ".rds": ("rfiles", "write"),
+    ".sav": ("statistical", "write_spss"),
+    ".dta": ("statistical", "write_stata"),
+}
+_SUFFIXES = (".csv", ".tsv", *_TYPED_WRITERS)
+_DECLARING_MISSING = (".parquet", ".rds", ".sav")
+_CENTS_AT_RISK = 1e13  # a float cannot keep two decimals of larger amounts
 
 
 def require_table_suffix(path: Path | str) -> None:
@@ -26,101 +37,107 @@ def require_table_suffix(path: Path | str) -> None:
 
 
 def table_bytes(frame: pd.DataFrame, suffix: str, like: Table | None = None) -> bytes:
-    """The frame without its index. `like` is the input, whose separator and decimal mark are kept."""
+    """The frame without its index. `like` is the input, whose locale, labels and types are kept."""
+    columns = frame_columns(frame)
+    for name, own in like.columns.items() if like else ():
+        if name in columns:
+            cells = columns[name].cells
+            columns[name] = own if own.cells.equals(cells) else replace(own, cells=cells, stored=None)
+    whole = like is not None and len(like) == len(frame)
+    return columns_bytes(columns, suffix, like if like is None or whole else replace(like, stored=None))
+
+
+def columns_bytes(
+    columns: Mapping[str, Column], suffix: str, like: Table | None, names: Mapping[str, str] | None = None
+) -> bytes:
+    """`names` gives the input's name for each column that comes from it; by default, its own."""
     suffix = _known_suffix(suffix, f" as {suffix!r}")
-    if suffix in (".csv", ".tsv"):
-        separator = like.separator if like is not None else None
-        decimal = _decimal_mark(like) if like is not None else "."
-        if separator is None or separator.isspace():
-            separator = ";" if decimal == "," else ","
-        return _delimited_bytes(frame, "\t" if suffix == ".tsv" else separator, decimal)
-    frame = frame.copy(deep=False)
-    for position, (name, column) in enumerate(frame.items()):
-        frame.isetitem(position, _with_numbers(str(name), narrowed(column), like).array)
-    if suffix == ".xlsx":
-        from harness.tables.workbook import workbook_bytes  # openpyxl is slow to import
+    columns = dict(columns)
+    if like is not None:
+        own = {name: name for name in columns if name in like.columns} if names is None else names
+        for name, own_name in own.items():
+            columns[name] = for_format(like, own_name, columns[name], suffix)
+    if suffix in _TYPED_WRITERS:
+        module, function = _TYPED_WRITERS[suffix]
+        writer = getattr(import_module(f"harness.tables.formats.{module}"), function)
+        try:
+            content: bytes = writer(columns, like.stored if like else None)
+        except OSError as error:
+            cause = f"Cannot prepare the {suffix} file in the temporary folder: {error.strerror}."
+            raise UsageError(cause, "Make room there, or write .csv.") from None
+        return content
+    decimal = decimal_mark(like) if like else "."
+    separator = like.separator if like else None
+    if separator is None or separator.isspace():
+        separator = ";" if decimal == "," else ","
+    return delimited.write(columns, "\t" if suffix == ".tsv" else separator, decimal)
 
-        return workbook_bytes(frame)
-    return _parquet_bytes(frame)
+
+def decimal_mark(table: Table, name: str | None = None) -> str:
+    """The mark for new numbers in a column. Where no analysed column shows one, semicolons suggest commas."""
+    own = table.analysed[name].mark if name in table.analysed else None
+    shown = next((numerals.mark for numerals in table.analysed.values() if numerals.mark), None)
+    return table.options.decimal or own or shown or ("," if table.separator == ";" else ".")
 
 
-def with_amounts(table: Table, name: str, amounts: NDArray[np.float64]) -> pd.Series:
-    """A column with `amounts` in the cells where they are not NaN, and every other cell as it was."""
-    column, given = table.cells[name], ~np.isnan(amounts)
-    if isinstance(column.dtype, pd.StringDtype):
-        texts = as_text(pd.Series(amounts), _decimal_mark(table))
-        return column.mask(given, pd.Series(texts, index=column.index, dtype=column.dtype))
-    column = column.astype(np.float64 if holds_numbers(column) else object)
-    return column.mask(given, pd.Series(amounts, index=column.index))
+def for_format(table: Table, name: str, column: Column, suffix: str) -> Column:
+    """A column of the table, in the types that it takes in a file with this suffix."""
+    if name in table.analysed and column.missing_ranges and suffix not in _DECLARING_MISSING:
+        column = column.with_cells(
+            column.cells.mask(column.declared_missing())
+        )  # or they would pass for amounts
+    cells = column.cells
+    if (
+        suffix not in _TYPED_WRITERS
+        or holds_numbers(cells)
+        or (column.stored is not None and not column.changed)
+    ):
+        return column
+    if name in table.analysed:
+        return column.with_cells(_amounts(cells, decimal_mark(table, name), keep_words=suffix == ".xlsx"))
+    if table.separator and name not in table.named and table.reason_in_name(name) not in (IDENTIFIER, CODE):
+        return column.with_cells(_plain_numbers(cells, table.separator))
+    return column
+
+
+def _amounts(cells: pd.Series, mark: str, *, keep_words: bool) -> pd.Series:
+    """An analysed column as numbers, but for those that a float would round."""
+    numerals, texts = read_numerals(cells, mark), typed_part(cells)
+    if not matching(texts, ".+").any():
+        return cells
+    kept = numerals.stray & keep_words
+    for row in np.flatnonzero(np.abs(numerals.values) >= _CENTS_AT_RISK).tolist():
+        kept[row] = _digits(texts[row].as_py()) not in ("", _digits(repr(float(numerals.values[row]))))
+    numbers = pd.Series(numerals.values)
+    return numbers.astype(object).mask(kept, cells) if kept.any() else numbers
+
+
+def _digits(text: str) -> str:
+    return re.sub(r"[eE].*|\D", "", text).strip("0")
+
+
+def _plain_numbers(cells: pd.Series, separator: str) -> pd.Series:
+    """Typed text as numbers, only if the numbers spell exactly that text again, in any locale."""
+    texts = as_text(cells)
+    whole = rf"0|-?[1-9]\d{{0,{EXACT_DIGITS - 1}}}|"
+    if not matching(texts, ".+").any():
+        return cells
+    if matching(texts, whole).all():
+        return pd.Series(read_numerals(cells, ".").values).astype("Int64")
+    if separator == "," and matching(texts, rf"-?\d+\.\d+|{whole}").all():
+        numbers = pd.Series(read_numerals(cells, ".").values)
+        if as_text(numbers).equals(texts):
+            return numbers
+    return cells
 
 
 def _known_suffix(suffix: str, target: str) -> str:
-    if suffix.lower() not in _SUFFIXES:
-        raise UsageError(f"Cannot write a table{target}. End the name in one of {', '.join(_SUFFIXES)}.")
-    return suffix.lower()
-
-
-def _decimal_mark(like: Table) -> str:
-    """Where whole numbers show no mark, semicolons point to a locale with decimal commas."""
-    if like.decimal is None and like.separator == ";":
-        points = (matching(as_text(column), r"\s*[-+]?\d*\.\d+\s*") for _, column in like.cells.items())
-        return "." if any(found.any() for found in points) else ","
-    return like.decimal or "."
-
-
-def _delimited_bytes(frame: pd.DataFrame, separator: str, decimal: str) -> bytes:
-    header = separator.join(_fields(pd.Series(frame.columns, dtype=TEXT), separator, decimal).to_pylist())
-    columns = [_fields(column, separator, decimal) for _, column in frame.items()]
-    lines = pc.binary_join_element_wise(*columns, pa.scalar(separator, pa.large_string()))
-    text = "\n".join([header, *(line or '""' for line in lines.to_pylist()), ""])
-    # Without the byte-order mark, Excel reads UTF-8 in the local code page.
-    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
-
-
-def _fields(column: pd.Series, separator: str, decimal: str) -> pa.Array:
-    texts = as_text(column, decimal)
-    if not holds_numbers(column):
-        formulas = matching(texts, _FORMULA)
-        formulas[formulas] = ~matching(texts.filter(formulas), _SIGNED_NUMBER)
-        texts = _wrapped(texts, formulas, "'", "")
-    elif separator not in (decimal, ".", "-"):
-        return texts
-    # A spreadsheet in another locale splits at another separator, which could lay a formula bare.
-    special = rf'["\r\n\x{{{ord(separator):x}}}]|[,;\t]\s*[-+=@]'
-    quoted = np.asarray(pc.match_substring_regex(texts, special))
-    return _wrapped(pc.replace_substring(texts, '"', '""'), quoted, '"', '"') if quoted.any() else texts
-
-
-def _wrapped(texts: pa.Array, chosen: pa.Array, before: str, after: str) -> pa.Array:
-    if not chosen.any():
-        return texts
-    start, end, nothing = (pa.scalar(text, texts.type) for text in (before, after, ""))
-    return pc.if_else(chosen, pc.binary_join_element_wise(start, texts, end, nothing), texts)
-
-
-def _with_numbers(name: str, column: pd.Series, like: Table | None) -> pd.Series:
-    """Amounts that a text file could only hold as text become numbers, in a format that has types."""
-    if like is None or like.separator is None or name not in like.cells or column.dtype.kind != "O":
-        return column
-    if reason_in_name(name) not in (None, "named like a sampling weight") or reason_in_spelling(column):
-        return column
-    texts = typed_part(column)
-    if matching(texts, r"\d+[eE]\d+|\+\d{7,}").any() or matching(texts, r"\d\d\.\d\d|NA|").all():
-        return column  # perhaps codes such as 12E3 or 47.10, or telephone numbers
-    numerals = like.numerals(column)
-    if numerals.stray.any() or numerals.ambiguous.any() or np.isnan(numerals.values).all():
-        return column
-    return pd.Series(numerals.values)
-
-
-def _parquet_bytes(frame: pd.DataFrame) -> bytes:
-    import pyarrow.parquet as pq
-
-    columns = []
-    for _, column in frame.items():
+    suffix = suffix.lower()
+    if suffix not in _SUFFIXES:
+        raise UsageError(f"Cannot write a table{target}.", f"End the name in one of {', '.join(_SUFFIXES)}.")
+    if suffix in (".sav", ".dta"):
         try:
-            columns.append(pa.array(column))
-        except (pa.ArrowException, OverflowError):  # numbers among words: a column has one type
-            columns.append(pc.if_else(column.isna().to_numpy(), None, as_text(column)))
-    pq.write_table(pa.table(columns, names=list(map(str, frame.columns))), buffer := io.BytesIO())
-    return buffer.getvalue()
+            import_module("pyreadstat")
+        except ImportError as error:
+            raise missing_package(error, suffix) from None
+    return suffix

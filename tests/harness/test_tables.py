@@ -78,8 +78,8 @@ def test_every_form_gives_the_same_table(read, form):
         (GERMAN.replace("-7,5", "-7.5"), "row 4.*does not fit the column's decimal mark"),
         ("a,b\n$5,1\n$70,8\n", r"row 2: column 'a' holds '\$5'"),
         ("a,b\nx,1\nx,8\nx,2\n5,3\n9,3\n", "row 2: column 'a' holds 'x'"),
-        (CLEAN + "Total,1,2\n", "row 5 is headed 'Total'"),
-        ("k,a\nA,1\nB,7\nC,3\nD,9\nE,20\nYhteensä,40\n", "row 7 is the sum of all other rows"),
+        (CLEAN + "Total,1,2\n", "row 5: .*a total of other rows"),
+        ("k,a\nA,1\nB,7\nC,3\nD,9\nE,20\nYhteensä,40\n", "row 7: .*a total of other rows"),
         ("name,town\nA,B\n", "no column of measurements"),
         ("id,név\n1,2\n".encode("cp1252"), "not UTF-8.*--encoding"),
         (CLEAN.encode("utf-16-le"), "zero bytes.*--encoding"),
@@ -98,13 +98,36 @@ def test_a_mark_is_not_guessed(read):
     assert_array_equal(read(content, decimal=".").numbers("sales"), [1.234, 987])
     for content in ('a,b\n"1,234",5\n', 'a,b\n1.234,"1,5"\n'):
         with pytest.raises(UsageError, match="--decimal"):
-            read(content).numbers("a")
+            choose_measurements(read(content), None)
 
 
-def test_other_columns_settle_the_mark(read):
-    assert_array_equal(read("a;b\n1.234;0,5\n").numbers("a"), [1234])
-    assert_array_equal(read('a,b\n"1,234",0.5\n').numbers("a"), [1234])
-    assert_array_equal(read("a,b\n1.234,5\n").numbers("a"), [1.234])
+@pytest.mark.parametrize(
+    ("content", "value"),
+    [("a;b\n1.234;0,5\n", 1234), ('a,b\n"1,234",0.5\n', 1234), ("a,b\n1.234,5\n", 1.234)],
+)
+def test_other_analysed_columns_settle_the_mark(read, content, value):
+    assert choose_measurements(read(content), None).values[0, 0] == value
+
+
+@pytest.mark.parametrize(
+    ("other", "cells", "columns"),
+    [
+        ("month", ["01.2023", "02.2023", "11.2023", "11.2023"], None),
+        ("m", ["10.2023", "12.2023", "11.2023", "11.2023"], None),
+        ("version", ["1.5", "2.25", "1.5", "3.5"], ["sales"]),
+        ("answers", ["1.5", "2.3", "1.4", "3"], None),
+    ],
+)
+def test_no_other_column_makes_thousands_into_fractions(read, other, cells, columns):
+    rows = map(";".join, zip(["1.213", "987", "14.500", "2.001"], cells, strict=True))
+    with pytest.raises(UsageError, match=r"column 'sales' holds '1\.213'.*--decimal") as raised:
+        choose_measurements(read("\n".join([f"sales;{other}", *rows])), columns)
+    assert (raised.value.column, raised.value.row) == ("sales", 2)
+
+
+def test_a_column_that_is_not_analysed_has_no_say_in_the_mark(read):
+    with pytest.raises(UsageError, match="--decimal"):
+        choose_measurements(read("sales;other\n1.213;0.5\n14.500;1.25\n"), ["sales"])
 
 
 def test_one_column_with_decimal_commas(read):
@@ -136,7 +159,7 @@ def test_find(read):
 
 
 def test_identifiers_are_left_out_unless_named(read):
-    header = "firm,n,UnitID,office,filed,year,wave,w,no_employees,paid,sales"
+    header = "org_no,n,UnitID,office,filed,year,round,w,no_employees,paid,sales"
     rows = [
         f"{900001 + 37 * i},{i},{i * i},{i % 3:02},{20240101 + i % 9},{2020 + i % 2},3,{1 + i % 4},"
         f"{i % 7},{i * 3 % 11},{3_000_000_000 + i * 7 % 25 * 1000}"
@@ -146,13 +169,13 @@ def test_identifiers_are_left_out_unless_named(read):
     measurements = choose_measurements(table, None, reserved=["W"])
     assert measurements.names == ["no_employees", "paid", "sales"]
     assert measurements.left_out == {
-        "firm": "serial numbers",
+        "org_no": "named like an identifier",
         "n": "a row counter",
         "UnitID": "named like an identifier",
         "office": "codes with leading zeros",
         "filed": "dates",
         "year": "named like a date",
-        "wave": "constant",
+        "round": "constant",
         "w": "given to another option",
     }
     assert choose_measurements(table, ["SALES", "n"]).names == ["sales", "n"]
@@ -160,9 +183,8 @@ def test_identifiers_are_left_out_unless_named(read):
         choose_measurements(table, ["w"], reserved=["w"])
 
 
-def test_day_numbers_of_a_spreadsheet_are_dates(read):
-    table = read("filed,pay\n45322,41000\n45323,45000\n45335,43250\n45355,48000\n45366,44100\n")
-    assert choose_measurements(table, None).left_out == {"filed": "dates"}
+def test_a_very_long_field_is_read(read):
+    assert len(read(f"a,remark\n1,{'x' * 200_000}\n").text("remark")[0]) == 200_000
 
 
 def test_files_that_cannot_be_opened(read, tmp_path):
@@ -182,5 +204,5 @@ def test_limits(read, monkeypatch, limit):
 
 
 def test_rarer_libraries_load_late():
-    code = "import sys, harness.tables; print({'openpyxl', 'pyreadstat', 'rdata'} & set(sys.modules))"
+    code = "import sys, harness.tables; print({'xlsxwriter', 'pyreadstat', 'rdata'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

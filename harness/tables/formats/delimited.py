@@ -1,0 +1,203 @@
+"""CSV, TSV and other delimited text."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Mapping
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from harness.errors import UsageError
+from harness.tables.cells import TEXT, as_text, holds_numbers, matching
+from harness.tables.column import Column
+from harness.tables.layout import TOP_ROWS, Layout, find_layout
+from harness.tables.limits import MAX_BYTES, require_within_limits
+from harness.tables.numerals import is_numeral
+from harness.tables.options import ReadOptions
+from harness.tables.table import Table
+
+_SEPARATORS = "\t;|,"  # the comma last: where another fits as well, the commas are decimal marks
+_FIELDS_PER_BATCH = 50_000
+_FORMULA = r"(?s)\s*[-+=@].*|[\t\r].*"
+_SIGNED_NUMBER = r"\s*[-+−][\d.,'’\pZ]*(?:\d[eE][-+]?\d+)?\s*"
+
+
+def read(path: Path, options: ReadOptions) -> Table:
+    csv.field_size_limit(max(MAX_BYTES, csv.field_size_limit()))
+    text = _decode(path, options.encoding)
+    hint = re.match(r'"?sep=(.)"?[,;\t]*(\r\n|\r|\n)', text)  # Excel's way of naming the separator
+    text = text[hint.end() :] if hint else text
+    top = [line[0] for line in islice(re.finditer(r"[^\r\n]+", text), TOP_ROWS)]
+    separator = options.separator or (hint[1] if hint else _find_separator(top, path.suffix.lower()))
+    padded = separator == " " or any(f'{separator} "' in line for line in top)
+    widths = sorted(map(len, csv.reader(top, delimiter=separator, skipinitialspace=padded))) or [0]
+    line_count = text.count("\n") or text.count("\r")
+    require_within_limits(path, rows=line_count - 1, columns=widths[len(widths) // 2])
+    lines = io.StringIO(text, newline="")
+    fields, counts, row_numbers = _split(path, lines, 2 if hint else 1, separator, padded)
+    require_within_limits(path, rows=len(counts) - 1, columns=counts.max(initial=0))
+
+    starts = np.cumsum(counts) - counts
+    columns = [
+        fields.take(pa.array(starts + position, mask=counts <= position)).fill_null("")
+        for position in range(counts.max(initial=0))
+    ]
+    if _lacks_name_for_row_names(text, separator, columns, counts):
+        names = ["", *fields[: counts[0]].to_pylist()]
+        columns = [
+            pa.concat_arrays([pa.array([name], column.type), column[1:]])
+            for name, column in zip(names, columns, strict=True)
+        ]
+        counts[0] += 1
+    grid = pd.DataFrame({position: pd.array(column, dtype=TEXT) for position, column in enumerate(columns)})
+    filled = np.empty(grid.shape, dtype=bool, order="F")
+    for position, column in enumerate(columns):
+        filled[:, position] = pc.invert(pc.or_(pc.equal(column, ""), pc.utf8_is_space(column)))
+    layout = find_layout(path, grid, filled, row_numbers, options)
+    _require_whole_lines(path, layout, filled, counts, row_numbers)
+    return Table(
+        file=path,
+        columns={
+            name: Column(pd.Series(columns[position].take(layout.records), dtype=TEXT))
+            for name, position in layout.columns.items()
+        },
+        row_numbers=row_numbers[layout.records],
+        options=options,
+        separator=separator,
+        notes=layout.notes,
+    )
+
+
+def _decode(path: Path, encoding: str | None) -> str:
+    advice = (
+        "Give its encoding with --encoding (cp1252 for Western Windows, cp932 for Japanese, utf-16 for "
+        "Excel's Unicode text), or save it as CSV UTF-8."
+    )
+    try:
+        text = path.read_bytes().decode(encoding or "utf-8")
+    except UnicodeError as error:
+        raise UsageError(f"{path} is not {encoding or 'UTF-8'} text ({error}).", advice) from None
+    if "\0" in text:
+        raise UsageError(f"{path} is not {encoding or 'UTF-8'} text: it holds zero bytes.", advice)
+    return text.removeprefix("\ufeff").removesuffix("\x1a")
+
+
+def _find_separator(top: list[str], suffix: str) -> str:
+    """The separator that cuts the most lines into one and the same number of fields."""
+    lines = [line for line in top if line.strip()]
+    if lines and "," not in lines[0] and all(map(is_numeral, lines[1:])) and "," in "".join(lines):
+        return ";"  # a single column with decimal commas
+
+    def regular_lines(separator: str) -> int:
+        try:
+            rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+            widths = Counter(len(row) for row in rows if len(row) > 1)
+        except csv.Error:
+            return 0
+        return max(widths.values(), default=0)
+
+    best = max(_SEPARATORS, key=regular_lines)
+    if suffix in (".txt", ".dat") and regular_lines(" ") > 2 * regular_lines(best) + 1:
+        return " "
+    return best if regular_lines(best) else ","
+
+
+def _split(
+    path: Path, lines: io.StringIO, first_line: int, separator: str, padded: bool
+) -> tuple[pa.Array, NDArray[np.int64], NDArray[np.int64]]:
+    """All fields end to end, the number in each row, and the line on which each row starts."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=padded, strict=True)
+    batches, batch, counts, lines_before = [], [], [], [0]
+    try:
+        for row in reader:
+            batch += row
+            counts.append(len(row))
+            lines_before.append(reader.line_num)
+            if len(batch) > _FIELDS_PER_BATCH:
+                require_within_limits(path, rows=len(counts) - 1, columns=len(row))
+                batches.append(pa.array(batch, pa.large_string()))
+                batch = []
+    except csv.Error as error:
+        raise UsageError(
+            f"{path}, row {lines_before[-1] + first_line} cannot be split into fields ({error}).",
+            "Look there for a quotation mark without its partner, or give --separator.",
+            row=lines_before[-1] + first_line,
+        ) from None
+    fields = pa.concat_arrays([*batches, pa.array(batch, pa.large_string())])
+    return fields, np.array(counts, dtype=np.int64), np.array(lines_before[:-1], dtype=np.int64) + first_line
+
+
+def _lacks_name_for_row_names(
+    text: str, separator: str, columns: list[pa.Array], counts: NDArray[np.int64]
+) -> bool:
+    """R's write.table starts each record with its row name, and the header with no field for it."""
+    records = counts[1:][counts[1:] > 0]
+    return bool(
+        len(records)
+        and counts[0]
+        and (records == counts[0] + 1).all()
+        and (text.startswith('"') or separator.isspace())
+        and columns[-1].unique().to_pylist() != [""]
+        and len(columns[0][1:].filter(counts[1:] > 0).unique()) == len(records)
+    )
+
+
+def _require_whole_lines(
+    path: Path,
+    layout: Layout,
+    filled: NDArray[np.bool_],
+    counts: NDArray[np.int64],
+    row_numbers: NDArray[np.int64],
+) -> None:
+    """A field too many or too few shifts values into the wrong columns, or shows a file cut short."""
+    header, records = layout.header, layout.records
+    if not len(records):
+        return
+    named = np.flatnonzero(filled[header])[-1] + 1
+    overflowing = filled[records, counts[header] :].any(axis=1)
+    usual = max(np.bincount(counts[records]).argmax(), counts[header])
+    for row in records[(counts[records] < named) | (counts[records] > usual) | overflowing][:1]:
+        raise UsageError(
+            f"{path}, row {row_numbers[row]} has {counts[row]} field(s), but the header in row "
+            f"{row_numbers[header]} has {counts[header]}.",
+            "Complete or delete the row, put quotes around values that contain the separator, or give "
+            "--separator.",
+            row=int(row_numbers[row]),
+        )
+
+
+def write(columns: Mapping[str, Column], separator: str, decimal: str) -> bytes:
+    header = separator.join(_fields(pd.Series(list(columns), dtype=TEXT), separator, decimal).to_pylist())
+    fields = [_fields(column.cells, separator, decimal) for column in columns.values()]
+    lines = pc.binary_join_element_wise(*fields, pa.scalar(separator, pa.large_string()))
+    text = "\n".join([header, *(line or '""' for line in lines.to_pylist()), ""])
+    # Without the byte-order mark, Excel reads UTF-8 in the local code page.
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
+
+
+def _fields(cells: pd.Series, separator: str, decimal: str) -> pa.Array:
+    texts = as_text(cells, decimal)
+    if not holds_numbers(cells):
+        formulas = matching(texts, _FORMULA)
+        formulas[formulas] = ~matching(texts.filter(formulas), _SIGNED_NUMBER)
+        texts = _wrapped(texts, formulas, "'", "")
+    elif separator not in (decimal, ".", "-"):
+        return texts
+    # A spreadsheet in another locale splits at another separator, which could lay a formula bare.
+    special = rf'["\r\n\x{{{ord(separator):x}}}]|[,;\t]\s*[-+=@]'
+    quoted = np.asarray(pc.match_substring_regex(texts, special))
+    return _wrapped(pc.replace_substring(texts, '"', '""'), quoted, '"', '"') if quoted.any() else texts
+
+
+def _wrapped(texts: pa.Array, chosen: pa.Array, before: str, after: str) -> pa.Array:
+    if not chosen.any():
+        return texts
+    start, end, nothing = (pa.scalar(text, texts.type) for text in (before, after, ""))
+    return pc.if_else(chosen, pc.binary_join_element_wise(start, texts, end, nothing), texts)

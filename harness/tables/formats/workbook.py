@@ -1,0 +1,187 @@
+"""Excel workbooks."""
+
+import datetime
+import io
+import math
+from collections.abc import Mapping
+from decimal import Decimal
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from harness.errors import UsageError
+from harness.tables.cells import EXACT_DIGITS, as_doubles, cell_as_text, is_number, narrowed
+from harness.tables.column import Column
+from harness.tables.formats.sheetxml import UNCOMPUTED, prepared
+from harness.tables.layout import TOP_ROWS, find_layout, only_years
+from harness.tables.limits import require_within_limits
+from harness.tables.options import ReadOptions
+from harness.tables.table import Table, find_name, listed
+
+_SHEET_ROWS, _SHEET_COLUMNS, _CELL_LENGTH = 1_048_576, 16_384, 32_767
+_FIRST_DAY = datetime.date(1900, 3, 1)  # spreadsheet programs disagree about the days before
+_TIME_FORMATS = {
+    datetime.datetime: "yyyy-mm-dd hh:mm:ss",
+    datetime.date: "yyyy-mm-dd",
+    datetime.time: "hh:mm:ss",
+    datetime.timedelta: "[h]:mm:ss",
+}
+
+
+def read(path: Path, options: ReadOptions) -> Table:
+    content = prepared(path)
+    content.seek(0)
+    with CalamineWorkbook.from_filelike(content) as book:
+        sheet = _choose_sheet(path, book, options.sheet)
+        notes = (f"Read sheet {sheet.name!r}.",) if len(book.sheet_names) > 1 else ()
+    require_within_limits(path, rows=sheet.height - 1, columns=sheet.width)
+    cells = chain.from_iterable(sheet.to_python())
+    grid = np.fromiter(cells, object, sheet.height * sheet.width).reshape(sheet.height, sheet.width)
+    filled = np.empty(grid.shape, dtype=bool, order="F")
+    for position, column in enumerate(grid.T):
+        filled[:TOP_ROWS, position] = _are_filled(column[:TOP_ROWS])
+        filled[TOP_ROWS:, position] = _are_filled(column[TOP_ROWS:])
+    top, left = sheet.start or (0, 0)
+    in_use = np.any(filled, axis=1)
+    for (first, place), (last, _) in sheet.merged_cell_ranges or ():
+        if top <= first < top + len(grid) and left <= place < left + sheet.width:
+            rows = first - top + np.flatnonzero(in_use[first - top : last - top + 1])
+            for array in (grid, filled):
+                array[rows, place - left] = array[first - top, place - left]
+    row_numbers = np.arange(len(grid)) + top + 1
+    layout = find_layout(path, pd.DataFrame(grid, dtype=object, copy=False), filled, row_numbers, options)
+    return Table(
+        file=path,
+        columns={name: _column(grid[layout.records, position]) for name, position in layout.columns.items()},
+        row_numbers=row_numbers[layout.records],
+        options=options,
+        notes=notes + layout.notes,
+    )
+
+
+def _choose_sheet(path: Path, book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
+    about = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    if wanted is not None:
+        return book.get_sheet_by_name(find_name(wanted, [sheet.name for sheet in about], "sheet", path))
+    visible = [book.get_sheet_by_name(s.name) for s in about if s.visible == SheetVisibleEnum.Visible]
+    if len(visible) == 1:
+        return visible[0]
+    sheets = (
+        list(filter(_has_records, visible)) or [sheet for sheet in visible if sheet.height] or visible[:1]
+    )
+    if len(sheets) != 1:
+        names = listed(sheet.name for sheet in sheets or about)
+        raise UsageError(f"{path} has several sheets: {names}.", "Choose one with --sheet.")
+    return sheets[0]
+
+
+def _has_records(sheet: CalamineSheet) -> bool:
+    return sum(not only_years(list(map(cell_as_text, row))) for row in sheet.to_python(nrows=TOP_ROWS)) > 1
+
+
+def _all_numbers(cells: NDArray[np.object_]) -> bool:
+    return pd.api.types.infer_dtype(cells, skipna=False) == "floating"
+
+
+def _are_filled(cells: NDArray[np.object_]) -> bool | list[bool]:
+    return _all_numbers(cells) or [type(cell) is not str or cell.strip() != "" for cell in cells.tolist()]
+
+
+def _column(cells: NDArray[np.object_]) -> Column:
+    if not _all_numbers(cells):
+        cells[cells == ""] = np.nan
+    if _all_numbers(cells) and not np.isnan(numbers := cells.astype(np.float64)).all():
+        # A sheet has one type for all numbers.
+        present = numbers[~np.isnan(numbers)]
+        whole = (present == np.floor(present)).all() and np.abs(present).max() < 10**EXACT_DIGITS
+        return Column(pd.Series(numbers).astype("Int64") if whole else pd.Series(numbers))
+    uncomputed = [
+        row for row, cell in enumerate(cells.tolist()) if type(cell) is str and cell[0] == UNCOMPUTED
+    ]
+    cells[uncomputed] = [text[1:] for text in cells[uncomputed]]
+    return Column(narrowed(pd.Series(cells, dtype=object)), uncomputed=next(iter(uncomputed), None))
+
+
+class _Exact(float):
+    """XlsxWriter would round to 16 digits, and a float can need 17."""
+
+    def __format__(self, _: str) -> str:
+        return repr(self).removesuffix(".0")
+
+
+def write(columns: Mapping[str, Column], _: object) -> bytes:
+    import xlsxwriter
+
+    count = len(next(iter(columns.values())).cells)
+    if count >= _SHEET_ROWS or len(columns) > _SHEET_COLUMNS:
+        cause = f"{count:,} rows of {len(columns):,} columns do not fit a sheet."
+        raise UsageError(cause, "Write .csv or .parquet.")
+    values = [[name, *_sheet_values(name, column.cells)] for name, column in columns.items()]
+    buffer = io.BytesIO()
+    # In memory, since temporary files would leave copies of confidential data behind a killed run.
+    with xlsxwriter.Workbook(buffer, {"in_memory": True, "use_zip64": True}) as book:
+        sheet = book.add_worksheet("data")
+        formats = {kind: book.add_format({"num_format": code}) for kind, code in _TIME_FORMATS.items()}
+        for position, cells in enumerate(values):
+            sheet.set_column(
+                position, position, max(11, *(min(len(str(cell)), 30) + 1 for cell in cells[:20]))
+            )
+            for row, cell in enumerate(cells):
+                if type(cell) is _Exact:
+                    sheet.write_number(row, position, cell)
+                elif type(cell) is str and cell.startswith("<r>"):  # XlsxWriter would take it for markup
+                    sheet.write_rich_string(row, position, cell[0], cell[1], cell[2:])
+                elif type(cell) is str:
+                    sheet.write_string(row, position, cell)
+                elif type(cell) is bool:
+                    sheet.write_boolean(row, position, cell)
+                elif cell is not None:
+                    sheet.write_datetime(row, position, cell, formats[type(cell)])
+    return buffer.getvalue()
+
+
+def _sheet_values(name: str, cells: pd.Series) -> list[Any]:
+    if cells.dtype.kind == "f":
+        return [
+            _Exact(x) if math.isfinite(x) else None if x != x else str(x) for x in as_doubles(cells).tolist()
+        ]
+    values = [
+        None if gap else _sheet_value(cell)
+        for cell, gap in zip(cells.astype(object), cells.isna(), strict=True)
+    ]
+    for number, value in enumerate(values, 1):
+        if type(value) is str and len(value) > _CELL_LENGTH:
+            cause = f"Record {number} of column {name!r} has more text than a sheet's cell can hold."
+            raise UsageError(cause, "Write .csv or .parquet.", column=name, row=number)
+    return values
+
+
+def _sheet_value(cell: Any) -> object:
+    """The cell in a type of the sheet's, or as text if that would change it."""
+    if isinstance(cell, str):
+        return str(cell) or None
+    if isinstance(cell, bool | np.bool_):
+        return bool(cell)
+    if is_number(cell) and math.isfinite(cell):
+        if isinstance(cell, float | np.floating):
+            return _Exact(str(cell))
+        if Decimal(f"{float(cell):.{EXACT_DIGITS}g}") == Decimal(str(cell)) and abs(cell) < 10**EXACT_DIGITS:
+            return _Exact(cell)
+    elif isinstance(cell, tuple(_TIME_FORMATS)) and _fits_a_sheet(cell):
+        plain = getattr(cell, "to_pydatetime", None) or getattr(cell, "to_pytimedelta", None)
+        return plain() if plain else cell
+    return cell_as_text(cell)
+
+
+def _fits_a_sheet(time: Any) -> bool:
+    """A sheet knows no zones, no early dates, no negative durations and nothing below a millisecond."""
+    if isinstance(time, datetime.timedelta):
+        return time.days >= 0 and not time % datetime.timedelta(milliseconds=1)
+    fine = getattr(time, "microsecond", 0) % 1000 or getattr(time, "nanosecond", 0)
+    early = isinstance(time, datetime.date) and time.toordinal() < _FIRST_DAY.toordinal()
+    return not (fine or early or getattr(time, "tzinfo", None))

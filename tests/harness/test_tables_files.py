@@ -1,0 +1,48 @@
+"""What happens to the files that an output replaces."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness._support.files import require_writable, write_files
+from harness.errors import UsageError
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no modes")
+def test_a_replaced_file_keeps_its_permissions_and_links(tmp_path):
+    write_files({(target := tmp_path / "private.csv"): b"old"})
+    (link := tmp_path / "latest.csv").symlink_to(target)
+    for mode in (0o600, 0o664):
+        target.chmod(mode)
+        write_files({link: b"new"})
+        assert (target.stat().st_mode & 0o777, target.read_bytes(), link.is_symlink()) == (mode, b"new", True)
+
+
+def test_only_the_drafts_of_ended_runs_are_cleared(tmp_path):
+    with subprocess.Popen([sys.executable, "-c", ""]) as ended:
+        pass
+    kept = {f".out[1].csv.{os.getppid()}.part", ".out[1].csv.mine.part", "film.part"}
+    for name in (*kept, f".out[1].csv.{ended.pid}.part"):
+        (tmp_path / name).touch()
+    write_files({tmp_path / "out[1].csv": b"new"})
+    assert {path.name for path in tmp_path.iterdir()} == {*kept, "out[1].csv"}
+
+
+def test_one_output_that_is_open_elsewhere_leaves_all_as_they_were(tmp_path, monkeypatch):
+    outputs = [tmp_path / "report.html", tmp_path / "flags.xlsx"]
+    write_files(dict.fromkeys(outputs, b"old"))
+    real_open = Path.open
+
+    def open_as_on_windows(path, mode="r", *settings, **named):
+        if path == outputs[1] and "+" in mode:
+            raise PermissionError(13, "Permission denied")
+        return real_open(path, mode, *settings, **named)
+
+    monkeypatch.setattr(Path, "open", open_as_on_windows)
+    for attempt in (require_writable, write_files):
+        with pytest.raises(UsageError, match=r"flags\.xlsx.*Close it"):
+            attempt(dict.fromkeys(outputs, b"new"))
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old", b"old"]
