@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import shutil
 import stat
 from collections.abc import Iterable, Mapping
@@ -10,6 +11,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from harness.errors import UsageError
+
+_OPENING_BYTES = 10_000
 
 
 def write_files(contents: Mapping[Path, bytes]) -> None:
@@ -55,6 +58,16 @@ def require_writable(outputs: Iterable[Path], inputs: Iterable[Path | None] = ()
             cause = f"Cannot write {output}: {folder} is not a writable folder ({error.strerror})."
             raise UsageError(cause, remedy) from None
         _require_replaceable(output)
+
+
+def require_ours(path: Path, signature: bytes) -> None:
+    """Refuse to replace a file that does not open as ours do. `signature` is a regular expression."""
+    with suppress(OSError), path.open("rb") as file:  # writing will name any other obstacle
+        if not re.match(signature, file.read(_OPENING_BYTES), re.DOTALL):
+            raise UsageError(
+                f"{path} was not written by outlierbench, and would be overwritten.",
+                "Move it, or name another folder with --out.",
+            )
 
 
 def _require_replaceable(path: Path) -> None:

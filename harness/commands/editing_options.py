@@ -11,7 +11,8 @@ File = Annotated[Path, Argument(exists=True, dir_okay=False, help="The table of 
 Out = Annotated[
     Path,
     Option(
-        metavar="TABLE|DIR", help="A .csv, .tsv, .xlsx or .parquet file; or a folder, to get a report too."
+        metavar="TABLE|DIR",
+        help="A .csv, .tsv, .xlsx, .parquet, .rds, .sav or .dta file; or a folder, to get a report too.",
     ),
 ]
 Methods = Annotated[

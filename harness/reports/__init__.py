@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 from harness._support import wording
-from harness._support.files import require_writable, write_files
+from harness._support.files import require_ours, require_writable, write_files
 from harness._support.results import (
     REPORT_FILE,
     RESULTS_FILE,
@@ -21,6 +21,8 @@ from harness._support.results import (
 from harness.errors import UsageError
 
 _TEMPLATES = Path(__file__).parent / "templates"
+_OUR_RESULTS = rb'\s*{\s*"format":\s*\d+,\s*"kind":'
+_OUR_REPORT = "<!doctype html>.* · outlierbench</title>".encode()
 _FILTERS = (
     "counted",
     "duration",
@@ -36,6 +38,8 @@ _FILTERS = (
 
 def require_report_folder(folder: Path, inputs: Iterable[Path | None] = ()) -> None:
     require_writable([folder / RESULTS_FILE, folder / REPORT_FILE], inputs)
+    require_ours(folder / RESULTS_FILE, _OUR_RESULTS)
+    require_ours(folder / REPORT_FILE, _OUR_REPORT)
 
 
 def write_report(
@@ -58,6 +62,7 @@ def redraw(folder: Path) -> Path:
     import jinja2
 
     saved = load_results(folder)
+    require_ours(folder / REPORT_FILE, _OUR_REPORT)
     try:
         page = render(saved)
     except UsageError:

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,8 @@ from matplotlib import rc_context
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, get_font
+from matplotlib.text import Text
 from matplotlib.ticker import LogFormatter, NullFormatter
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
@@ -28,6 +31,7 @@ _MARKERS = "os^Dv"
 _DASHES = ("-", "--", ":", "-.")
 _LEGEND_ENTRY_INCHES = 1.4
 
+_DPI = 130
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.titlesize": 9.5,
@@ -87,9 +91,33 @@ def plot(
         yield drawn
         for panel in figure.axes:
             _label_log_axes_plainly(panel)
-        image = io.BytesIO()
-        figure.savefig(image, format="png", dpi=130, metadata={"Software": None})
-    drawn.uri = f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}"
+        kind, image = ("png", _png(figure)) if _font_has_every_letter(figure) else ("svg+xml", _svg(figure))
+    drawn.uri = f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
+
+
+def _font_has_every_letter(figure: Figure) -> bool:
+    letters = {ord(letter) for text in figure.findobj(Text) for letter in text.get_text().replace("\n", "")}
+    return letters <= get_font(findfont(FontProperties())).get_charmap().keys()
+
+
+def _png(figure: Figure) -> bytes:
+    figure.savefig(image := io.BytesIO(), format="png", dpi=_DPI, metadata={"Software": None})
+    return image.getvalue()
+
+
+def _svg(figure: Figure) -> bytes:
+    """The labels stay text, which the reader's browser sets in its own fonts. The data stay pixels."""
+    for panel in figure.axes:
+        for data in (*panel.lines, *panel.collections):
+            data.set_rasterized(True)
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "plot"}):
+        figure.savefig(
+            image := io.StringIO(), format="svg", dpi=_DPI, metadata={"Creator": None, "Date": None}
+        )
+    drawing = re.sub("[\0-\x08\x0b-\x1f\ufffe\uffff]", " ", image.getvalue())  # XML allows none of these
+    width, height = figure.get_size_inches() * _DPI
+    size = f'width="{width:.0f}" height="{height:.0f}"'
+    return re.sub(r'width="[\d.]+pt" height="[\d.]+pt"', size, drawing, count=1).encode()
 
 
 def _label_log_axes_plainly(panel: Axes) -> None:

@@ -12,6 +12,10 @@ from harness.tables.cells import EXACT_DIGITS, matching
 IDENTIFIER, CODE, DATE = "named like an identifier", "named like a code", "named like a date"
 _YEAR = "year|yr|fy|jahr|année|annee|año|anno|ano|år|jaar|vuosi|rok|年|年度"
 _PERIOD = "quarter|qtr|quartal|month|monat|mois|week|day|wave|period"
+_EVENT = (
+    "filed|received|submitted|returned|created|updated|registered|visited|interviewed|started|ended|closed"
+    "|start|end|due|deadline|dt|day|time|timestamp|when|on|at"
+)
 # Patterns for a name in lower case, with single spaces between its words. These decide alone.
 _NAMES = {
     "a column of row names": r"unnamed 0|row ?names?",
@@ -64,6 +68,10 @@ def reason_in_name(name: str, values: NDArray[np.float64]) -> str | None:
         if re.fullmatch(rf"(?!.*\b(per|last|this|a) )(.* )?({_PERIOD})|({_PERIOD}) of .*", words) and (
             years.max() > 0.9 or 1 <= values.min() <= values.max() <= 53
         ):
+            return DATE
+        # A spreadsheet counts days from 1900. Two years' worth of 2009 to 2036 could still be salaries.
+        days = values.min() >= 40_000 and values.max() <= 50_000 and np.ptp(values) <= 731
+        if days and re.search(rf"\b({_EVENT})\b", words):
             return DATE
     return None
 

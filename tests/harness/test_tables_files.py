@@ -1,14 +1,19 @@
-"""What happens to the files that an output replaces."""
+"""What happens to the files that an output replaces, and to a table's names in them."""
 
+import base64
 import os
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
+import harness
 from harness._support.files import require_writable, write_files
 from harness.errors import UsageError
+from harness.reports import redraw
+from harness.reports.figures import plot
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no modes")
@@ -46,3 +51,28 @@ def test_one_output_that_is_open_elsewhere_leaves_all_as_they_were(tmp_path, mon
         with pytest.raises(UsageError, match=r"flags\.xlsx.*Close it"):
             attempt(dict.fromkeys(outputs, b"new"))
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old", b"old"]
+
+
+def test_only_our_own_report_is_replaced(tmp_path):
+    result = harness.detect(
+        Path(__file__).parents[2] / "examples/synthetic_firms.csv", columns="log_sales,log_wages"
+    )
+    result.save(tmp_path)
+    result.save(tmp_path)
+    (tmp_path / "report.html").write_text("my own page")
+    for attempt in (result.save, redraw):
+        with pytest.raises(UsageError, match=r"report\.html was not written by outlierbench"):
+            attempt(tmp_path)
+    assert (tmp_path / "report.html").read_text() == "my own page"
+    (tmp_path / "results.json").write_text('{"mine": 1}')
+    with pytest.raises(UsageError, match=r"results\.json was not written by outlierbench"):
+        result.save(tmp_path)
+
+
+def test_a_label_that_the_font_lacks_is_left_to_the_browser():
+    with plot() as drawn:
+        drawn.axes[0].plot([1, 2])
+        drawn.axes[0].set_xlabel("売上高 <b>\x07")
+    kind, content = drawn.uri.split(";base64,")
+    assert kind == "data:image/svg+xml"
+    assert "売上高 <b> " in list(ElementTree.fromstring(base64.b64decode(content)).itertext())

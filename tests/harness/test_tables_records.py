@@ -52,6 +52,7 @@ def test_a_measurement_is_not_dropped_on_a_guess(read, name):
 
 CODES = {
     "fiscal_year": [20222, *RNG.integers(2021, 2024, 39)],
+    "filed": MEASUREMENTS["pay"],
     "founded": RNG.integers(1890, 2020, 40),
     "birth_month": RNG.integers(1, 13, 40),
     "office": [f"{code:05}" for code in (1067, 4109, *RNG.integers(10_000, 99_999, 38))],
