@@ -2,9 +2,9 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from harness.data.dataset import Dataset
 from native.numerics.arrays import Floats
 from rbridge import Outcome, Status, Worker
 from rbridge.memory import PeakMemory
-from rbridge.outcome import Answer
 
 _START_SECONDS = 60.0
 
@@ -44,7 +43,24 @@ class UnreadableError(Exception):
 
 @dataclass(frozen=True, kw_only=True)
 class PortOutcome(Outcome):
-    delivered: tuple[str, ...] = ()  # the names of the arguments that the port was given, besides the data
+    delivered: tuple[str, ...] | None = None  # the variables that the port was given
+    changed: tuple[str, ...] = ()  # those that it wrote into
+    quoted: str = ""  # the part of `message` that is in the words of a user's code
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """One call, ready to be timed."""
+
+    call: Callable[[], Any]
+    text: str
+    given: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, function: Callable[..., Any], x: Any, /, **keywords: Any) -> Self:
+        shown = (f"{name}={name if isinstance(v, np.ndarray) else repr(v)}" for name, v in keywords.items())
+        text = f"{getattr(function, '__name__', type(function).__name__)}({', '.join(['x', *shown])})"
+        return cls(partial(function, x, **keywords), text, {"x": x, **keywords})
 
 
 @dataclass(frozen=True)
@@ -57,19 +73,24 @@ class Port:
     options: Mapping[str, Any] = field(default_factory=dict)
     read: Callable[[Any], dict[str, Floats]] = numeric_fields  # outside the timed part
 
-    def prepare(self, data: Dataset, settings: Mapping[str, Any]) -> partial[Any]:
-        """One call, ready to be timed."""
-        return partial(self.function, data.labelled, **{**data.others, **settings, **self.options})
+    def expecting(self, theirs: Outcome) -> Self:
+        """The port, told what R has returned."""
+        return self
 
-    def answer(self, result: Any, data: Dataset) -> Answer:
-        return self.read(result)
+    def prepare(self, data: Dataset, settings: Mapping[str, Any]) -> Prepared:
+        return Prepared.of(self.function, data.labelled, **{**data.others, **settings, **self.options})
 
-    def failure(self, error: BaseException) -> tuple[Status, str]:
+    def conclude(self, result: Any, prepared: Prepared, data: Dataset) -> PortOutcome:
+        notes = result.notes if isinstance(result, native.Scores) else ()
+        return PortOutcome(status=Status.ANSWERED, answer=self.read(result), warnings=notes)
+
+    def failure(self, error: BaseException) -> PortOutcome:
         """A typed input error is an outcome. Any other is a fault of ours, and goes on its way."""
         if isinstance(error, native.InputError):
-            return Status.ERROR, str(error)
+            return PortOutcome(status=Status.ERROR, message=str(error))
         if isinstance(error, ModuleNotFoundError):  # a peer's library
-            return Status.UNAVAILABLE, f"the Python package {error.name} is not installed"
+            message = f"the Python package {error.name} is not installed"
+            return PortOutcome(status=Status.UNAVAILABLE, message=message)
         raise error
 
 
@@ -81,33 +102,33 @@ def run_port(
     measure_memory: bool = False,
     threads: int = 1,
 ) -> Outcome:
-    text, seconds = "", []
+    prepared, seconds = None, []
     try:
-        call = port.prepare(data, settings)
-        text = _as_text(call)
+        prepared = port.prepare(data, settings)
         memory = PeakMemory() if measure_memory else None
         with native.thread_limit(threads):
             for repeat in range(repeats):
-                call = port.prepare(data, settings) if repeat else call
+                prepared = port.prepare(data, settings) if repeat else prepared
                 began = time.perf_counter()
-                result = call()
+                result = prepared.call()
                 seconds.append(time.perf_counter() - began)
         added_bytes = memory.added_bytes() if memory else None
-        answer = port.answer(result, data)
+        outcome = replace(
+            port.conclude(result, prepared, data), seconds=tuple(seconds), added_bytes=added_bytes
+        )
     except UnreadableError as error:
-        return Outcome(status=Status.UNREADABLE, message=str(error), call=text)
+        outcome = PortOutcome(status=Status.UNREADABLE, message=str(error))
     except (Exception, SystemExit) as error:
-        status, message = port.failure(error)
-        return Outcome(status=status, message=message, error_type=type(error).__name__, call=text)
-    notes = result.notes if isinstance(result, native.Detection) else ()
-    return PortOutcome(
-        status=Status.ANSWERED,
-        delivered=tuple(call.keywords),
-        answer=answer,
-        call=text,
-        warnings=notes,
-        seconds=tuple(seconds),
-        added_bytes=added_bytes,
+        outcome = replace(port.failure(error), error_type=type(error).__name__)
+    return replace(outcome, call=prepared.text, delivered=tuple(prepared.given)) if prepared else outcome
+
+
+def quoted_by(outcome: Outcome) -> str:
+    """The part of its message that is not in our own words, and so may hold anything."""
+    if isinstance(outcome, PortOutcome):
+        return outcome.quoted
+    return (
+        outcome.message if outcome.status in (Status.ERROR, Status.OUT_OF_MEMORY, Status.UNREADABLE) else ""
     )
 
 
@@ -127,11 +148,3 @@ def run_port_in(
 
 def _ready() -> Outcome:
     return Outcome(status=Status.ANSWERED)
-
-
-def _as_text(call: partial[Any]) -> str:
-    shown = (
-        f"{name}={name if isinstance(value, np.ndarray) else repr(value)}"
-        for name, value in call.keywords.items()
-    )
-    return f"{getattr(call.func, '__name__', type(call.func).__name__)}({', '.join(['x', *shown])})"

@@ -1,16 +1,19 @@
 """One assertion for a user's own test suite."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
-from harness.api.validation import Place, carry_out
+from harness.api.validation import Place, ValidateResult, own_pairs
 from harness.catalogue.inputs import SEEDS
 from harness.data.dataset import Dataset
 from harness.data.user import UserTable
+from harness.errors import UsageError
+from harness.own.run import run_own
 from harness.validation.disclosure import Disclosure
 from harness.validation.request import Request
 from native.compiler.threads import available_cores
@@ -23,7 +26,7 @@ def assert_matches_r(
     *,
     port: Any,
     against: str,
-    mapping: Place | None = None,
+    mapping: Place | Mapping[str, Any] | None = None,
     weights: ArrayLike | None = None,
     seeds: Sequence[int] = SEEDS,
     record: Place | None = None,
@@ -37,27 +40,37 @@ def assert_matches_r(
     A data frame's index identifies its records. Returns the verdict.
     """
     __tracebackhide__ = True
+    pairs = own_pairs((), [port], [against], mapping, None)
+    data = _dataset(X, weights, redact, has_call=any(pairs[0].calls))
     request = Request(
-        table=UserTable(name="X", data=_dataset(X, weights, redact), tries_complete_rows=False),
+        table=UserTable(name="X", data=data, has_identifiers=not redact, tries_complete_rows=False),
         given_seeds=seeds,
         limits=Limits(seconds=time_limit, threads=available_cores()),
         disclosure=Disclosure.chosen(redact=redact),
         record=Path(record) if record else None,
         replay=Path(replay) if replay else None,
     )
-    found = carry_out(request, (), port, against, Path(mapping) if mapping else None)
+    found = ValidateResult(run_own(request, pairs))
     if not found.agrees:
         raise AssertionError(repr(found))
     return str(found.verdict)
 
 
-def _dataset(X: ArrayLike, weights: ArrayLike | None, redact: bool) -> Dataset:
-    x = as_floats(X)
+def _dataset(X: ArrayLike, weights: ArrayLike | None, redact: bool, *, has_call: bool) -> Dataset:
     frame: Any = X if hasattr(X, "columns") else None
+    whole = frame if has_call and isinstance(frame, pd.DataFrame) else None
+    frame = frame if whole is None else whole.select_dtypes("number")
+    x = as_floats(X if frame is None else frame)
+    total_weights = None if weights is None else as_floats(weights)
+    if total_weights is not None and total_weights.shape != (len(x),):
+        raise UsageError(
+            f"There are {total_weights.size:,} weights for {len(x):,} rows.", "Give one for each."
+        )
     labels = [str(label) for label in (range(len(x)) if frame is None else frame.index)]
     return Dataset(
         {"x": np.ascontiguousarray(x[:, None] if x.ndim == 1 else x)},
         None if frame is None else [str(name) for name in frame.columns],
         ["(withheld)"] * len(x) if redact else labels,
-        total_weights=None if weights is None else as_floats(weights),
+        total_weights=total_weights,
+        frame=whole,
     )

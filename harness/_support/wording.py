@@ -1,7 +1,7 @@
 """Numbers as people read them, in the terminal and in reports."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 ABSENT = "–"
 
@@ -66,3 +66,9 @@ def settings(chosen: Mapping[str, object]) -> str:
         f"{name} {value:g}" if type(value) is float else f"{name} {value}" for name, value in chosen.items()
     )
     return ", ".join(shown) or "defaults"
+
+
+def listed(names: Sequence[str], most: int = 5, total: int = 0) -> str:
+    """`total` is how many there are, where `names` are only the first."""
+    more = max(total, len(names)) - most
+    return ", ".join(names[:most]) + (f" and {more:,} more" if more > 0 else "")

@@ -1,8 +1,10 @@
 """`harness.validate` and `harness.bench`."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from html import escape
+from itertools import cycle
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -10,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from harness._support.results import as_saved
 from harness.errors import ExitStatus, UsageError
 from harness.reports import require_report_folder, write_report
+from harness.validation.collecting import Findings
 from harness.validation.disclosure import Disclosure
 from harness.validation.request import Request
 from harness.validation.results import Results, restored
@@ -23,6 +26,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from harness.data.user import UserTable
+    from harness.own.pairing import OwnPair
     from harness.tables import Table
 
 type Place = str | PathLike[str]
@@ -32,10 +36,14 @@ type Place = str | PathLike[str]
 class ValidateResult:
     """What `validate` or `bench` found. Printed, or shown in a notebook, it is the command's summary."""
 
-    results: Results  # every case and timing, as results.json holds them
+    findings: Findings
     table_notes: Sequence[str] = ()
-    files: Mapping[str, bytes] = field(default_factory=dict)  # failing cases, to go beside the report
     inputs: Sequence[Path | None] = ()  # files that saving must not overwrite
+
+    @cached_property
+    def results(self) -> Results:
+        """Every case and timing, as results.json holds them."""
+        return restored(as_saved("validation", self.findings.results), Results)
 
     @property
     def verdict(self) -> Verdict:
@@ -54,11 +62,11 @@ class ValidateResult:
         """Write report.html and results.json. Returns the path of the report."""
         folder = Path(folder)
         require_report_folder(folder, self.inputs)
-        beside = {folder / name: contents for name, contents in self.files.items()}
+        beside = {folder / name: contents for name, contents in self.findings.files.items()}
         return write_report("validation", self.results, folder, beside)[1]
 
     def __repr__(self) -> str:
-        return "\n".join([*self.table_notes, summary_text(self.results)])
+        return "\n".join([*self.table_notes, summary_text(self.results, self.findings.asides)])
 
     def _repr_html_(self) -> str:
         return f"<p><b>{self.verdict}</b></p><pre>{escape(repr(self))}</pre>"
@@ -69,8 +77,8 @@ def validate(
     *,
     method: str | Sequence[str] = (),
     port: Any = None,
-    against: str | None = None,
-    mapping: Place | None = None,
+    against: str | Sequence[str] | None = None,
+    mapping: Place | Mapping[str, Any] | None = None,
     columns: str | Sequence[str] | None = None,
     id: str | None = None,
     weights: str | None = None,
@@ -95,10 +103,21 @@ def validate(
     """Check that ports give R's answers, on `frame` or else on the built-in suite.
 
     The keywords are the options of `outlierbench validate`, where `methods` and `seeds` are other names for
-    `method` and `seed`. `port` may also be a function or a scikit-learn estimator.
+    `method` and `seed`. `port` may also be a function or a scikit-learn estimator, and `mapping` a dict of
+    what the file would hold. Lists of ports and references are taken pair by pair.
     """
+    names = [name.strip() for listed in (*_several(method), *_several(methods)) for name in listed.split(",")]
+    names = list(filter(None, names))
+    ports = [] if port is None else list(port) if isinstance(port, list | tuple) else [port]
+    references = [] if against is None else _several(against)
+    pairs = own_pairs(names, ports, references, mapping, _path(msd_source)) if ports or references else []
+    if not pairs and (mapping or battery):
+        raise UsageError(
+            "--mapping and --battery apply to your own code.", "Name it with --port and --against."
+        )
+    table = _table(frame, pairs, columns, id, weights, by, redact)
     request = Request(
-        table=_table(frame, columns, id, weights, by, redact),
+        table=table,
         agreement=bench != "only",
         timing=bool(bench),
         full=full,
@@ -111,8 +130,14 @@ def validate(
         replay=_path(replay),
         rerun_slow=rerun_slow,
     )
-    names = [name.strip() for listed in (*_several(method), *_several(methods)) for name in listed.split(",")]
-    return carry_out(request, list(filter(None, names)), port, against, _path(mapping), battery=battery)
+    if pairs:
+        from harness.own.run import run_own
+
+        findings = run_own(request, pairs, with_battery=battery)
+    else:
+        findings = run_suite(request, names)
+    inputs = (None if isinstance(mapping, Mapping) else _path(mapping), table.file if table else None)
+    return ValidateResult(findings, table.notes if table else (), inputs)
 
 
 def bench(frame: "pd.DataFrame | Table | Place | None" = None, **options: Any) -> ValidateResult:
@@ -120,46 +145,37 @@ def bench(frame: "pd.DataFrame | Table | Place | None" = None, **options: Any) -
     return validate(frame, bench="only", **options)
 
 
-def carry_out(
-    request: Request,
+def own_pairs(
     methods: Sequence[str],
-    port: Any,
-    against: str | None,
-    mapping: Path | None,
-    *,
-    battery: bool = False,
-) -> ValidateResult:
-    files: Mapping[str, bytes] = {}
-    if port is None and against is None:
-        if mapping or battery:
-            raise UsageError(
-                "--mapping and --battery apply to your own code.", "Name it with --port and --against."
-            )
-        results = run_suite(request, methods)
-    else:
-        from harness.own.mapping import read_mapping
-        from harness.own.pairing import declare
-        from harness.own.run import run_own
+    ports: Sequence[Any],
+    references: Sequence[str],
+    mapping: Place | Mapping[str, Any] | None,
+    msd_source: Path | None,
+) -> list["OwnPair"]:
+    """In the order given. A side that is named once serves every pair, and `methods` stand for one not named."""
+    from harness.own.mapping import read_mapping
+    from harness.own.pairing import declare
 
-        if len(methods) + (port is not None) + (against is not None) != 2:
-            raise UsageError(
-                "Name both sides once: --port FILE.py:FUNCTION or one of our methods, "
-                "and --against FILE.R:FUNCTION or one of our methods."
-            )
-        sides = methods[0] if port is None else port, against or methods[0]
-        own = declare(*sides, read_mapping(mapping), request.msd_source)
-        found = run_own(request, own, with_battery=battery)
-        results, files = found.results, found.files
-    table = request.table
-    # The summary is drawn from what is saved, as the report is.
-    results = restored(as_saved("validation", results), Results)
-    return ValidateResult(
-        results, table.notes if table else (), files, (mapping, table.file if table else None)
-    )
+    if bool(methods) + bool(ports) + bool(references) != 2:
+        raise UsageError(
+            "Name both sides: --port FILE.py:FUNCTION or one of our methods, "
+            "and --against FILE.R:FUNCTION or one of our methods."
+        )
+    ports, references = ports or methods, references or methods
+    count = max(len(ports), len(references))
+    if not {len(ports), len(references)} <= {1, count}:
+        raise UsageError(
+            f"{len(ports)} ports cannot be paired with {len(references)} references.",
+            "Give each --port its --against.",
+        )
+    conventions = read_mapping(mapping if isinstance(mapping, Mapping) else _path(mapping))
+    sides = zip(cycle(ports), cycle(references), range(count), strict=False)
+    return [declare(port, against, conventions, msd_source) for port, against, _ in sides]
 
 
 def _table(
     frame: "pd.DataFrame | Table | Place | None",
+    pairs: Sequence["OwnPair"],
     columns: str | Sequence[str] | None,
     identifier: str | None,
     weights: str | None,
@@ -181,7 +197,17 @@ def _table(
 
     frame = Path(frame) if isinstance(frame, PathLike) else frame
     table = frame if isinstance(frame, Table) else read_table(frame)
-    return user_table(table, columns=columns, identifier=identifier, weights=weights, by=by, redact=redact)
+    named = [own.named_columns(table.names) for own in pairs]
+    return user_table(
+        table,
+        columns=columns,
+        identifier=identifier,
+        weights=weights,
+        by=by,
+        redact=redact,
+        whole=any(any(own.calls) for own in pairs),
+        named=None if None in named else list(dict.fromkeys(name for names in named for name in names or ())),
+    )
 
 
 def _several[T: (int, str)](values: T | Sequence[T]) -> list[T]:

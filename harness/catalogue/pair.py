@@ -7,10 +7,10 @@ from typing import Any
 from numpy.random import Generator
 
 from harness.catalogue.quantities import Quantity
+from harness.catalogue.rules import OwnRules
 from harness.data.dataset import Dataset, DataSource
 from harness.ports import Port
-from rbridge import Outcome
-from rbridge.outcome import Answer
+from rbridge import Outcome, RSession, Status
 
 type Settings = Mapping[str, Any]
 
@@ -22,9 +22,36 @@ class Reference:
     note: str = ""  # what the reader must know, such as which code it stands in for
     inputs: Settings = field(default_factory=dict)  # for the adapter
     identity: Settings = field(default_factory=dict)  # what else a recording of it is keyed by
-    decode: Callable[[Answer, Dataset], Answer] = lambda answer, data: answer
     absent: str = ""  # why it cannot run live, if that is known beforehand
     takes_seed: bool = True  # if not, a seed among the settings is for the port alone
+
+    def call(
+        self,
+        session: RSession,
+        data: Dataset,
+        settings: Settings,
+        repeats: int = 1,
+        measure_memory: bool = False,
+    ) -> Outcome:
+        """In a live R. What it returns is what a recording keeps."""
+        if self.absent:
+            return Outcome(status=Status.UNAVAILABLE, message=self.absent)
+        inputs = {**data.arrays, **settings, **self.inputs, "threads": session.limits.threads}
+        if data.column_names:
+            inputs["column_names"] = tuple(data.column_names)
+        return session.run(self.adapter, inputs, repeats=repeats, measure_memory=measure_memory)
+
+    def read(self, outcome: Outcome, data: Dataset) -> Outcome:
+        """A live or recorded outcome, ready to be judged."""
+        return outcome
+
+    def identities(self, data: Dataset) -> list[Settings]:
+        """What its recordings are keyed by now, and then what they were in earlier releases."""
+        return [self.identity]
+
+    def outdated_by(self, recorded: Outcome) -> list[str]:
+        """The files that have changed since a recording was made."""
+        return []
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,10 +143,11 @@ class Pair:
     peers: tuple[Peer, ...] = ()
     known: tuple[KnownDifference, ...] = ()
     departures: tuple[Departure, ...] = ()
+    own: OwnRules | None = None  # for a user's pair, whose results are compared whole
 
     @property
     def method(self) -> str:
         return self.name.partition("/")[0]
 
     def port_for(self, theirs: Outcome) -> Port:
-        return self.ports_by_version(theirs.versions) or self.port
+        return (self.ports_by_version(theirs.versions) or self.port).expecting(theirs)

@@ -1,7 +1,7 @@
-"""What a mapping says about comparing two results."""
+"""How the results of a user's own pair are compared."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
@@ -19,6 +19,25 @@ class Rules:
     )  # the columns that identify a frame's rows
     tolerances: Mapping[str, float] = field(default_factory=dict)
     absolute: Mapping[str, float] = field(default_factory=dict)  # differences up to this size agree
+
+
+@dataclass(frozen=True)
+class Discretion:
+    """What may be told of a difference. Names can be data too: those of `table(sales)` are the sales."""
+
+    may_show: Callable[[str], bool] = lambda label: True
+    shows_values: bool = True
+
+    def label(self, name: str | None, place: int) -> str:
+        return f"{name:.80}" if name and self.may_show(name) else str(place + 1)
+
+
+@dataclass(frozen=True)
+class OwnRules:
+    rules: Rules
+    main_field: str  # what a lone value stands for, where the other side has several fields
+    r_is_users: bool  # and not one of our references
+    discretion: Discretion = field(default_factory=lambda: Discretion(shows_values=False))
 
 
 def covers(pattern: str, path: Sequence[str]) -> bool:

@@ -1,6 +1,6 @@
 import harness
 from harness.commands import options as o
-from harness.commands.validating import finish, open_file
+from harness.commands.validating import finish, one_mapping, open_file
 
 
 def bench(
@@ -34,13 +34,13 @@ def bench(
     """
     from harness.reports import require_report_folder
 
-    require_report_folder(out, [file, mapping])
+    require_report_folder(out, [file, *(mapping or ())])
     found = harness.bench(
         open_file(file, separator, decimal, encoding, sheet, missing),
         method=methods or (),
         port=port,
         against=against,
-        mapping=mapping,
+        mapping=one_mapping(mapping),
         columns=columns,
         id=identifier,
         weights=weights,

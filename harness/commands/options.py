@@ -45,12 +45,21 @@ MsdSource = Annotated[
     Path | None, Option(exists=True, dir_okay=False, help="Your copy of msd.r, to run the original msd live.")
 ]
 Port = Annotated[
-    str | None,
-    Option(metavar="FILE.py:NAME", help="Your function or scikit-learn estimator, or one of our methods."),
+    list[str] | None,
+    Option(
+        metavar="FILE.py:NAME",
+        help="Your function or estimator, a call such as 'edit.py:run(data)', or one of our methods. Repeatable.",
+    ),
 ]
-Against = Annotated[str | None, Option(metavar="FILE.R:NAME", help="Your R function, or one of our methods.")]
+Against = Annotated[
+    list[str] | None,
+    Option(
+        metavar="FILE.R:NAME",
+        help="Your R function, pkg::fun, a call such as 'stats::mad(sales)', or one of our methods. Repeatable.",
+    ),
+]
 Mapping = Annotated[
-    Path | None,
+    list[Path] | None,
     Option(exists=True, dir_okay=False, help="A TOML file of your code's names, codes and tolerances."),
 ]
 Classes = Annotated[

@@ -5,7 +5,7 @@ import typer
 
 import harness
 from harness.commands import options as o
-from harness.commands.validating import finish, open_file
+from harness.commands.validating import finish, one_mapping, open_file
 
 
 def validate(
@@ -46,18 +46,18 @@ def validate(
 ) -> None:
     """Check that the ports give R's answers, on the built-in suite or on FILE.
 
-    Exit status: 0 agreement, 1 something differs, 2 bad input, 3 a pair has no case of agreement,
-    4 a fault of outlierbench.
+    Exit status: 0 agreement, 1 something differs, 2 bad input, 3 a pair has no case of agreement
+    or is only partly compared, 4 a fault of outlierbench.
     """
     from harness.reports import require_report_folder
 
-    require_report_folder(out, [file, mapping])
+    require_report_folder(out, [file, *(mapping or ())])
     found = harness.validate(
         open_file(file, separator, decimal, encoding, sheet, missing),
         method=methods or (),
         port=port,
         against=against,
-        mapping=mapping,
+        mapping=one_mapping(mapping),
         columns=columns,
         id=identifier,
         weights=weights,

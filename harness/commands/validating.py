@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
+from harness.errors import UsageError
+
 if TYPE_CHECKING:
     from harness.api.validation import ValidateResult
     from harness.tables import Table
@@ -26,6 +28,12 @@ def open_file(
         separator=separator, decimal=decimal, encoding=encoding, sheet=sheet, missing=missing or ()
     )
     return read_table(file, options)
+
+
+def one_mapping(given: list[Path] | None) -> Path | None:
+    if given and len(set(given)) > 1:
+        raise UsageError("--mapping is given twice, but one serves all pairs.", "Run the pairs one by one.")
+    return given[0] if given else None
 
 
 def finish(found: "ValidateResult", out: Path) -> NoReturn:

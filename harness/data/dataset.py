@@ -10,6 +10,7 @@ import numpy as np
 from native.numerics.arrays import Floats, Integers
 from native.numerics.labels import labelled
 from rbridge import RSession
+from rbridge.encoding import encode
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,12 +55,17 @@ class Dataset:
         columns = self.column_names or range(1, self.x[:1].size + 1)
         return labelled(self.x, columns, self.row_labels or range(1, len(self.x) + 1))
 
-    def digest(self) -> str:
+    def digest(self, *, whole: bool = False) -> str:
+        """Of the arrays, and if `whole` of the frame too."""
         digest = sha256()
         for name, values in sorted(self.arrays.items()):
             digest.update(f"{name}{values.shape}".encode())
             # One bit pattern for every NaN, and one for both zeros.
             digest.update(np.where(np.isnan(values), np.nan, values + 0.0).astype("<f8").tobytes())
+        if whole and self.frame is not None:
+            from rbridge.conversion import from_python
+
+            digest.update(encode(from_python(self.frame)))
         return digest.hexdigest()
 
 

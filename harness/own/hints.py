@@ -30,7 +30,7 @@ def hints(own: OwnPair, evidence: Evidence, threads: int) -> Iterator[Finding]:
         ours = run_port(port, data, settings | more, threads=threads)
         unsigned = {name: values for name, values in ours.answer.items() if name != "eigenvectors"}
         trial = replace(evidence, ours=replace(ours, answer=unsigned), theirs=theirs)
-        return judge_answers(own.pair, trial).verdict is Verdict.IDENTICAL
+        return judge_answers(own.pair, trial).verdict in (Verdict.IDENTICAL, Verdict.PARTLY_COMPARED)
 
     if built_in.default and built_in.default != built_in.port and reproduces(built_in.default):
         departures = "; ".join(d.name for d in built_in.departures if d.applies(data, settings))

@@ -1,131 +1,76 @@
-"""The TOML file that says how each side is called, and what its result's names and codes mean."""
+"""The TOML file that says how each side is called, what its result means, and how the two are compared."""
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
-import numpy as np
+from msgspec import Meta, Struct, field
 
-from harness.data.dataset import Dataset
+from harness.catalogue.rules import ANYWHERE, Rules
 from harness.errors import UsageError
-from harness.ports import UnreadableError
-from native.numerics.arrays import Floats
-from rbridge.outcome import Answer
 
-# In the order in which the methods produce them.
-FIELDS = (
-    "initial_weights", "initial_location", "initial_scatter", "eigenvectors", "raw_location", "raw_scatter",
-    "weights", "location", "scatter", "squared_distances", "cutoff", "outliers",
-)  # fmt: skip
+type Argument = bool | int | float | str | list[bool | int | float | str]
+type Columns = str | list[str]
+type Size = Annotated[float, Meta(ge=0, le=1e300)]
 
 
-class Coding(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """How one side is called, and what its result means."""
+class Coding(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """How one side is called, and what its result's names and codes mean."""
 
     input: Literal["matrix", "data frame"] = "matrix"
-    arguments: Mapping[str, bool | int | float | str] = {}
-    fields: Mapping[str, str] = {}  # our name -> theirs, with dots for nesting
+    arguments: Mapping[str, Argument] = {}
+    whole_file: bool = False  # run an R script's main part too
+    fields: Mapping[str, str] = {}  # the name to compare by -> this side's, with dots for nesting
+    ignore: tuple[str, ...] = ()
+    # For a detector.
     flags: Literal["per row", "rows from 0", "rows from 1"] = "per row"
     outlier_code: bool | int | float | None = None
     distances: Literal["squared", "root"] = "squared"
     drops_incomplete_rows: bool = False
 
+    @property
+    def describes_flags(self) -> bool:
+        usual = ("per row", None, "squared", False)
+        return (self.flags, self.outlier_code, self.distances, self.drops_incomplete_rows) != usual
+
+
+class Conventions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    port: Coding = field(default_factory=Coding)
+    against: Coding = field(default_factory=Coding)
+    ignore: tuple[str, ...] = ()
+    in_order: tuple[str, ...] = ()
+    keys: Columns | dict[str, Columns] = {}
+    tolerances: Mapping[str, Annotated[float, Meta(ge=0, lt=1)]] = {}
+    absolute: Size | dict[str, Size] = {}
+
     def __post_init__(self) -> None:
-        _require_fields(self.fields, FIELDS)
+        if "outliers" in self.tolerances:
+            raise ValueError("'outliers' are flags, and have no tolerance")
+        if self.port.whole_file:
+            raise ValueError("whole_file belongs under [against]")
 
     @property
-    def paths(self) -> dict[str, str]:
-        return {name: self.fields.get(name, name) for name in FIELDS}
-
-    def decode(self, found: Answer, data: Dataset) -> Answer:
-        """From the numbers that a side returned, already under our names, to an answer."""
-        for name in ("outliers", *self.fields):
-            if name not in found:
-                raise UnreadableError(
-                    f"its result has no field {self.paths[name]!r}. Return the flags alone, or name their "
-                    f'field in the mapping file, as in fields = {{ {name} = "..." }}.'
-                )
-        p = data.x.shape[1]
-        answer = {name: _tidy(name, values, p) for name, values in found.items()}
-        kept = np.logical_or(np.isfinite(data.x).all(axis=1), not self.drops_incomplete_rows)
-        answer["outliers"] = self._flags(answer["outliers"], int(kept.sum()))
-        for name in answer.keys() & {"outliers", "squared_distances"}:
-            answer[name] = _one_per_row(name, answer[name], kept, data)
-        if self.distances == "root":
-            answer |= {name: answer[name] ** 2 for name in answer.keys() & {"squared_distances", "cutoff"}}
-        return answer
-
-    def _flags(self, values: Floats, n: int) -> Floats:
-        if self.flags != "per row":
-            rows = values - (self.flags == "rows from 1")
-            if not np.isin(rows, np.arange(n)).all():
-                raise UnreadableError(
-                    f"its flags are not {self.flags}: some are not among the {n} row numbers."
-                )
-            return np.isin(np.arange(n), rows).astype(np.float64)
-        if self.outlier_code is not None:
-            if len(np.unique(values[np.isfinite(values) & (values != self.outlier_code)])) > 1:
-                raise UnreadableError(
-                    f"its flags hold several codes besides outlier_code = {self.outlier_code:g}."
-                )
-            return np.where(np.isnan(values), np.nan, values == self.outlier_code)
-        if not np.isin(values[~np.isnan(values)], (0, 1)).all():
-            raise UnreadableError(
-                "its flags are not all true or false (1 or 0). In the mapping file, set outlier_code (2 for flags "
-                'coded 1 and 2), or flags = "rows from 1" if it returns the outliers\' row numbers.'
-            )
-        return values
-
-
-class Conventions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    port: Coding = msgspec.field(default_factory=Coding)
-    against: Coding = msgspec.field(default_factory=Coding)
-    tolerances: Mapping[str, Annotated[float, msgspec.Meta(ge=0, lt=1)]] = {}
-
-    def __post_init__(self) -> None:
-        _require_fields(self.tolerances, FIELDS[:-1])
-
-
-def read_mapping(path: Path | None) -> Conventions:
-    if path is None:
-        return Conventions()
-    try:
-        return msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=Conventions)
-    except (OSError, ValueError, msgspec.DecodeError) as error:
-        sides = ", ".join(Coding.__struct_fields__)
-        raise UsageError(
-            f"Cannot read the mapping {path}: {error}.",
-            f"It takes [port] and [against], each with any of {sides}; and [tolerances].",
-        ) from None
-
-
-def _require_fields(given: Mapping[str, object], known: tuple[str, ...]) -> None:
-    if unknown := [name for name in given if name not in known]:
-        raise ValueError(f"{unknown[0]!r} is not among {', '.join(known)}")
-
-
-def _tidy(name: str, values: Floats, p: int) -> Floats:
-    """A one-column matrix is a vector, and a lone variance a matrix."""
-    if name.endswith(("scatter", "eigenvectors")):
-        return values.reshape(1, 1) if values.size == p == 1 else values
-    return values.reshape(-1) if values.size == max(values.shape, default=1) else values
-
-
-def _one_per_row(name: str, values: Floats, kept: np.ndarray, data: Dataset) -> Floats:
-    n, p = data.x.shape
-    if values.shape == (n,):
-        return values
-    if values.shape == (kept.sum(),):
-        spread = np.full(n, np.nan)
-        spread[kept] = values
-        return spread
-    hint = "It must return one per row, in the input's order."
-    if values.shape == (np.isfinite(data.x).all(axis=1).sum(),):
-        hint = (
-            "That is the number of complete rows: it drops the others, and every later row shifts. "
-            "If that is intended, set drops_incomplete_rows = true in the mapping file."
+    def rules(self) -> Rules:
+        keys = self.keys if isinstance(self.keys, dict) else {ANYWHERE: self.keys}
+        return Rules(
+            ignore=(*self.ignore, *self.against.ignore, *self.port.ignore),
+            in_order=self.in_order,
+            keys={path: [columns] if isinstance(columns, str) else columns for path, columns in keys.items()},
+            tolerances=self.tolerances,
+            absolute=self.absolute if isinstance(self.absolute, dict) else {ANYWHERE: self.absolute},
         )
-    elif values.shape == (p,):
-        hint = "That is one per column: it works on the transposed table."
-    raise UnreadableError(f"it returned {' × '.join(map(str, values.shape))} {name} for {n} rows. {hint}")
+
+
+def read_mapping(source: Path | Mapping[str, Any] | None) -> Conventions:
+    """From a file, or from what such a file would hold."""
+    try:
+        if isinstance(source, Path):
+            return msgspec.toml.decode(source.read_text(encoding="utf-8-sig"), type=Conventions)
+        return msgspec.convert(source or {}, Conventions)
+    except (OSError, ValueError, msgspec.DecodeError) as error:
+        top, sides = (", ".join(kind.__struct_fields__) for kind in (Conventions, Coding))
+        raise UsageError(
+            f"Cannot read the mapping{f' {source}' if isinstance(source, Path) else ''}: {error}.",
+            f"Its keys are {top}. Those under [port] and [against] are {sides}.",
+        ) from None

@@ -1,39 +1,25 @@
 """Declares a user's pair, from what --port and --against name."""
 
-import pickle
-import sys
-from collections.abc import Iterator
-from contextlib import ExitStack
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from msgspec.structs import asdict
-
+import native
 from harness.catalogue import select_pairs
-from harness.catalogue.pair import Pair, Reference
-from harness.catalogue.quantities import FLAGS, Quantity, absolute, distances, moments, relative
-from harness.data.dataset import Dataset
+from harness.catalogue.pair import Case, Pair, Reference, Settings
+from harness.catalogue.quantities import Quantity
+from harness.catalogue.rules import OwnRules
+from harness.data.dataset import DataSource
 from harness.errors import UsageError
-from harness.own.mapping import FIELDS, Coding, Conventions
-from harness.own.python_side import OwnPort, load
-from harness.ports import Port
-from rbridge.outcome import Answer
-
-_QUANTITIES = (
-    absolute("initial_weights", per_row=True),
-    *moments("initial_"),
-    absolute("eigenvectors"),
-    *moments("raw_"),
-    absolute("weights", per_row=True),
-    *moments(),
-    distances(),
-    relative("cutoff"),
-    FLAGS,
-)
+from harness.own.detector_fields import FIELDS, QUANTITIES
+from harness.own.mapping import Coding, Conventions
+from harness.own.python_code import PythonCode, PythonObject
+from harness.own.python_side import OwnPort
+from harness.own.r_side import OwnReference, own_reference
+from harness.own.variables import WHOLE_TABLE
+from rbridge import RCode, RSession
 
 
 @dataclass(frozen=True)
@@ -44,131 +30,171 @@ class OwnPair:
     r_is_built_in: bool
     python_source: str  # the lines that load the port as `port`, for a script that reproduces a case
     r_source: str
+    code_text: str  # of both sides. What stands in it is no one's data
+    settings: Settings  # that a built-in side cannot run without
+    own_inputs: Sequence[DataSource]  # of a built-in side that takes no table
+
+    @property
+    def calls(self) -> tuple[PythonCode | None, RCode | None]:
+        """Each side's call, or None for a bare name."""
+        port, reference = self.pair.port, self.pair.reference
+        assert isinstance(port, OwnPort)
+        r = reference.code if isinstance(reference, OwnReference) else None
+        return port.code, r if r and r.is_call else None
+
+    def named_columns(self, names: Sequence[str]) -> list[str] | None:
+        """Those of a table's columns that the two calls name. None if a side needs the matrix of measurements."""
+        python, r = self.calls
+        if python is None or r is None:
+            return None
+        words = python.variables | set(re.findall(r"[\w.]+", r.text))
+        if "x" in words and "x" not in names:
+            return None
+        return [] if WHOLE_TABLE in words else [name for name in names if name in words]
 
 
 def declare(port: Any, against: str, conventions: Conventions, msd_source: Path | None = None) -> OwnPair:
-    """`port` is "FILE.py:NAME", "MODULE:NAME", one of our methods, or a function or estimator itself."""
-    r_is_built_in = ":" not in against
-    theirs = _built_in(against, "--against", "FILE.R:FUNCTION", msd_source) if r_is_built_in else None
-    ours = (
-        _built_in(port, "--port", "FILE.py:FUNCTION") if isinstance(port, str) and ":" not in port else None
+    """`port` is "FILE.py:NAME", "MODULE:NAME", either as a call, one of our methods, or a function itself."""
+    r_is_built_in = ":" not in against and "(" not in against
+    theirs = (
+        _built_in(against, "--against", "FILE.R:FUNCTION, PACKAGE::FUNCTION", msd_source)
+        if r_is_built_in
+        else None
     )
-    reference = (
-        _with_arguments(theirs, conventions.against)
-        if theirs
-        else _own_reference(against, conventions.against)
-    )
-    title, own_port, python_source = _own_port(port, ours, conventions.port)
+    is_ours = isinstance(port, str) and ":" not in port
+    ours = _built_in(port, "--port", "FILE.py:FUNCTION") if is_ours else None
+    built_in = theirs or ours
+    reference: Reference
+    if theirs:
+        reference = _with_arguments(theirs, conventions.against)
+        script = msd_source if theirs.name == "msd/original" else None
+    else:
+        reference = own_reference(RCode.parse(against), conventions.against, needs_flags=_is_detector(ours))
+        script = reference.code.file
+    own_port = _own_port(port, ours, theirs, conventions.port)
+    settings, own_inputs = _own_inputs(built_in, conventions)
+    quantities = _quantities(theirs, by_signs_alone=is_ours)
     pair = Pair(
         name="own",
-        title=title,
+        title=own_port.named.title,
         family="Your code",
         port=own_port,
         reference=reference,
-        quantities=tuple(_quantities(conventions, by_signs_alone=ours is not None)),
+        quantities=quantities,
         cases=(),
         seeded=theirs.seeded if theirs else True,
         takes_signs=True,
         takes_weights=theirs.takes_weights if theirs else True,
+        own=OwnRules(conventions.rules, _main_field(theirs), r_is_users=theirs is None),
     )
-    script = reference.inputs.get("file", msd_source if against.casefold() == "msd/original" else None)
-    r_source = "" if script is None else f"source({_r_text(str(script))}, chdir = TRUE)"
-    return OwnPair(pair, conventions, theirs or ours, r_is_built_in, python_source, r_source)
+    named = own_port.named
+    texts = [named.source_text] if isinstance(named, PythonObject) else [named.text, _text_of(named.file)]
+    return OwnPair(
+        pair,
+        conventions,
+        built_in,
+        r_is_built_in,
+        python_source=_python_source(named),
+        r_source="" if script is None else f"source({_r_text(str(script.resolve()))}, chdir = TRUE)",
+        code_text="\n".join([*texts, against, _text_of(script)]),
+        settings=settings,
+        own_inputs=own_inputs,
+    )
 
 
 def _built_in(name: str, option: str, own_form: str, msd_source: Path | None = None) -> Pair:
     try:
-        return select_pairs([name], msd_source, for_table=True)[0]
-    except (UsageError, IndexError) as error:
-        raise UsageError(f"{option} takes {own_form} or a built-in method. {error}") from None
+        return select_pairs([name], msd_source)[0]
+    except UsageError as error:
+        raise UsageError(f"{option} takes {own_form} or a built-in method.", str(error)) from None
 
 
-def _quantities(conventions: Conventions, *, by_signs_alone: bool) -> Iterator[Quantity]:
-    for quantity in _QUANTITIES:
-        if quantity.name in conventions.tolerances:
-            tolerance = conventions.tolerances[quantity.name]
-            yield replace(quantity, tolerance=tolerance, reason=f"{tolerance:g}, set in the mapping file.")
-        elif not (by_signs_alone and quantity.name == "eigenvectors"):
-            yield quantity
+def _is_detector(pair: Pair | None) -> bool:
+    return pair is not None and any(quantity.name == "outliers" for quantity in pair.quantities)
+
+
+def _main_field(reference: Pair | None) -> str:
+    return "outliers" if reference is None or _is_detector(reference) else reference.quantities[-1].name
+
+
+def _quantities(reference: Pair | None, *, by_signs_alone: bool) -> tuple[Quantity, ...]:
+    """A detector's fields in their order, then whatever else a built-in reference declares."""
+    declared = {quantity.name: quantity for quantity in (reference.quantities if reference else ())}
+    usual = [q for q in QUANTITIES if not (by_signs_alone and q.name == "eigenvectors")]
+    if reference is not None and not reference.takes_tables:
+        usual = []
+    found = [declared.get(q.name, q) for q in usual]
+    found += [quantity for name, quantity in declared.items() if not usual or name not in FIELDS]
+    return tuple(replace(quantity, may_be_undefined=True) for quantity in found)
+
+
+def _quick_cases(pair: Pair) -> list[Case]:
+    return [case for case in pair.cases if case.source.kind == "synthetic" and not case.full_only]
+
+
+def _own_inputs(built_in: Pair | None, conventions: Conventions) -> tuple[Settings, list[DataSource]]:
+    """The settings of its first case, and the quick cases that share them."""
+    if built_in is None or built_in.takes_tables:
+        return {}, []
+    cases = _quick_cases(built_in)
+    chosen = {name: value for name, value in cases[0].settings.items() if name != "seed"}
+    sources = (case.source for case in cases if {**case.settings, "seed": 0} == {**chosen, "seed": 0})
+    changed = {name: value for name, value in conventions.against.arguments.items() if name in chosen}
+    return chosen | changed, list(dict.fromkeys(sources))
 
 
 def _with_arguments(built_in: Pair, coding: Coding) -> Reference:
-    if coding != Coding(arguments=coding.arguments):
-        raise UsageError("A built-in reference needs no mapping. Leave only `arguments` in [against].")
+    if coding != Coding(arguments=coding.arguments, ignore=coding.ignore):
+        raise UsageError("A built-in reference needs no mapping.", "Leave only `arguments` in [against].")
     known = {name for case in built_in.cases for name in case.settings} - {"seed"}
     if unknown := sorted(coding.arguments.keys() - known):
         raise UsageError(
-            f"{built_in.name} has no argument {unknown[0]!r}. Choose from: {', '.join(sorted(known))}."
+            f"{built_in.name} has no argument {unknown[0]!r}.",
+            f"Choose from: {', '.join(sorted(known)) or 'none'}.",
         )
     reference = built_in.reference
-    return replace(
-        reference,
-        inputs={**reference.inputs, **coding.arguments},
-        identity=coding.arguments,
-        takes_seed=built_in.seeded,
-    )
+    inputs = {**reference.inputs, **coding.arguments}
+    return replace(reference, inputs=inputs, identity=coding.arguments, takes_seed=built_in.seeded)
 
 
-def _own_reference(against: str, coding: Coding) -> Reference:
-    source, _, name = against.rpartition(":")
-    script = _existing(source, "--against")
-    inputs = {"file": str(script.resolve()), "name": name, "as_frame": coding.input == "data frame"}
-    inputs |= {"fields": FIELDS, "paths": tuple(coding.paths.values())}
-    inputs |= {f"argument.{key}": value for key, value in coding.arguments.items()}
-    # Line ends differ between checkouts of one script.
-    digest = sha256(b"\n".join(script.read_bytes().splitlines())).hexdigest()
-    return Reference(
-        name=f"{script.name}:{name}",
-        adapter="own:own_function",
-        note=f"The script's SHA-256 begins {digest[:16]}.",
-        inputs=inputs,
-        identity={"script": digest, "coding": asdict(coding)},
-        decode=partial(_decode_r, coding),
-    )
-
-
-def _decode_r(coding: Coding, answer: Answer, data: Dataset) -> Answer:
-    return coding.decode({name: np.atleast_1d(values) for name, values in answer.items()}, data)
-
-
-def _own_port(port: Any, built_in: Pair | None, coding: Coding) -> tuple[str, Port, str]:
-    if built_in is not None:
+def _own_port(port: Any, ours: Pair | None, theirs: Pair | None, coding: Coding) -> OwnPort:
+    options: Settings = {}
+    offered: set[str] = set()
+    if ours is not None:
         # "msd" is our default; "msd/RMSD" the variant that copies that reference.
-        chosen = built_in.port if "/" in port else built_in.default or built_in.port
-        port, options = f"native:{chosen.function.__name__}", chosen.options
-    elif not isinstance(port, str):
-        title = getattr(port, "__name__", type(port).__name__)
-        return title, OwnPort(partial(pickle.loads, _by_value(port)), coding=coding), ""
-    else:
-        options = {}
-    source, _, name = port.rpartition(":")
-    if source.endswith(".py"):
-        script = _existing(source, "--port").resolve()
-        lines = (
-            f"sys.path.insert(0, {str(script.parent)!r})\nport = runpy.run_path({str(script)!r})[{name!r}]"
-        )
-        return f"{script.name}:{name}", OwnPort(partial(load, source, name), options, coding=coding), lines
-    lines = f"port = getattr(importlib.import_module({source!r}), {name!r})"
-    return f"{source}.{name}", OwnPort(partial(load, source, name), options, coding=coding), lines
+        chosen = ours.port if "/" in port else ours.default or ours.port
+        name, options = chosen.function.__name__, chosen.options
+        port = f"{'native' if name in native.__all__ else chosen.function.__module__}:{name}"
+        if not ours.takes_tables:
+            first = _quick_cases(ours)[0]
+            offered = {*first.settings, *first.source.load(RSession(disabled=True)).others}
+    named = PythonCode.parse(port) if isinstance(port, str) else PythonObject.of(port)
+    own_port = OwnPort(
+        named.target,
+        options,
+        named=named,
+        coding=coding,
+        offered=frozenset(offered),
+        needs_flags=_is_detector(theirs),
+    )
+    if theirs is None or coding.fields or coding.describes_flags:
+        return own_port
+    return replace(own_port, read=(ours or theirs).port.read, reads="anything" if ours else "native")
 
 
-def _by_value(target: Any) -> bytes:
-    """A function in a test module or a notebook cannot be imported by the worker, so its code travels."""
-    import cloudpickle
-
-    module = sys.modules.get(getattr(target, "__module__", ""))
-    with ExitStack() as stack:
-        if module is not None and module.__name__.rpartition(".")[2].startswith(("test", "conftest")):
-            cloudpickle.register_pickle_by_value(module)
-            stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        pickled: bytes = cloudpickle.dumps(target)
-    return pickled
+def _python_source(named: PythonCode | PythonObject) -> str:
+    if isinstance(named, PythonObject):
+        return ""
+    name = named.text.partition("(")[0]
+    if named.file is None:
+        return f"port = getattr(importlib.import_module({named.source!r}), {name!r})"
+    return (
+        f"sys.path.insert(0, {str(named.file.parent)!r})\nport = runpy.run_path({named.source!r})[{name!r}]"
+    )
 
 
-def _existing(source: str, option: str) -> Path:
-    if not Path(source).is_file():
-        raise UsageError(f"{option} names the file {source}, which does not exist.")
-    return Path(source)
+def _text_of(file: Path | None) -> str:
+    return "" if file is None else file.read_text(encoding="utf-8", errors="replace")
 
 
 def _r_text(text: str) -> str:

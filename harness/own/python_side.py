@@ -1,28 +1,33 @@
-"""Loads and calls a user's function or scikit-learn estimator, unedited. Runs in a worker process."""
+"""Calls a user's function or scikit-learn estimator, unedited. Runs in a worker process."""
 
-import importlib
-import importlib.util
 import inspect
 import random
-import sys
-import traceback
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from functools import cache, partial
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Literal, Self
 
 import numpy as np
 
+import native
 from harness.data.dataset import Dataset
-from harness.own.mapping import FIELDS, Coding
-from harness.ports import Port, UnreadableError
-from native import InputError
-from native.numerics.arrays import Floats
+from harness.own.detector_fields import FIELDS, read_result
+from harness.own.mapping import Coding
+from harness.own.python_code import (
+    PythonCode,
+    PythonObject,
+    UncallableError,
+    describe_error,
+    require_signature,
+)
+from harness.own.renaming import field_names, fields_of, with_fields
+from harness.own.variables import variables
+from harness.ports import Port, PortOutcome, Prepared
+from harness.validation.values.pandas_index import as_value
 from native.numerics.mahalanobis import chi2_quantile
-from native.numerics.sample import as_floats
-from rbridge import Status
-from rbridge.outcome import Answer
+from rbridge import Outcome, Status
+from rbridge.values import vector
 
 # A covariance estimator flags nothing itself. It is cut where covMcd cuts.
 _ESTIMATOR_LEVEL = 0.975
@@ -34,80 +39,103 @@ _ESTIMATOR_FIELDS = {
 }
 
 
-class LoadError(Exception):
-    """The user's code cannot be found or imported."""
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class OwnPort(Port):
-    """`function` takes no arguments, and returns the user's function, estimator or estimator class."""
+    """`function` takes no arguments, and returns the user's function or estimator."""
 
     is_ours = False
 
+    named: PythonCode | PythonObject
     coding: Coding = field(default_factory=Coding)
+    needs_flags: bool = False
+    reads: Literal["nothing", "native", "anything"] = (
+        "nothing"  # the results that `read` turns into a reference's numbers
+    )
+    offered: frozenset[str] = frozenset()  # what it is given even if its signature does not say so
+    wanted: frozenset[str] = frozenset()  # the properties to read, if the result is an object
 
-    def prepare(self, data: Dataset, settings: Mapping[str, Any]) -> partial[Any]:
-        target, arguments = self.function(), {**self.options, **self.coding.arguments}
-        # A user's code may write into its input, and must get a plain array.
-        x: Any = data.labelled if getattr(target, "__module__", "").startswith("native.") else data.x.copy()
-        if self.coding.input == "data frame":
-            import pandas as pd
+    @property
+    def code(self) -> PythonCode | None:
+        """The call, unless the port is a bare name."""
+        return self.named if isinstance(self.named, PythonCode) and self.named.is_call else None
 
-            x = pd.DataFrame(x, columns=list(data.column_names) if data.column_names else None)
-        seed = settings.get("seed", 0) % 2**32
+    def expecting(self, theirs: Outcome) -> Self:
+        return replace(self, wanted=field_names(theirs.value, self.coding.fields) | {*FIELDS, *theirs.answer})
+
+    def prepare(self, data: Dataset, settings: Mapping[str, Any]) -> Prepared:
+        arguments, seed = {**self.options, **self.coding.arguments}, settings.get("seed", 0) % 2**32
+        prepared = (self._call if self.code else self._bare_name)(data, settings, arguments)
         # Code without a seed argument draws from these.
         random.seed(seed)
         np.random.seed(seed)
+        return prepared
+
+    def _call(self, data: Dataset, settings: Mapping[str, Any], arguments: Mapping[str, Any]) -> Prepared:
+        assert self.code is not None
+        given = variables(data, settings, self.coding, in_call=True, wanted=self.code.variables.__contains__)
+        compiled, scope, text = self.code.as_call(given, arguments)
+        return Prepared(partial(eval, compiled, scope), text, given)
+
+    def _bare_name(
+        self, data: Dataset, settings: Mapping[str, Any], arguments: Mapping[str, Any]
+    ) -> Prepared:
+        target = self.function()
+        if not (callable(target) or hasattr(target, "fit")):
+            raise UncallableError(f"{self.named.title} is no function or estimator.")
+        accepted = {"x", *self.offered}
+        with suppress(TypeError, ValueError):
+            accepted |= (
+                set() if hasattr(target, "fit") else set(list(inspect.signature(target).parameters)[1:])
+            )
+        given = variables(
+            data, settings, self.coding, in_call=False, wanted=(accepted - set(arguments)).__contains__
+        )
+        x = data.labelled if _is_native(target) and self.coding.input == "matrix" else given["x"]
         if hasattr(target, "fit"):
-            return partial(_fit_estimator, x, estimator=_fresh_estimator(target, seed, arguments))
-        accepted = inspect.signature(target).parameters
-        offered = {name: value for name, value in {**data.others, **settings}.items() if name in accepted}
-        return partial(target, x, **offered | arguments)
+            estimator = _fresh_estimator(target, settings.get("seed", 0) % 2**32, arguments)
+            return replace(Prepared.of(_fit_estimator, x, estimator=estimator), given=given)
+        keywords = {name: value for name, value in given.items() if name != "x"} | dict(arguments)
+        require_signature(target, 1, list(keywords))
+        return replace(Prepared.of(target, x, **keywords), given=given)
 
-    def answer(self, result: Any, data: Dataset) -> Answer:
-        found = {name: _follow(result, path) for name, path in self.coding.paths.items()}
-        if all(value is None for value in found.values()) and not self.coding.fields:
-            is_vector = hasattr(result, "__len__") and not isinstance(result, Mapping | str)
-            found = {"outliers": result if is_vector else None}
-        numbers = {name: _as_numbers(name, value) for name, value in found.items() if value is not None}
-        if (scored := _follow(result, "scored")) is not None and "outliers" in numbers:
-            numbers["outliers"] = np.where(_as_numbers("scored", scored) == 1, numbers["outliers"], np.nan)
-        return self.coding.decode(numbers, data)
+    def conclude(self, result: Any, prepared: Prepared, data: Dataset) -> PortOutcome:
+        fresh = variables(data, {}, self.coding, in_call=bool(self.code), wanted=prepared.given.__contains__)
+        changed = [name for name, thing in fresh.items() if as_value(thing) != as_value(prepared.given[name])]
+        outcome = PortOutcome(
+            status=Status.ANSWERED,
+            warnings=result.notes if isinstance(result, native.Scores) else (),
+            versions=self.named.versions(),
+            changed=tuple(changed),
+        )
+        if self.reads == "anything" or (self.reads == "native" and _is_native(type(result))):
+            with suppress(AttributeError):  # it is another method's result
+                return replace(outcome, answer=self.read(result))
+        value = as_value(result, self.wanted)
+        if isinstance(result, native.Scores):
+            flags = vector("logical", result.outliers, ~result.scored)
+            value = with_fields(
+                value, [(n, flags if n == "outliers" else item) for n, item in fields_of(value)]
+            )
+        value, answer = read_result(value, self.coding, data, needs_flags=self.needs_flags)
+        return replace(outcome, value=value, answer=answer)
 
-    def failure(self, error: BaseException) -> tuple[Status, str]:
+    def failure(self, error: BaseException) -> PortOutcome:
         if isinstance(error, MemoryError):
             raise error
-        if isinstance(error, LoadError | InputError):
-            return Status.UNAVAILABLE if isinstance(error, LoadError) else Status.ERROR, str(error)
+        if isinstance(error, UncallableError):
+            return PortOutcome(status=Status.UNCALLABLE, message=str(error))
+        if isinstance(error, native.InputError):
+            return super().failure(error)
         # A ValueError is how Python code refuses its input. Anything else is a crash.
-        return Status.ERROR if isinstance(error, ValueError) else Status.CRASHED, _describe(error)
-
-
-@cache
-def load(source: str, name: str) -> Callable[..., Any]:
-    """`source` is a file or an importable module."""
-    try:
-        module = _import_file(Path(source)) if source.endswith(".py") else importlib.import_module(source)
-    except (Exception, SystemExit) as error:
-        raise LoadError(f"{source} cannot be loaded: {_describe(error)}") from None
-    target: Callable[..., Any] | None = getattr(module, name, None)
-    if target is None or not (callable(target) or hasattr(target, "fit")):
-        own = [
-            key for key, value in vars(module).items() if getattr(value, "__module__", "") == module.__name__
-        ]
-        raise LoadError(
-            f"{source} has no function or estimator {name!r}. It has: {', '.join(own[:20]) or 'none'}."
+        status = Status.ERROR if isinstance(error, ValueError) else Status.CRASHED
+        is_status = isinstance(error, SystemExit) and error.code in (None, *range(256))
+        return PortOutcome(
+            status=status, message=describe_error(error), quoted="" if is_status else str(error)
         )
-    return target
 
 
-def _import_file(path: Path) -> Any:
-    sys.path.insert(0, str(path.resolve().parent))  # for the modules beside it
-    specification = importlib.util.spec_from_file_location(f"_port_{path.stem}", path)
-    assert specification is not None and specification.loader is not None
-    module = sys.modules[specification.name] = importlib.util.module_from_spec(specification)
-    specification.loader.exec_module(module)
-    return module
+def _is_native(thing: Any) -> bool:
+    return str(getattr(thing, "__module__", "")).startswith("native.")
 
 
 def _fresh_estimator(target: Any, seed: int, arguments: Mapping[str, Any]) -> Any:
@@ -122,46 +150,12 @@ def _fit_estimator(x: Any, estimator: Any) -> dict[str, Any]:
     flags = estimator.fit_predict(x) == -1 if hasattr(estimator, "fit_predict") else None
     if flags is None:
         estimator.fit(x)
-    result: dict[str, Any] = vars(estimator) | {
-        name: getattr(estimator, theirs, None) for name, theirs in _ESTIMATOR_FIELDS.items()
-    }
+    # Only what the fit has made: a parameter such as `weights` is no result.
+    result = {name: value for name, value in vars(estimator).items() if name.endswith("_") and name[0] != "_"}
+    result |= {name: result[theirs] for name, theirs in _ESTIMATOR_FIELDS.items() if theirs in result}
     if hasattr(estimator, "mahalanobis"):
         result["squared_distances"] = estimator.mahalanobis(x)
         if flags is None:
             result["cutoff"] = chi2_quantile(_ESTIMATOR_LEVEL, x.shape[1])
             flags = result["squared_distances"] >= result["cutoff"]
-    return result | {"outliers": flags}
-
-
-def _follow(result: Any, path: str) -> Any:
-    for step in path.split("."):
-        if isinstance(result, Mapping):
-            result = result.get(step)
-        elif isinstance(result, tuple) and step.isdigit():
-            result = result[int(step)] if int(step) < len(result) else None
-        else:
-            result = getattr(result, step, None)
-    return result
-
-
-def _as_numbers(name: str, value: Any) -> Floats:
-    try:
-        return np.atleast_1d(as_floats(value))
-    except InputError:
-        names = ", ".join(FIELDS[-5:])
-        raise UnreadableError(
-            f"its {name} are not numbers. Return the flags alone, or a mapping or object with fields among {names}."
-        ) from None
-
-
-def _describe(error: BaseException) -> str:
-    text = (
-        f"it called sys.exit({error.code!r})"
-        if isinstance(error, SystemExit)
-        else f"{type(error).__name__}: {error}"
-    )
-    package = str(Path(__file__).parents[1])
-    frames = [
-        f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith((package, "<"))
-    ]
-    return f"{text} ({Path(frames[0].filename).name}, line {frames[0].lineno})" if frames else text
+    return result if flags is None else result | {"outliers": flags}

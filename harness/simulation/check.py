@@ -19,7 +19,7 @@ from harness.simulation.design import Cell, Design, describe
 from harness.simulation.draws import Trial, run_draw
 from harness.simulation.results import Check, CheckedFit, Cost, MethodCheck, Seconds
 from harness.simulation.tally import Sums
-from harness.validation.references import References, run_live
+from harness.validation.references import References
 from harness.validation.running import run_case
 from harness.validation.verdicts import AGREEMENT, Verdict, exit_status
 from native.methods.generators import Mixture, contaminated_mixture
@@ -71,7 +71,7 @@ class RCheck:
         """R compiles a function on its second call."""
         data = Dataset({"x": contaminated_mixture(50, 3, contamination=0.1).x})
         for pair in self._pairs.values():
-            outcome = run_live(self._session, pair.reference, data, {}, repeats=3)
+            outcome = pair.reference.call(self._session, data, {}, repeats=3)
             if outcome.status is Status.UNAVAILABLE:
                 raise UsageError(f"--check-r needs {pair.reference.name} in a live R: {outcome.message}")
 

@@ -6,7 +6,7 @@ from msgspec.structs import asdict, replace
 from harness.catalogue.pair import Case, Evidence, Pair
 from harness.catalogue.quantities import moments
 from harness.data.dataset import Dataset, DataUnavailableError
-from harness.ports import Port, run_port
+from harness.ports import Port, PortOutcome, quoted_by, run_port
 from harness.validation.diagnosis import diagnose
 from harness.validation.references import References
 from harness.validation.results import CaseResult, Change, FlagSplit, Judged, Origin, Side
@@ -39,6 +39,7 @@ def case_result(pair: Pair, case: Case, run: Run) -> CaseResult:
     data, ours, theirs = evidence.data, evidence.ours, evidence.theirs
     return CaseResult(
         **asdict(judged(pair, case, data, run.judgement, run.origin)),
+        coverage=run.judgement.coverage if pair.own else None,
         given_signs=run.given_signs,
         python=_side(ours),
         r=_side(theirs),
@@ -55,7 +56,7 @@ def judged(pair: Pair, case: Case, data: Dataset | None, judgement: Judgement, o
         data_kind=case.source.kind,
         data_description=case.source.description,
         shape=() if data is None else data.x.shape,
-        data_hash="" if data is None else data.digest(),
+        data_hash="" if data is None else data.digest(whole=True),
         origin=origin,
         verdict=judgement.verdict,
         explanation=judgement.explanation,
@@ -83,6 +84,8 @@ def _side(outcome: Outcome) -> Side:
         call=outcome.call,
         warnings=outcome.warnings,
         printed=outcome.printed,
+        quoted=quoted_by(outcome),
+        changed=outcome.changed if isinstance(outcome, PortOutcome) else (),
         versions=dict(outcome.versions),
     )
 

@@ -1,23 +1,28 @@
-"""Keeps a user's record values, and on request their identifiers, out of reports and results."""
+"""Keeps a user's record values, and on request their identifiers, out of reports and results.
+
+Words that come from R or from the user's code can hold a value in any spelling, so they are not searched
+for values. They are withheld, unless they stand in the code itself.
+"""
 
 import re
-from decimal import Decimal
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-import numpy as np
 from msgspec.structs import replace
 
-from harness.data.dataset import Dataset
+from harness.catalogue.rules import Discretion
 from harness.errors import UsageError
 from harness.validation.diagnosis.results import Diagnosis
-from harness.validation.results import CaseResult, Change, Side, Timer, Timing
-from native.numerics.arrays import Floats
+from harness.validation.results import CaseResult, Judged, Said, Side, Timing
 
-# Limits, signals and exit statuses come from our own messages, and are no one's data.
-_NUMBER = re.compile(
-    r"(?<![\w.])(?<!limit of )(?<!signal )(?<!exit status )\d+(?:\.\d+)?(?:[eE][-+]?\d{1,3})?"
-)
+if TYPE_CHECKING:
+    from harness.data.user import UserTable
+
+WITHHELD = "(withheld; --show-values keeps it)"
+_WORD = re.compile(r"\w+")
+_DIGITS_OF_A_CODE = 2  # as in size class 4 or division 47
 
 
 class Disclosure(StrEnum):
@@ -33,49 +38,81 @@ class Disclosure(StrEnum):
 
 
 class Screen:
-    def __init__(self, disclosure: Disclosure, data: Dataset) -> None:
-        self._open, self._redacting = disclosure is Disclosure.VALUES, disclosure is Disclosure.NOTHING
-        self._data = data
+    """Without a table, nothing is anyone's data."""
 
-    def case(self, case: CaseResult) -> CaseResult:
-        if self._open or case.data_kind != "user":
-            return case
+    def __init__(self, disclosure: Disclosure, table: "UserTable | None", code_text: str = "") -> None:
+        self._open = disclosure is Disclosure.VALUES or table is None
+        self._redacting = disclosure is Disclosure.NOTHING and not self._open
+        self._table, self._code_text = table, code_text
+
+    @property
+    def discretion(self) -> Discretion:
+        return Discretion() if self._open else Discretion(self._may_show, shows_values=False)
+
+    def cases(self, cases: Iterable[CaseResult]) -> list[CaseResult]:
+        return [self._case(case) for case in cases]
+
+    def timings(self, timings: Iterable[Timing], cases: Iterable[CaseResult]) -> list[Timing]:
+        """A timing may repeat the explanation of one of the `cases`."""
+        said = [side for case in cases for side in (case.python, case.r) if side]
+        return [
+            replace(
+                self._explained(timing, [timing.port, timing.reference, *said]),
+                port=self._said(timing.port),
+                reference=self._said(timing.reference),
+                peers=tuple(map(self._said, timing.peers)),
+            )
+            for timing in timings
+        ]
+
+    def asides(self, case: CaseResult | Timing) -> Iterator[str]:
+        """For the terminal alone: withheld errors, less every word that has a digit or is in the table."""
+        sides = (case.python, case.r) if isinstance(case, CaseResult) else (case.port, case.reference)
+        for language, side in zip(("Python", "R"), sides, strict=True):
+            if side and not self._redacting and not self._may_quote(side.quoted):
+                masked = _WORD.sub(
+                    lambda word: word[0] if self._is_harmless(word[0]) else "#", side.quoted[:300]
+                )
+                yield f"{language} said: {masked}"
+
+    def _case(self, case: CaseResult) -> CaseResult:
+        sides = [side for side in (case.python, case.r) if side]
+        case = replace(
+            self._explained(case, sides),
+            python=case.python and self._side(case.python),
+            r=case.r and self._side(self._warned(case.r)),
+        )
         if self._redacting and case.flags:
             case = replace(case, points=[], flags=replace(case.flags, r_only_rows=(), python_only_rows=()))
-        return replace(
-            case,
-            explanation=case.explanation if case.quantities else self._text(case.explanation),
-            python=case.python and self._side(case.python),
-            r=case.r and self._side(case.r),
-            default=case.default and self._change(case.default),
-            departures=case.departures and {name: self._change(c) for name, c in case.departures.items()},
-            diagnosis=case.diagnosis and self._diagnosis(case.diagnosis),
+        return (
+            case
+            if self._open
+            else replace(case, diagnosis=case.diagnosis and self._diagnosis(case.diagnosis))
         )
 
-    def timing(self, timing: Timing) -> Timing:
-        if self._open or timing.data_kind != "user":
-            return timing
-        return replace(
-            timing,
-            explanation=timing.explanation if timing.quantities else self._text(timing.explanation),
-            port=self._timer(timing.port),
-            reference=self._timer(timing.reference),
-            peers=tuple(map(self._timer, timing.peers)),
-        )
+    def _explained[T: Judged](self, case: T, sides: Iterable[Said]) -> T:
+        explanation = case.explanation
+        for side in sorted(sides, key=lambda side: -len(side.message)):
+            if not self._may_quote(side.quoted):
+                explanation = explanation.replace(side.message, self._said(side).message)
+        return replace(case, explanation=explanation)
 
-    def _timer[T: Timer](self, timer: T) -> T:
-        return replace(timer, message=self._text(timer.message))
+    def _said[T: Said](self, side: T) -> T:
+        if self._may_quote(side.quoted):
+            return replace(side, quoted="")
+        return replace(side, message=side.message.replace(side.quoted, WITHHELD), quoted="")
 
     def _side(self, side: Side) -> Side:
         return replace(
-            side,
-            message=self._text(side.message),
-            warnings=() if self._redacting else tuple(map(self._text, side.warnings)),
-            printed=side.printed and "(output withheld; --show-values keeps it)",
+            self._said(side),
+            warnings=() if self._redacting else side.warnings,
+            printed=side.printed if self._open or not side.printed else f"output {WITHHELD}",
         )
 
-    def _change(self, change: Change) -> Change:
-        return replace(change, refused=change.refused and self._text(change.refused))
+    def _warned(self, r: Side) -> Side:
+        """Python's warnings are the notes of `native`, which quote no value."""
+        warnings = (text if self._may_quote(text) else f"a warning {WITHHELD}" for text in r.warnings)
+        return replace(r, warnings=tuple(dict.fromkeys(warnings)))
 
     def _diagnosis(self, found: Diagnosis) -> Diagnosis:
         if self._redacting:
@@ -86,20 +123,45 @@ class Screen:
             found = replace(found, totals=replace(found.totals, classes=classes))
         return replace(found, changed=found.changed and [replace(row, values=None) for row in found.changed])
 
-    def _text(self, text: str) -> str:
-        """A number in a message from R or the user's code may be a row's."""
-        return _NUMBER.sub("#" if self._redacting else self._mask_cell, text)
+    def _may_quote(self, text: str) -> bool:
+        return self._open or text in self._code_text
 
-    def _mask_cell(self, found: re.Match[str]) -> str:
-        """Mask a number that is a cell's value, exactly or rounded to three digits or more."""
-        _, digits, exponent = Decimal(found[0]).as_tuple()
-        value, slack = float(found[0]), 0.5 * 10.0 ** min(int(exponent), 300) if len(digits) >= 3 else 0.0
-        low, high = (
-            self._cells.searchsorted(value - slack),
-            self._cells.searchsorted(value + slack, side="right"),
-        )
-        return "#" if high > low else found[0]
+    def _may_show(self, label: str) -> bool:
+        """A name in a result: of a field, a class or a record, or else perhaps a value."""
+        if label in self._known_names or (label in self._code_text and not label.isdecimal()):
+            return True
+        if self._redacting:
+            return all(map(self._is_harmless, _WORD.findall(label)))
+        return sum(map(str.isdigit, label)) <= _DIGITS_OF_A_CODE + label.endswith("%")
+
+    def _is_harmless(self, word: str) -> bool:
+        if word in self._known_columns:
+            return True
+        return not any(map(str.isnumeric, word)) and word.casefold() not in self._words_in_table
 
     @cached_property
-    def _cells(self) -> Floats:
-        return np.unique(np.abs(self._data.x))
+    def _known_columns(self) -> set[str]:
+        assert self._table is not None
+        data = self._table.data
+        return {*(data.column_names or ()), *map(str, () if data.frame is None else data.frame.columns)}
+
+    @cached_property
+    def _known_names(self) -> set[str]:
+        assert self._table is not None
+        data, has_identifiers = self._table.data, self._table.has_identifiers
+        return {
+            *self._known_columns,
+            *(data.classes or ()),
+            *((data.row_labels or ()) if has_identifiers else ()),
+        }
+
+    @cached_property
+    def _words_in_table(self) -> set[str]:
+        """Only a call is given any text."""
+        assert self._table is not None
+        frame = self._table.data.frame
+        if frame is None:
+            return set()
+        columns = [frame.index.to_series(), *(column for _, column in frame.items())]
+        cells = (cell for column in columns if column.dtype.kind == "O" for cell in column.unique())
+        return set(_WORD.findall(" ".join(map(str, cells)).casefold()))

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from harness.catalogue.pair import Reference, Settings
 from harness.data.dataset import Dataset
-from harness.ports import Starter, UnreadableError, once
+from harness.errors import UsageError
+from harness.ports import Starter, once
 from harness.validation.recordings import SHIPPED, load_recording, recording_path, save_recording
 from harness.validation.results import Origin
 from rbridge import Outcome, RSession, Status
@@ -14,32 +15,6 @@ from rbridge import Outcome, RSession, Status
 _TOO_SLOW = Outcome(
     status=Status.UNAVAILABLE, message="not run: R needs many minutes (validate --rerun-slow)."
 )
-
-
-def run_live(
-    session: RSession,
-    reference: Reference,
-    data: Dataset,
-    settings: Settings,
-    repeats: int = 1,
-    measure_memory: bool = False,
-) -> Outcome:
-    if reference.absent:
-        return Outcome(status=Status.UNAVAILABLE, message=reference.absent)
-    inputs = {**data.arrays, **settings, **reference.inputs, "threads": session.limits.threads}
-    if data.column_names:
-        inputs["column_names"] = tuple(data.column_names)
-    outcome = session.run(reference.adapter, inputs, repeats=repeats, measure_memory=measure_memory)
-    try:
-        return (
-            replace(outcome, answer=reference.decode(outcome.answer, data)) if outcome.answered else outcome
-        )
-    except UnreadableError as error:
-        return replace(outcome, status=Status.UNREADABLE, answer={}, message=str(error))
-
-
-def recording_of(folder: Path, reference: Reference, data: Dataset, settings: Settings) -> Path:
-    return recording_path(folder, reference.name, data, {**settings, **reference.identity})
 
 
 @dataclass(frozen=True)
@@ -63,15 +38,24 @@ class References:
         if slow and not self.rerun_slow:
             live = start(lambda *_: _TOO_SLOW)
         else:
-            live = start(partial(run_live, self.session, reference, data, settings))
+            live = start(partial(reference.call, self.session, data, settings))
+
+        def paths(folder: Path) -> list[Path]:
+            keys = ({**settings, **identity} for identity in reference.identities(data))
+            return [recording_path(folder, reference.name, data, key) for key in keys]
+
         if live.status is not Status.UNAVAILABLE:
             if self.record_to is not None:
-                # What a script prints may be the data themselves, and recordings travel.
-                kept = replace(live, printed="")
-                save_recording(recording_of(self.record_to, reference, data, settings), kept)
-            return live, "live"
-        if recorded := load_recording(recording_of(self.recordings, reference, data, settings)):
-            return recorded, "recorded"
-        return replace(
-            live, message=f"{live.message} There is no recording of these data and settings."
-        ), "none"
+                save_recording(paths(self.record_to)[0], live)
+            return reference.read(live, data), "live"
+        recorded = next(filter(None, map(load_recording, paths(self.recordings))), None)
+        if recorded is None:
+            return replace(
+                live, message=f"{live.message} There is no recording of these data and settings."
+            ), "none"
+        if changed := reference.outdated_by(recorded):
+            raise UsageError(
+                f"{', '.join(changed)} has changed since {self.recordings} was recorded.",
+                "Record again where R runs, with --record.",
+            )
+        return reference.read(recorded, data), "recorded"

@@ -13,8 +13,10 @@ from harness._support.results import Record
 from harness.catalogue.pair import Settings
 from harness.errors import ExitStatus, UsageError
 from harness.validation.diagnosis.results import Diagnosis
-from harness.validation.verdicts import Measured, Verdict
+from harness.validation.verdicts import Coverage, Measured, Verdict
 from rbridge import Status
+
+_LISTED = 4
 
 type Origin = Literal["live", "recorded", "none"]  # of R's answer
 
@@ -23,13 +25,20 @@ class Saved(Struct, frozen=True, omit_defaults=True):
     pass
 
 
-class Side(Saved, kw_only=True, frozen=True):
+class Said(Saved, kw_only=True, frozen=True):
+    """How one side's call ended."""
+
     status: Status
     message: str
     call: str
+    versions: dict[str, str]
+    quoted: str = ""  # the part of `message` that may hold data; empty once screened
+
+
+class Side(Said, kw_only=True, frozen=True):
     warnings: tuple[str, ...]
     printed: str
-    versions: dict[str, str]
+    changed: tuple[str, ...] = ()  # the inputs that it wrote into
 
 
 class FlagSplit(Saved, kw_only=True, frozen=True):
@@ -86,8 +95,16 @@ class Judged(Saved, kw_only=True, frozen=True):
     known_difference: str
     origin: Origin
 
+    @property
+    def further_differences(self) -> list[str]:
+        """Those after the first, which the explanation tells."""
+        found = [quantity.difference for quantity in self.quantities if quantity.difference][1:]
+        more = len(found) - _LISTED
+        return found if more <= 0 else [*found[:_LISTED], f"{more:,} more"]
+
 
 class CaseResult(Judged, kw_only=True, frozen=True):
+    coverage: Coverage | None = None  # of a user's pair
     given_signs: bool | None = None
     python: Side | None = None
     r: Side | None = None
@@ -100,14 +117,10 @@ class CaseResult(Judged, kw_only=True, frozen=True):
     saved: SavedCase | None = None
 
 
-class Timer(Saved, kw_only=True, frozen=True):
+class Timer(Said, kw_only=True, frozen=True):
     """One contestant's times. One that failed has none."""
 
     name: str
-    status: Status
-    message: str
-    call: str
-    versions: dict[str, str]
     seconds: float | None = None
     rounds: tuple[float, ...] = ()
     calls_per_round: int | None = None
@@ -148,6 +161,20 @@ class Timing(Judged, kw_only=True, frozen=True):
     speed_up_range: tuple[float, float] | None = None
 
 
+class OwnCode(Saved, kw_only=True, frozen=True):
+    """How a user's pair was run. What was given is None for a side that never got so far."""
+
+    python_given: tuple[str, ...] | None
+    r_given: tuple[str, ...] | None
+    weights_reach: str  # unless they reach both sides, or there are none
+    not_tried: tuple[str, ...]
+    skipped: dict[str, list[int]]  # the lines of each R script that were not run
+    scripts: dict[str, str]  # the SHA-256 of each
+    profile: str
+    generator: tuple[str, ...]
+    old_recording: bool  # of format 1
+
+
 class PairDescription(Saved, kw_only=True, frozen=True):
     name: str
     title: str
@@ -158,6 +185,7 @@ class PairDescription(Saved, kw_only=True, frozen=True):
     tolerance_reasons: dict[str, str]
     known: dict[str, str]
     departures: dict[str, str]
+    own: OwnCode | None = None
 
 
 class Results(Saved, kw_only=True, frozen=True):

@@ -48,7 +48,7 @@ def run_case(
         rerun_r=lambda other: references.ask(pair.reference, other, settings, slow=slow)[0],
         rerun_port=lambda r: once(port_like(r)),
     )
-    given_signs = isinstance(evidence.ours, PortOutcome) and "signs" in evidence.ours.delivered
+    given_signs = isinstance(evidence.ours, PortOutcome) and "signs" in (evidence.ours.delivered or ())
     return Run(evidence, judge(pair, evidence), origin, given_signs)
 
 

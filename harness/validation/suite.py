@@ -8,15 +8,18 @@ from harness.catalogue import select_pairs
 from harness.catalogue.inputs import cases
 from harness.catalogue.pair import Case, Pair, Timed
 from harness.errors import UsageError
-from harness.validation.collecting import collect
+from harness.validation.collecting import Findings, PairRun, collect
 from harness.validation.comparison import compare
+from harness.validation.disclosure import Screen
 from harness.validation.request import Request
-from harness.validation.results import Results
+from harness.validation.results import CaseResult, Timing
 from harness.validation.timing.bench import pair_bench
 
 
-def run_suite(request: Request, methods: Sequence[str] = ()) -> Results:
-    pairs, comparisons, timings = _pairs(request, methods), [], []
+def run_suite(request: Request, methods: Sequence[str] = ()) -> Findings:
+    pairs = _pairs(request, methods)
+    comparisons: dict[str, list[CaseResult]] = {pair.name: [] for pair in pairs}
+    timings: dict[str, list[Timing]] = {pair.name: [] for pair in pairs}
     steps = sum(len(pair.cases) + len(pair.timed) for pair in pairs)
     if not steps:
         raise UsageError("These pairs have nothing to time.", "For the original msd, give --msd-source.")
@@ -25,17 +28,19 @@ def run_suite(request: Request, methods: Sequence[str] = ()) -> Results:
             for pair in pairs:
                 for case in pair.cases:
                     shown.working_on(f"comparing {pair.name} on {case.source.name}")
-                    comparisons.append(compare(pair, case, references))
+                    comparisons[pair.name].append(compare(pair, case, references))
                     shown.advance()
         for pair in pairs:
             with pair_bench(pair, request) as bench:
                 for timed in pair.timed:
                     shown.working_on(f"timing {pair.name} on {timed.case.source.name}")
-                    timings.append(bench.time(timed))
+                    timings[pair.name].append(bench.time(timed))
                     shown.advance()
-    if request.replay and any(case.origin == "none" for case in comparisons):
+    if request.replay and any(case.origin == "none" for found in comparisons.values() for case in found):
         raise UsageError(f"{request.replay} was recorded for other data or settings.", "Record again.")
-    return collect(request, pairs, comparisons, timings, _notes(request, pairs))
+    screen = Screen(request.disclosure, request.table)
+    runs = [PairRun(pair, comparisons[pair.name], timings[pair.name], screen) for pair in pairs]
+    return collect(request, runs, _notes(request, pairs))
 
 
 def _pairs(request: Request, methods: Sequence[str]) -> list[Pair]:

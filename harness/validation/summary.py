@@ -2,10 +2,12 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from harness._support.wording import counted, significant, times
 from harness.errors import ExitStatus
+from harness.validation.coverage_text import coverage_text
 from harness.validation.diagnosis.results import Diagnosis
 from harness.validation.results import CaseResult, Judged, PairDescription, Results, Timing
 from harness.validation.verdicts import AGREEMENT, Verdict, leading
@@ -14,7 +16,7 @@ _LISTED = 5
 CONCLUSIONS = {
     ExitStatus.SUCCESS: "Every pair agrees with R, and no difference is unexplained.",
     ExitStatus.DIFFERS: "At least one result differs from R.",
-    ExitStatus.NOT_PROVED: "Not proved: at least one pair has no case of agreement with R.",
+    ExitStatus.NOT_PROVED: "Not proved: at least one pair has no case of agreement, or was only partly compared.",
 }
 
 
@@ -50,16 +52,44 @@ class PairSummary:
     @property
     def largest_error(self) -> float | None:
         """Runs with independent draws have no error to speak of."""
-        seed_for_seed = (c for c in self.judged if c.verdict in (Verdict.DIFFERS, Verdict.IDENTICAL))
+        seed_for_seed = (
+            c
+            for c in self.judged
+            if c.verdict in (Verdict.DIFFERS, Verdict.PARTLY_COMPARED, Verdict.IDENTICAL)
+        )
         errors = (quantity.error for case in seed_for_seed for quantity in case.quantities)
         return max((math.inf if error is None else error for error in errors), default=None)
+
+    @property
+    def flagged(self) -> list[CaseResult]:
+        """One case of each data set, so that no row is counted twice: that in which most flags part."""
+        chosen: dict[str, tuple[int, CaseResult]] = {}
+        for case in self.comparisons:
+            data = "" if case.data_kind == "user" else case.data
+            if case.flags and (data not in chosen or case.flags.changed > chosen[data][0]):
+                chosen[data] = case.flags.changed, case
+        return [case for _, case in chosen.values()]
+
+    @property
+    def coverage(self) -> dict[str, str]:
+        return coverage_text(self.about.own, self.comparisons) if self.about.own else {}
+
+    @property
+    def python_versions(self) -> dict[str, str]:
+        sides = (case.python for case in self.comparisons if case.python)
+        return {name: version for side in sides for name, version in side.versions.items()}
+
+    @property
+    def weights_remark(self) -> str:
+        own = self.about.own
+        return f"the weights reach {own.weights_reach}" if own and own.weights_reach else ""
 
     @property
     def default_changes(self) -> tuple[int, int] | None:
         """The flags that our default changes, and among how many rows."""
         changes = [
             (case.default.flags_changed, case.shape[0])
-            for case in self.comparisons
+            for case in self.flagged
             if case.verdict in (Verdict.DIFFERS, *AGREEMENT)
             and case.default
             and case.default.flags_changed is not None
@@ -84,8 +114,9 @@ def overall_verdict(results: Results) -> Verdict:
     return leading([verdict for verdict in verdicts if verdict not in AGREEMENT] or verdicts)
 
 
-def summary_text(results: Results) -> str:
+def summary_text(results: Results, asides: Sequence[str] = ()) -> str:
     lines = [*results.notes, *(line for pair in summarise(results) for line in _pair_text(pair))]
+    lines += [f"    {aside}" for aside in asides if results.exit_status is not ExitStatus.SUCCESS]
     cases: tuple[Judged, ...] = results.comparisons or results.timings
     if recorded := sum(case.origin == "recorded" for case in cases):
         lines.append(f"{counted(recorded, 'case')} ran on recordings of R, not on a live R.")
@@ -105,11 +136,15 @@ def _pair_text(pair: PairSummary) -> list[str]:
             line for text in list(dict.fromkeys(map(_case_text, worrying)))[:_LISTED] for line in text
         ]
     heading = f"{pair.about.title} against {pair.about.reference}: {verdicts} ({origins})"
+    heading += f"; {pair.weights_remark}" * bool(pair.weights_remark)
+    details += [f"{what}: {text}" for what, text in pair.coverage.items()]
     return [heading, *(f"    {line}" for line in details)]
 
 
 def _case_text(case: CaseResult | Timing) -> tuple[str, ...]:
     lines = [f"{case.data}: {case.explanation}"]
+    if case.verdict is Verdict.DIFFERS:
+        lines += [f"  also {text}" for text in case.further_differences]
     if isinstance(case, CaseResult) and case.diagnosis:
         lines += _diagnosis_text(case.diagnosis)
     if isinstance(case, CaseResult) and case.saved:

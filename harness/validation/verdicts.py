@@ -43,6 +43,7 @@ class Coverage(Struct, frozen=True, kw_only=True, omit_defaults=True):
     python_only: tuple[str, ...] = ()
     not_comparable: tuple[str, ...] = ()  # R's functions, environments, calls and attributes
     in_order: tuple[str, ...] = ()  # paired by position, though they have names
+    untested: tuple[str, ...] = ()  # fields that vary with draws that the two sides do not share
     unused: tuple[str, ...] = ()  # paths in the mapping that met no field
     all_missing: bool = False  # nothing was compared but missing and empty values
 

@@ -7,7 +7,6 @@ import pytest
 
 from harness.catalogue import all_pairs
 from harness.ports import run_port
-from harness.validation.references import run_live
 
 CASES = [(pair, timed.case) for pair in all_pairs() for timed in pair.timed if not timed.case.full_only]
 
@@ -34,8 +33,8 @@ def test_port(benchmark, pair, case, data):
 
 @over([(pair, case) for pair, case in CASES if not case.slow])
 def test_reference(benchmark, pair, case, data, r):
-    run_live(r, pair.reference, pair.timed[0].case.source.load(None), case.settings)
-    assert benchmark.pedantic(run_live, (r, pair.reference, data, case.settings), rounds=3).answered
+    pair.reference.call(r, pair.timed[0].case.source.load(None), case.settings)
+    assert benchmark.pedantic(pair.reference.call, (r, data, case.settings), rounds=3).answered
 
 
 @over([(pair, case) for pair, case in CASES if pair.peers])

@@ -10,10 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.catalogue.rules import Rules
+from harness.catalogue.rules import Discretion, Rules
 from harness.validation.values.comparing import compare_trees
 from harness.validation.values.pandas_index import as_value
-from harness.validation.values.paths import Discretion
 from harness.validation.values.tree import as_tree
 from rbridge.values import Opaque, text, vector
 

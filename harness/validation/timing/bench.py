@@ -42,7 +42,7 @@ class PairBench:
         pair, case = self.pair, timed.case
         data = case.source.load(self.references.session)
         reference = Contestant(pair.reference.name, self.cold)
-        port = Contestant("outlierbench", self.cold)
+        port = Contestant(pair.title if pair.own else "outlierbench", self.cold)
         run = run_case(
             pair,
             data,

@@ -8,7 +8,7 @@ from statistics import median
 
 from msgspec.structs import replace
 
-from harness.ports import Call
+from harness.ports import Call, quoted_by
 from harness.validation.results import Timer
 from rbridge import Outcome
 
@@ -81,6 +81,7 @@ class Contestant:
             name=self.name,
             status=last.status,
             message=last.message,
+            quoted=quoted_by(last),
             call=first.call,
             versions=dict(first.versions),
         )

@@ -7,8 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from harness._support.wording import counted
-from harness.catalogue.rules import Rules, covers
+from harness._support.wording import counted, listed
+from harness.catalogue.rules import Discretion, Rules, covers
 from harness.validation.values.alignment import (
     Matching,
     entry_texts,
@@ -19,7 +19,7 @@ from harness.validation.values.alignment import (
     plain_label,
 )
 from harness.validation.values.entries import Allowance, Declared, describe_entry, entry_errors, made_alike
-from harness.validation.values.paths import Discretion, Path
+from harness.validation.values.paths import Path
 from harness.validation.values.tree import Array, Group, Labels, Node, as_array, as_group, describe, is_empty
 from harness.validation.verdicts import Coverage, Judgement, Measured, Verdict
 from native.numerics.arrays import Integers
@@ -253,7 +253,7 @@ class _Walk:
                     else f"entry {place + 1}"
                     for place in places[:_LISTED]
                 ]
-                parts.append(f"only {side} has {listed(names, len(places))}")
+                parts.append(f"only {side} has {listed(names, _LISTED, len(places))}")
         return f"the entries' names differ: {'; '.join(parts)}"
 
     # The mapping.
@@ -295,11 +295,6 @@ def lacking_text(lacking: Sequence[str]) -> str:
         f"R returns {listed(lacking)}, which the port lacks. Return {'it' if len(lacking) == 1 else 'them'} "
         "too, or use `fields` or `ignore` in the mapping."
     )
-
-
-def listed(names: Sequence[str], count: int = 0, most: int = _LISTED) -> str:
-    more = max(count, len(names)) - most
-    return ", ".join(names[:most]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _column(frame: Group, name: str) -> Array | None:

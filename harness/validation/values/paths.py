@@ -3,18 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from harness.catalogue.rules import Discretion
 from rbridge.values import Names
-
-
-@dataclass(frozen=True)
-class Discretion:
-    """Names in a result can be data: those of `table(sales)` are the sales."""
-
-    may_show: Callable[[str], bool] = lambda label: True
-    shows_values: bool = True
-
-    def label(self, name: str | None, place: int) -> str:
-        return f"{name:.80}" if name and self.may_show(name) else str(place + 1)
 
 
 @dataclass(frozen=True)
