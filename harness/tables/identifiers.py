@@ -14,14 +14,14 @@ _YEAR = "year|yr|fy|jahr|année|annee|año|anno|ano|år|jaar|vuosi|rok|年|年�
 _PERIOD = "quarter|qtr|quartal|month|monat|mois|week|day|wave|period"
 _EVENT = (
     "filed|received|submitted|returned|created|updated|registered|visited|interviewed|started|ended|closed"
-    "|start|end|due|deadline|dt|day|time|timestamp|when|on|at"
+    "|founded|established|built|born|birth|cohort|since|start|end|due|deadline|dt|day|time|timestamp|when|on|at"
 )
 # Patterns for a name in lower case, with single spaces between its words. These decide alone.
 _NAMES = {
     "a column of row names": r"unnamed 0|row ?names?",
     IDENTIFIER: (
         r"(.* )?(id|ident|identifier|identifiant|uuid|siren|siret|ruref)( .*)?"
-        r"|(hh|p|u|case|resp|unit|firm|ent|pers|person|rec|row|org)(id|no|num)\d*"
+        r"|(hh|p|u|case|resp|unit|firm|ent|pers|person|rec|row|seq|org)(id|no|num)\d*"
     ),
     CODE: (
         r"(.* )?(post|postal|zip)?code( \d+)?|code .*"
@@ -31,7 +31,8 @@ _NAMES = {
     DATE: rf"(.* )?(date|datum)|date .*|(survey |ref |reference )?({_YEAR}|{_PERIOD})",
     "named like a sampling weight": (
         r"(?!(.* )?(net|gross|total|body|birth|live|dry|cargo|kg|g|t|lbs?|tonnes?|tons?)\b)"
-        r"((.* )?([pfw]?weights?|wgt|wght|wt|gewicht|poids) ?\d*|(weight|wgt|wt) .*)"
+        r"((.* )?([pfw]?weights?|wgt|wght|wt|gewicht|poids) ?\d*|"
+        r"(weight|wgt|wt) (final|design|sampl|survey|adj|cal|hh|household|person|firm|unit).*)"
     ),
 }
 # These words also occur in the names of amounts, so they count only for a column of whole numbers.
@@ -63,7 +64,7 @@ def reason_in_name(name: str, values: NDArray[np.float64]) -> str | None:
     # Sales last year are amounts, but a fiscal year holds years.
     if len(values) and _whole(values):
         years = np.mean([(values // scale >= 1800) & (values // scale <= 2100) for scale in (1, 10, 100)], 1)
-        if re.search(rf"({_YEAR})\b", words) and years[0] > 0.9:
+        if re.search(rf"({_YEAR})\b|\b({_EVENT})\b", words) and years[0] > 0.9:
             return DATE
         if re.fullmatch(rf"(?!.*\b(per|last|this|a) )(.* )?({_PERIOD})|({_PERIOD}) of .*", words) and (
             years.max() > 0.9 or 1 <= values.min() <= values.max() <= 53
@@ -85,7 +86,8 @@ def reason_in_spelling(texts: pa.Array) -> str | None:
     lengths = np.asarray(pc.binary_length(texts))
     filled = lengths[lengths > 0]
     padded = matching(texts.filter(pc.starts_with(texts, "0")), r"0\d[\d.]*").sum()
-    if padded > len(texts) / 5 or (padded > 1 and np.mean(filled == np.median(filled)) > 0.9):
+    several = padded > max(2, len(filled) / 50) or padded > len(texts) / 5
+    if several or (padded > 1 and np.mean(filled == np.median(filled)) > 0.9):
         return "codes with leading zeros"
     if matching(texts.filter(lengths > EXACT_DIGITS), r"\d+").sum() > len(filled) / 2:
         return "codes too long for amounts"
@@ -102,8 +104,8 @@ def reason_in_values(values: NDArray[np.float64]) -> str | None:
         return None
     if high - low == len(values) - 1 == len(np.unique(values)) - 1:
         return "a row counter"
-    if len(values) >= 10 and low >= 1800 and high <= 2050:
-        return "years"
+    if low >= 1900 and high <= 2050 and high - low + 1 == len(np.unique(values)) <= len(values) / 3:
+        return "years"  # each of a run, again and again
     if low >= 1900_01_01 and high <= 2099_12_31:
         month, day = np.divmod(values % 10_000, 100)
         if ((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all():

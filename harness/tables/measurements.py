@@ -93,7 +93,8 @@ def _reason_against(table: Table, name: str) -> str | None:
     present = numerals.values[~np.isnan(numerals.values)]
     if isinstance(column.cells.dtype, pd.CategoricalDtype):
         # R makes a factor of amounts when one of them is mistyped.
-        mistyped = numerals.stray.any() and len(np.unique(present)) > max(20, len(table) / 2)
+        few_words = 0 < numerals.stray.sum() <= max(2, len(table) / 100)
+        mistyped = few_words and len(np.unique(present)) > max(20, len(table) / 2)
         return None if mistyped else "labelled codes"
     if not holds_numbers(column.cells):
         texts = typed_part(column.cells)

@@ -32,6 +32,8 @@ MEASUREMENTS = {
     "pay": RNG.integers(45_000, 45_700, 40),
     "mistyped": ["0123", *TEXTS[1:]],
     "long": ["1" * 17, *TEXTS[1:]],
+    "thickness": RNG.integers(1980, 2030, 40),
+    "weight_loss": SALES / 7,
     "index": SALES / 7,
     **dict.fromkeys(
         (
@@ -52,6 +54,7 @@ def test_a_measurement_is_not_dropped_on_a_guess(read, name):
 
 CODES = {
     "fiscal_year": [20222, *RNG.integers(2021, 2024, 39)],
+    "t": [2019, 2020, 2021, 2022] * 10,
     "filed": MEASUREMENTS["pay"],
     "founded": RNG.integers(1890, 2020, 40),
     "birth_month": RNG.integers(1, 13, 40),
