@@ -1,7 +1,10 @@
 """Compiles every kernel into numba's cache: `python -m harness.precompile`."""
 
+import pandas as pd
+
+import harness
 from harness.catalogue import all_pairs
-from harness.data.accounts import accounts, with_nonresponse
+from harness.data.accounts import ITEMS, accounts, with_nonresponse
 from harness.editing.recipe import Recipe
 from harness.editing.screening import score_array
 from harness.ports import run_port
@@ -17,6 +20,7 @@ def compile_kernels() -> None:
             if case.source.kind == "synthetic" and not case.full_only:
                 run_port(pair.port, case.source.load(no_r), case.settings)
     score_array(with_nonresponse(accounts(100), 0.1), Recipe())
+    harness.impute(pd.DataFrame(with_nonresponse(accounts(100), 0.5), columns=ITEMS))
     common_power(accounts(100)).transform(accounts(100))
 
 

@@ -37,6 +37,7 @@ def impute(
     zeros_missing: bool = False,
     unscaled: bool = False,
     seed: int = 1,
+    show_values: bool = False,
     missing: Names = None,
     separator: str | None = None,
     decimal: str | None = None,
@@ -62,7 +63,12 @@ def impute(
         zeros_missing=zeros_missing,
     )
     request = ImputeRequest(
-        screen=screen, match=match, keep_outliers=keep_outliers, evaluate=evaluate, splits=splits
+        screen=screen,
+        match=match,
+        keep_outliers=keep_outliers,
+        evaluate=evaluate,
+        splits=splits,
+        show_values=show_values,
     )
     table = read_table(data, reading)
     return ImputeResult(table, impute_table(table, roles, request))

@@ -12,15 +12,17 @@ def impute(
     out: e.Out = o.OUT / "impute",
     match: Annotated[
         str | None,
-        Option(metavar="COLUMN", help="The measure of size to match on. [default: the most often positive]"),
+        Option(metavar="COLUMN", help="The item to match on first. [default: the best predictor]"),
     ] = None,
     rules: e.Rules = None,
     columns: o.Columns = None,
     identifier: o.Identifier = None,
     by: e.By = None,
-    evaluate: Annotated[bool, Option("--evaluate", help="Measure what barring outliers gains.")] = False,
+    evaluate: Annotated[bool, Option("--evaluate", help="Measure what screening the donors gains.")] = False,
     splits: e.Splits = None,
-    keep_outliers: Annotated[bool, Option("--keep-outliers", help="Let outliers be donors too.")] = False,
+    keep_outliers: Annotated[
+        bool, Option("--keep-outliers", help="Let records with gross errors be donors too.")
+    ] = False,
     methods: e.Methods = None,
     transforms: e.Transforms = None,
     weights: o.Weights = None,
@@ -28,16 +30,18 @@ def impute(
     zeros_missing: e.ZerosMissing = False,
     unscaled: e.Unscaled = False,
     seed: e.Seed = 1,
+    show_values: o.ShowValues = False,
     separator: o.Separator = None,
     decimal: o.Decimal = None,
     encoding: o.Encoding = None,
     sheet: o.Sheet = None,
     missing: o.Missing = None,
 ) -> None:
-    """Fill missing items by ratio hot deck, with outliers barred as donors.
+    """Fill missing items by ratio hot deck, from donors without gross errors.
 
     Writes every input row, and for each column with gaps a column that names the donors. Observed values
-    never change, and imputed ones obey the rules.
+    never change, and imputed ones obey the rules. With --method, --transform, --level, --zeros-missing or
+    --unscaled, the records that detect flags under those options are barred as donors too.
     """
     harness.ImputeResult.output(out, file)  # a bad place is refused before the work
     result = harness.impute(
@@ -57,6 +61,7 @@ def impute(
         zeros_missing=zeros_missing,
         unscaled=unscaled,
         seed=seed,
+        show_values=show_values,
         missing=missing,
         separator=separator,
         decimal=decimal,

@@ -71,11 +71,10 @@ def on_accounts(survey: SyntheticSurvey, splits: int | None) -> Application:
     transforms = ("fourth-root", "log10", "sqrt", "box-cox", "none")
     screen = ScreenRequest(methods=("msd", "bacon"), transforms=transforms, level=0.999, seed=survey.seed)
     detected = detect_table(read_table(whole), roles, screen)
-    first = replace(screen, methods=["msd"], transforms=transforms[:1])
     imputed = impute_table(
         read_table(with_gaps),
         replace(roles, rules=[accounts.RULE]),
-        ImputeRequest(screen=first, match="sales", evaluate=True, splits=splits),
+        ImputeRequest(screen=ScreenRequest(seed=survey.seed), match="sales", evaluate=True, splits=splits),
     )
     return Application(
         source=f"a synthetic accounting survey of {survey.rows:,} records",
@@ -110,7 +109,7 @@ def on_sepe(seed: int, splits: int | None) -> Application:
         table,
         replace(roles, columns=["employ", *_SEPE_ITEMS], rules=rules),
         ImputeRequest(
-            screen=ScreenRequest(transforms=["log1p"], seed=seed),
+            screen=ScreenRequest(seed=seed),
             match="employ",
             evaluate=True,
             splits=splits,

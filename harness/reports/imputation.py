@@ -12,8 +12,11 @@ QUESTIONS = {"class_size": "Donors per class", "level": "Level of the cutoff", "
 
 def context(saved: Record) -> Record:
     summary = msgspec.convert(saved["imputation"], ImputationSummary)
-    evaluation = saved["imputation"]["evaluation"]
+    imputation = msgspec.to_builtins(summary)  # with the fields that format 1 lacks
+    evaluation = imputation["evaluation"]
     return {
+        "imputation": imputation,
+        "withheld": any(None in (total.before, total.after) for total in summary.totals),
         "findings": findings(summary),
         "answers": conclusions(summary.evaluation) if summary.evaluation else [],
         "questions": QUESTIONS,

@@ -1,4 +1,4 @@
-"""The hold-out experiment of Wada, Kawano and Tsubaki (2020), repeated: does barring outliers as donors help?"""
+"""The hold-out experiment of Wada, Kawano and Tsubaki (2020), repeated: does screening the donors help?"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,16 +7,19 @@ import numpy as np
 from msgspec import Struct
 
 from harness._support.progress import progress
-from harness.editing.imputation.donors import clean, possible_donors, scaled_donors
+from harness.editing import screening
+from harness.editing.imputation.donors import pass_screen, possible_donors
+from harness.editing.imputation.matching import Matching
+from harness.editing.imputation.screen import Screen, screen_cells
 from harness.editing.recipe import Recipe
-from harness.editing.screening import screen
 from harness.editing.survey import Survey
 from harness.errors import UsageError
 from native.methods.hotdeck import nearest_donors
 from native.methods.transforms import TRANSFORMS
-from native.numerics.arrays import Floats
+from native.numerics.arrays import Booleans, Floats, Integers
 from native.rstream import seeded_stream, uniforms
 
+OWN_SCREEN = "impute's own screen"
 HELD_OUT = 0.2
 LEVELS = (0.9, 0.99, 0.999, 0.9999, 0.999999)
 CLASS_SIZES = (25, 50, 100, 250, 1_000, 5_000)
@@ -48,6 +51,7 @@ class Evaluation(Struct, frozen=True, kw_only=True):
     splits: int
     records: int
     items: list[str]
+    weighted: bool = False
     chosen: list[Outcome]
     class_size: list[Outcome]
     level: list[Outcome]
@@ -56,7 +60,7 @@ class Evaluation(Struct, frozen=True, kw_only=True):
 
 @dataclass(frozen=True)
 class _Trial:
-    """One split under one setting. Errors are sums of |imputed − true|, one per item."""
+    """One split under one setting. Errors are weighted sums of |imputed − true|, one per item."""
 
     barred: float  # share of the donors
     screened: float
@@ -68,9 +72,21 @@ class _Trial:
     true_total: Floats
 
 
-def evaluate(survey: Survey, match: int, recipe: Recipe, splits: int | None) -> Evaluation:
-    """Ratios of the error with cleaning to that without. Every setting meets the same splits."""
-    complete = survey.part(np.flatnonzero(possible_donors(survey, match)))
+@dataclass(frozen=True)
+class _Setting:
+    detector: Recipe | None  # whose flags are barred too
+    class_size: int | None = None
+
+
+def evaluate(
+    survey: Survey, screen: Screen, matching: Matching, recipe: Recipe, *, detecting: bool, splits: int | None
+) -> Evaluation:
+    """Ratios of the error with cleaning to that without. Every setting meets the same splits.
+
+    Levels and transforms are those of `recipe`'s detector, whose flags the run itself bars only if `detecting`.
+    """
+    usable = ~np.isnan(survey.values).any(axis=1) & (survey.values[:, matching.main] > 0)
+    complete = survey.part(np.flatnonzero(usable & possible_donors(survey, screen)))
     if len(complete) < _LEAST_RECORDS:
         raise UsageError(
             f"--evaluate needs {_LEAST_RECORDS} complete records that could be donors, and there are "
@@ -78,59 +94,82 @@ def evaluate(survey: Survey, match: int, recipe: Recipe, splits: int | None) -> 
             "Use fewer columns.",
         )
     splits = splits or (100 if len(complete) <= 5_000 else 20)
-    largest = (1 - HELD_OUT) * max(map(len, complete.members))
-    questions: dict[str, dict[str | float, tuple[Recipe, int | None]]] = {
-        "chosen": {recipe.title: (recipe, None)},
-        "class_size": {size: (recipe, size) for size in CLASS_SIZES if size <= largest},
-        "level": {level: (replace(recipe, level=level), None) for level in LEVELS if recipe.detector.level},
-        "transform": {name: (replace(recipe, transform=name), None) for name in TRANSFORMS},
+    largest = (1 - HELD_OUT) * np.bincount(complete.classes).max()
+    chosen = recipe if detecting else None
+    questions: dict[str, dict[str | float, _Setting]] = {
+        "chosen": {OWN_SCREEN + f" and {recipe.title}" * detecting: _Setting(chosen)},
+        "class_size": {size: _Setting(chosen, size) for size in CLASS_SIZES if size <= largest},
+        "level": {level: _Setting(replace(recipe, level=level)) for level in LEVELS},
+        "transform": {name: _Setting(replace(recipe, transform=name)) for name in TRANSFORMS},
     }
-    trials: dict[tuple[Recipe, int | None], list[_Trial]] = {
-        setting: [] for answers in questions.values() for setting in answers.values()
-    }
+    trials: dict[_Setting, list[_Trial]] = {one: [] for asked in questions.values() for one in asked.values()}
+    recipes = dict.fromkeys(setting.detector for setting in trials if setting.detector)
+    flags: dict[Recipe | None, Booleans] = {None: np.zeros(len(complete), dtype=np.bool_)}
     stream = seeded_stream(recipe.seed)
-    with progress(splits, even_steps=True) as shown:
+    with progress(len(recipes) + splits) as shown:
         shown.working_on("hold-out splits")
+        for detector in recipes:
+            flags[detector] = screening.screen(complete, detector).flagged
+            shown.advance()
         for _ in range(splits):
-            order = np.argsort(uniforms(stream, len(complete)), kind="stable")
-            held, kept = (complete.part(rows) for rows in np.split(order, [round(HELD_OUT * len(order))]))
-            for (chosen, size), found in trials.items():
-                found.append(_trial(held, kept, match, chosen, size))
+            split = _Split(complete, matching, np.argsort(uniforms(stream, len(complete)), kind="stable"))
+            for setting, found in trials.items():
+                found.append(split.trial(setting.class_size, flags[setting.detector]))
             shown.advance()
 
     draws = (uniforms(stream, _RESAMPLES * splits) * splits).astype(np.int64).reshape(_RESAMPLES, splits)
     resamples = np.array([np.bincount(drawn, minlength=splits) for drawn in draws], dtype=np.float64)
-    items = [column for column in range(len(survey.names)) if column != match]
+    items = [column for column in range(len(survey.names)) if column != matching.main]
     outcomes = {
         question: [_ratios(label, trials[setting], items, resamples) for label, setting in answers.items()]
         for question, answers in questions.items()
     }
     names = [survey.names[column] for column in items]
-    return Evaluation(splits=splits, records=len(complete), items=names, **outcomes)
+    weighted = survey.weights is not None
+    return Evaluation(splits=splits, records=len(complete), items=names, weighted=weighted, **outcomes)
 
 
-def _trial(held: Survey, kept: Survey, match: int, recipe: Recipe, size: int | None) -> _Trial:
-    """Outliers are sought among the donors alone. With `size`, each class that has so many keeps just those."""
-    pool = kept
-    if size is not None:
-        large = [members[:size] for members in kept.members if len(members) >= size]
-        pool = kept.part(np.concatenate(large)) if large else kept.part(np.arange(1))
-    cleaning = clean(pool, screen(pool, recipe))
-    sums = np.zeros((6, len(held.names)))
-    for recipients, donors, everyone in zip(held.members, pool.members, kept.members, strict=True):
-        cleaned = donors[~cleaning.flagged[donors]]
-        if len(recipients) and len(cleaned) and len(donors) >= (size or 0):
-            true = held.values[recipients]
-            imputed = [_imputed(true, pool.values[rows], match) for rows in (cleaned, donors)]
-            imputed.append(_imputed(true, kept.values[everyone], match) if size else imputed[1])
-            sums += np.sum([*np.abs(imputed - true), *imputed[:2], true], axis=1)
-    return _Trial(float(cleaning.flagged.mean()), float(cleaning.judged.mean()), *sums)
+class _Split:
+    """Held-out records keep only their matching item. The screen sees the donors alone."""
 
+    def __init__(self, survey: Survey, matching: Matching, order: Integers) -> None:
+        self._survey, self._matching = survey, matching
+        self._held, self._kept = np.split(order, [round(HELD_OUT * len(order))])
+        self._true = survey.values[self._held]
+        self._weights = np.ones(len(self._held)) if survey.weights is None else survey.weights[self._held]
+        self._from_all = self._imputed(self._kept)
+        self._all_screened = self._screened(self._kept)
 
-def _imputed(true: Floats, donors: Floats, match: int) -> Floats:
-    return scaled_donors(
-        donors, nearest_donors(donors[:, match], true[:, match])[:, 0], true[:, match], match
-    )
+    def trial(self, size: int | None, flagged: Booleans) -> _Trial:
+        """With `size`, each class that has so many donors keeps just those, and the others drop out."""
+        pool, (passing, screened), uncleaned = self._kept, self._all_screened, self._from_all
+        if size is not None:
+            classes = self._survey.classes[pool]
+            counts, order = np.bincount(classes), np.argsort(classes, kind="stable")
+            firsts = (np.cumsum(counts) - counts)[counts >= size]
+            pool = pool[order[(firsts[:, None] + np.arange(size)).ravel()]] if len(firsts) else pool[:1]
+            (passing, screened), uncleaned = self._screened(pool), self._imputed(pool)
+        passing = passing & ~flagged[pool]
+        imputed = np.array([self._imputed(pool[passing]), uncleaned, self._from_all])
+        served = ~np.isnan(imputed[0, :, 0])
+        imputed, true, weights = imputed[:, served], self._true[served], self._weights[served]
+        sums = [*(weights @ np.abs(imputed - true)), *(weights @ imputed[:2]), weights @ true]
+        return _Trial(float(1 - passing.mean()), screened, *sums)
+
+    def _screened(self, pool: Integers) -> tuple[Booleans, float]:
+        donors = self._survey.part(pool)
+        screen = screen_cells(donors)
+        return pass_screen(donors, screen), float(1 - screen.unexamined.any(axis=1).mean())
+
+    def _imputed(self, pool: Integers) -> Floats:
+        """NaN for a record whose class has no donor."""
+        survey, match, sizes = self._survey, self._matching.main, self._true[:, self._matching.main]
+        if not len(pool):
+            return np.full(self._true.shape, np.nan)
+        classes = survey.classes[pool], survey.classes[self._held]
+        nearest = nearest_donors(survey.values[pool, match], sizes, classes=classes)
+        offered = self._matching.scaled(survey.values[pool[nearest[:, 0]]], sizes, match)
+        return np.where(nearest < 0, np.nan, offered)
 
 
 def _ratios(setting: str | float, trials: Sequence[_Trial], items: list[int], resamples: Floats) -> Outcome:
@@ -140,7 +179,7 @@ def _ratios(setting: str | float, trials: Sequence[_Trial], items: list[int], re
         for name in ("cleaned", "uncleaned", "whole_pool", "imputed_total", "uncleaned_total", "true_total")
     )
     barred = float(np.mean([trial.barred for trial in trials]))
-    # Where the detector judged few donors, a ratio near 1 would say nothing about cleaning.
+    # Where the screen judged few donors, a ratio near 1 would say nothing about cleaning.
     if screened < 0.5 or not uncleaned.any():
         return Outcome(setting=setting, barred=barred, screened=screened, by_item=[None] * len(items))
     return Outcome(
@@ -188,15 +227,18 @@ def conclusions(evaluation: Evaluation) -> list[str]:
         )
     else:
         result = (
-            f"Over {evaluation.splits:,} hold-out splits, barring outliers as donors "
+            f"Over {evaluation.splits:,} hold-out splits, screening the donors "
             f"{_effect(chosen.overall)}: the error ratio is {_with_interval(chosen.overall)}."
         )
     if chosen.totals and chosen.uncleaned_totals:
         result += (
-            f" Imputed totals are {chosen.totals.ratio:.0%} of the true ones with cleaning, and "
-            f"{chosen.uncleaned_totals.ratio:.0%} without."
+            f" Imputed {'weighted ' * evaluation.weighted}totals are {chosen.totals.ratio:.0%} of the true ones "
+            f"with cleaning, and {chosen.uncleaned_totals.ratio:.0%} without."
         )
-    answers = (_on_settings("Threshold", evaluation.level), _on_settings("Transform", evaluation.transform))
+    answers = (
+        _on_settings("Level of detect", evaluation.level),
+        _on_settings("Transform of detect", evaluation.transform),
+    )
     return [result, _on_class_size(evaluation.class_size), *filter(None, answers)]
 
 

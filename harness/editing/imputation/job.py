@@ -1,38 +1,42 @@
 """The job of `impute`: a table in; filled cells, their donors and a summary out."""
 
-from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from harness.editing import notes
 from harness.editing.detect import Column, screen_each
-from harness.editing.imputation.donors import (
-    MOST_DONORS_TRIED,
-    Cleaning,
-    Imputation,
-    clean,
-    impute,
-    possible_donors,
-)
+from harness.editing.imputation import notes
+from harness.editing.imputation.donors import Imputation, candidates, impute, pass_screen, possible_donors
 from harness.editing.imputation.evaluation import conclusions, evaluate
-from harness.editing.imputation.summary import ImputationSummary, ItemCounts, findings
+from harness.editing.imputation.matching import Matching
+from harness.editing.imputation.screen import screen_cells
+from harness.editing.imputation.summary import Barred, ImputationSummary, ItemCounts, findings
+from harness.editing.imputation.totals import item_totals
+from harness.editing.notes import rule_remarks
 from harness.editing.recipe import read_recipes
 from harness.editing.request import ScreenRequest, SurveyRequest
-from harness.editing.survey import Survey, read_survey, record_labels
+from harness.editing.survey import read_survey, record_labels
 from harness.errors import UsageError
 from harness.tables import Table
-from native.numerics.arrays import Booleans, Floats
+from native.numerics.arrays import Booleans, Floats, Integers
+
+LISTED_DONORS = 200
 
 
 @dataclass(frozen=True, kw_only=True)
 class ImputeRequest:
-    screen: ScreenRequest
+    screen: ScreenRequest  # if it chooses anything but a seed, what detect flags is barred too
     match: str | None = None
     keep_outliers: bool = False
     evaluate: bool = False
     splits: int | None = None
+    show_values: bool = False
+
+    @property
+    def detecting(self) -> bool:
+        return replace(self.screen, seed=1) != ScreenRequest()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -44,115 +48,142 @@ class Imputed:
 
 
 def impute_table(table: Table, roles: SurveyRequest, request: ImputeRequest) -> Imputed:
-    if len(read_recipes(request.screen)) > 1:
-        raise UsageError(
-            "impute takes one --method and one --transform.", "--evaluate compares the transforms."
-        )
-    survey = read_survey(table, roles, [request.match] if request.match else [])
-    [recipe], said = read_recipes(request.screen), list[str]()
-    match = _matching_item(table, survey, request.match)
-    if not request.match:
-        said.append(
-            f"Matching on {survey.names[match]}, the first column with the most positive values. "
-            "--match names another."
-        )
-    cleaning = clean(survey, screen_each(survey, [recipe])[0])
-    possible = possible_donors(survey, match)
-    givers = possible if request.keep_outliers else possible & ~cleaning.flagged
-    if not givers.any() and not survey.rules:
-        raise UsageError(
-            f"No record can be a donor: none is complete, unflagged and positive in {survey.names[match]}.",
-            "Use fewer columns, or another --match.",
-        )
-    result = impute(survey, match, givers)
-    left_empty = _left_empty(survey, match, givers, result)
-    given = result.donors[result.donors >= 0]
-    counts = np.array([np.isnan(survey.values), result.deduced, result.donated]).sum(axis=1).T.tolist()
-    summary = ImputationSummary(
-        rows=len(survey),
-        match=survey.names[match],
-        cleaning=None if request.keep_outliers else f"{recipe.title}, level {recipe.level_text}",
-        remarks=[*notes.rule_remarks(survey), *notes.remarks(survey, cleaning.screening)],
-        items=[ItemCounts(name, *own) for name, own in zip(survey.names, counts, strict=True)],
-        left_empty={reason: int(cells.sum()) for reason, cells in left_empty.items()},
-        donors=int(givers.sum()),
-        barred=int((possible & ~givers).sum()),
-        recipients=len(given),
-        prorated=int(result.prorated.sum()),
-        most_uses=max(Counter(given.tolist()).values(), default=0),
-        from_unscreened=int((~cleaning.judged[given]).sum()),
-        screened_together=int((cleaning.pooled & possible).sum()),
-        evaluation=evaluate(survey, match, recipe, request.splits) if request.evaluate else None,
-    )
-    said += [*notes.findings(survey, [cleaning.screening]), *findings(summary)]
-    received = np.where(result.deduced | result.donated, result.values, np.nan)
+    job = _Job(table, roles, request)
+    survey, result, summary = job.survey, job.result, job.summary()
+    received, filled = result.deduced | result.donated, {}
+    for column in np.flatnonzero(received.any(axis=0)).tolist():
+        filled[survey.names[column]] = amounts = np.full(len(survey), np.nan)
+        amounts[result.rows] = np.where(received[:, column], result.values[:, column], np.nan)
+    said = [*survey.choices, *summary.remarks, *findings(summary)]
     return Imputed(
-        filled={name: x for name, x in zip(survey.names, received.T, strict=True) if not np.isnan(x).all()},
-        added=_added_columns(table, survey, roles.identifier, cleaning, result, left_empty),
+        filled=filled,
+        added=job.added_columns(),
         summary=summary,
-        findings=[*survey.choices, *said, *(conclusions(summary.evaluation) if summary.evaluation else ())],
+        findings=[*said, *(conclusions(summary.evaluation) if summary.evaluation else ())],
     )
 
 
-def _matching_item(table: Table, survey: Survey, named: str | None) -> int:
-    if len(survey.names) < 2:
-        raise UsageError(
-            "impute needs a column to match on and at least one to fill.", "Name them with --columns."
+class _Job:
+    def __init__(self, table: Table, roles: SurveyRequest, request: ImputeRequest) -> None:
+        self._table, self._identifier, self._request = table, roles.identifier, request
+        self._recipe, *others = read_recipes(request.screen)
+        if others:
+            raise UsageError(
+                "impute takes one --method and one --transform.", "--evaluate compares the transforms."
+            )
+        self.survey = survey = read_survey(table, roles, [request.match] if request.match else [])
+        if len(survey.names) < 2:
+            raise UsageError(
+                "impute needs a column to match on and at least one to fill.", "Name them with --columns."
+            )
+        self._screen = screen = screen_cells(survey)
+        named = survey.names.index(table.find(request.match)) if request.match else None
+        self._matching = Matching(survey.values, screen, named)
+        self._detected = np.zeros(len(survey), dtype=np.bool_)
+        if request.detecting:
+            self._detected = screen_each(survey, [self._recipe])[0].flagged
+        self._givers = possible_donors(survey, screen)
+        if not request.keep_outliers:
+            self._givers &= pass_screen(survey, screen) & ~self._detected
+        if not self._givers.any() and not survey.rules:
+            raise UsageError(
+                "No record can be a donor: none is sound, and has a positive item and another one observed.",
+                "Use other columns.",
+            )
+        self.result = impute(survey, screen, self._matching, self._givers)
+        self._left_empty = notes.left_empty(survey, screen, self.result, self._matching.main)
+
+    @cached_property
+    def _faults(self) -> list[str]:
+        said = notes.fault_notes(self.survey, self._screen)
+        said.add(np.flatnonzero(self._detected), f"flagged by {self._recipe.title}")
+        return said.texts
+
+    @cached_property
+    def _from_unscreened(self) -> Booleans:
+        """The recipients (m,) of a donor with a value that could not be examined."""
+        unscreened = np.asarray(self._screen.unexamined.any(axis=1))
+        return np.asarray((self.result.donated & unscreened[self.result.donors]).any(axis=1))
+
+    def summary(self) -> ImputationSummary:
+        survey, result, request, screen = self.survey, self.result, self._request, self._screen
+        counts = [
+            cells.sum(axis=0).tolist() for cells in (np.isnan(survey.values), result.deduced, result.donated)
+        ]
+        matched = result.matches.sum(axis=0)
+        barred = np.flatnonzero(candidates(survey) & ~self._givers)
+        evaluation = None
+        if request.evaluate:
+            evaluation = evaluate(
+                survey,
+                screen,
+                self._matching,
+                self._recipe,
+                detecting=request.detecting,
+                splits=request.splits,
+            )
+        return ImputationSummary(
+            rows=len(survey),
+            match=survey.names[self._matching.main],
+            matches={
+                survey.names[j]: int(matched[j]) for j in np.argsort(-matched, kind="stable") if matched[j]
+            },
+            fenced=not request.keep_outliers,
+            cleaning=f"{self._recipe.title}, level {self._recipe.level_text}"
+            if request.detecting and not request.keep_outliers
+            else None,
+            remarks=[*rule_remarks(survey), *notes.code_remarks(survey, screen)],
+            items=list(map(ItemCounts, survey.names, *counts)),
+            weighted=survey.weights is not None,
+            totals=item_totals(survey, result, screen.codes, request.show_values),
+            left_empty={reason: int(cells.sum()) for reason, cells in self._left_empty.items()},
+            donors=int(self._givers.sum()),
+            barred=len(barred),
+            barred_records=self._listed(barred),
+            recipients=int(result.donated.any(axis=1).sum()),
+            prorated=int(result.prorated.sum()),
+            most_uses=_most_uses(result),
+            from_unscreened=int(self._from_unscreened.sum()),
+            evaluation=evaluation,
         )
-    return survey.names.index(table.find(named)) if named else int((survey.values > 0).sum(axis=0).argmax())
+
+    def _listed(self, barred: Integers) -> list[Barred]:
+        """Records with a value that is too high come first: they would have done most harm."""
+        survey = self.survey
+        rows = barred[np.argsort(~self._screen.high[barred].any(axis=1), kind="stable")[:LISTED_DONORS]]
+        return [
+            Barred(
+                label,
+                survey.class_names[survey.classes[row]],
+                self._faults[row],
+                survey.values[row].tolist() if self._request.show_values else None,
+            )
+            for row, label in zip(
+                rows.tolist(), record_labels(self._table, self._identifier, rows), strict=True
+            )
+        ]
+
+    def added_columns(self) -> dict[str, Column]:
+        survey, result, screen = self.survey, self.result, self._screen
+        donors = np.unique(result.donors[result.donated])
+        labels = np.full(len(survey) + 1, "", dtype=object)  # the last for a cell without a donor
+        labels[donors] = record_labels(self._table, self._identifier, donors)
+        added: dict[str, Column] = {}
+        for column in np.flatnonzero(np.isnan(survey.values).any(axis=0)).tolist():
+            added[f"{survey.names[column]}_donor"] = marks = np.full(len(survey), "", dtype=object)
+            marks[result.rows] = np.where(
+                result.deduced[:, column], "deduced", labels[result.donors[:, column]]
+            )
+
+        said = notes.imputation_notes(self._faults, survey, result, self._left_empty)
+        said.add(result.rows[self._from_unscreened], "the donor could not be screened")
+        flagged = screen.suspect.any(axis=1) | (np.abs(survey.rule_gaps) > 0).any(axis=1) | self._detected
+        unjudged = screen.unexamined.any(axis=1) | np.isnan(survey.values).all(axis=1)
+        flags = pd.arrays.BooleanArray(flagged, unjudged & ~flagged)
+        return added | {"outlier": flags, "note": np.array(said.texts, dtype=object)}
 
 
-def _left_empty(survey: Survey, match: int, givers: Booleans, result: Imputation) -> dict[str, Booleans]:
-    """The cells (n, p) that stay empty, under the first reason that applies."""
-    size, name = result.values[:, [match]], survey.names[match]
-    has_donors = np.array([givers[members].any() for members in survey.members])[survey.classes]
-    causes = {
-        f"the observed items cannot satisfy {text}": result.obstacles == number
-        for number, text in enumerate(survey.rule_texts)
-    } | {
-        f"the matching value {name} is missing": np.isnan(size),
-        f"the matching value {name} is zero or negative": size <= 0,
-        "the class is missing": survey.classes[:, None] < 0,
-        "the class has no donor": ~has_donors[:, None],
-        f"no donor among the nearest {MOST_DONORS_TRIED} can be prorated to the rules": np.ones(
-            1, dtype=np.bool_
-        ),
-    }
-    empty, found = np.isnan(result.values), {}
-    for reason, cells in causes.items():
-        if (empty & cells).any():
-            found[reason], empty = empty & cells, empty & ~cells
-    return found
-
-
-def _added_columns(
-    table: Table,
-    survey: Survey,
-    identifier: str | None,
-    cleaning: Cleaning,
-    result: Imputation,
-    left_empty: dict[str, Booleans],
-) -> dict[str, Column]:
-    received = np.flatnonzero(result.donors >= 0)
-    labels = np.full(len(survey), "", dtype=object)
-    labels[received] = record_labels(table, identifier, result.donors[received])
-    added: dict[str, Column] = {}
-    for column, name in enumerate(survey.names):
-        deduced, donated = result.deduced[:, column], result.donated[:, column]
-        if np.isnan(survey.values[:, column]).any():
-            added[f"{name}_donor"] = np.where(donated, labels, np.where(deduced, "deduced", ""))
-
-    said = notes.RowNotes(len(survey))
-    flagged = np.flatnonzero(cleaning.screening.flagged)
-    said.add(flagged, np.array(notes.row_notes(survey, cleaning.screening), dtype=object)[flagged])
-    said.add(np.flatnonzero(cleaning.pooled), "screened together with all classes")
-    said.add(np.flatnonzero(~cleaning.judged & ~np.isnan(survey.values).any(axis=1)), "could not be screened")
-    said.add_cells(result.deduced, survey.names, "deduced ")
-    said.add_cells(result.donated, survey.names, "imputed ")
-    said.add(np.flatnonzero(result.prorated), "prorated to the rules")
-    said.add(np.flatnonzero(result.passed_over), "nearer donors could not be prorated")
-    said.add(received[~cleaning.judged[result.donors[received]]], "the donor could not be screened")
-    for reason, empty in left_empty.items():
-        said.add_cells(empty, survey.names, "left empty: ", f", as {reason}")
-    flags = pd.arrays.BooleanArray(cleaning.flagged, ~cleaning.judged)
-    return added | {"outlier": flags, "note": np.array(said.texts, dtype=object)}
+def _most_uses(result: Imputation) -> int:
+    """The most records that one donor gave to."""
+    donors = np.sort(result.donors, axis=1)
+    return int(np.bincount(donors[(np.diff(donors, prepend=-1) > 0)], minlength=1).max())

@@ -41,8 +41,7 @@ def test_imputation_keeps_observed_values_and_the_rule(run):
     marks = result[[f"{name}_donor" for name in ITEMS[1:]]]
     assert_array_equal(marks.notna(), np.isnan(before[:, 1:]))
 
-    detected = run("detect", frame, "--by", "group")
-    pool = frame[frame.notna().all(axis=1) & detected.outlier.eq(False)]
+    pool = frame[frame.notna().all(axis=1) & result.outlier.eq(False)]
     whole = np.flatnonzero(np.isnan(before[:, 1:]).all(axis=1))
     assert len(whole) > 30
     for row in whole:
@@ -67,7 +66,7 @@ def test_cells_that_cannot_be_imputed_stay_empty_with_the_reason(run):
         [10, 9, 4, 5],
         [20, 7, 7, 0],
         [0, nan, nan, nan],
-        [nan, 5, nan, nan],
+        [nan, nan, 0, nan],
         [9, 5, 7, nan],
         [0, 5, 2, nan],
     ]
@@ -76,7 +75,7 @@ def test_cells_that_cannot_be_imputed_stay_empty_with_the_reason(run):
         columns=["size", "all", "non-wage", "wage"],
     )
     result = run("impute", frame, "--match", "size", "--rule", "all = non-wage + wage")
-    for row, reason in ((2, "zero or negative"), (3, "size is missing"), (4, "cannot satisfy")):
+    for row, reason in ((2, "zero or negative"), (3, "size is missing, and no other"), (4, "cannot satisfy")):
         assert reason in result.note[row] and np.isnan(result.wage[row])
     assert (result.wage[5], result.wage_donor[5]) == (3, "deduced")
     assert result["non-wage"][[6, 8]].tolist() == pytest.approx([18, 14])
