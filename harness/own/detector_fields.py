@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from harness.catalogue.quantities import FLAGS, absolute, distances, moments, relative
+from harness.catalogue.quantities import FLAGS, Quantity, absolute, moments, relative
 from harness.data.dataset import Dataset
 from harness.own.mapping import Coding
 from harness.own.renaming import fields_of, renamed, with_fields
@@ -12,15 +12,28 @@ from native.numerics.arrays import Booleans, Floats
 from rbridge.outcome import Answer
 from rbridge.values import List, Value, Vector, vector
 
+
+def _weights(name: str) -> Quantity:
+    """A user's need not lie between 0 and 1."""
+    return Quantity(name, lambda answer: float(np.nanmax(np.abs(answer[name]), initial=0.0)), per_row=True)
+
+
+def _distance_scale(answer: Answer) -> Floats:
+    """A user's may have a unit, and no cutoff to tell it."""
+    sizes = np.abs(answer["squared_distances"])
+    typical = np.median(sizes[sizes > 0]) if (sizes > 0).any() else 1.0
+    return np.asarray(np.maximum(sizes, answer.get("cutoff", min(typical, 1.0))))
+
+
 # In the order in which the methods produce them.
 QUANTITIES = (
-    absolute("initial_weights", per_row=True),
+    _weights("initial_weights"),
     *moments("initial_"),
     absolute("eigenvectors"),
     *moments("raw_"),
-    absolute("weights", per_row=True),
+    _weights("weights"),
     *moments(),
-    distances(),
+    Quantity("squared_distances", _distance_scale, per_row=True),
     relative("cutoff"),
     FLAGS,
 )

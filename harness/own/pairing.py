@@ -21,6 +21,9 @@ from harness.own.r_side import OwnReference, own_reference
 from harness.own.variables import WHOLE_TABLE
 from rbridge import RCode, RSession
 
+# A word that is no function, package, argument's name or part of a list.
+_R_VARIABLE = re.compile(r"(?<![\w.$@:])[\w.]+(?![\w.]|\s*(?:\(|::|=[^=]))")
+
 
 @dataclass(frozen=True)
 class OwnPair:
@@ -47,7 +50,7 @@ class OwnPair:
         python, r = self.calls
         if python is None or r is None:
             return None
-        words = python.variables | set(re.findall(r"[\w.]+", r.text))
+        words = python.variables | set(_R_VARIABLE.findall(r.text))
         if "x" in words and "x" not in names:
             return None
         return [] if WHOLE_TABLE in words else [name for name in names if name in words]
@@ -72,6 +75,8 @@ def declare(port: Any, against: str, conventions: Conventions, msd_source: Path 
         reference = own_reference(RCode.parse(against), conventions.against, needs_flags=_is_detector(ours))
         script = reference.code.file
     own_port = _own_port(port, ours, theirs, conventions.port)
+    if isinstance(reference, OwnReference) and reference.code.is_call and not isinstance(port, str):
+        own_port = replace(own_port, r_words=tuple(_R_VARIABLE.findall(reference.code.text)))
     settings, own_inputs = _own_inputs(built_in, conventions)
     quantities = _quantities(theirs, by_signs_alone=is_ours)
     pair = Pair(

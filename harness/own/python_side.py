@@ -22,7 +22,7 @@ from harness.own.python_code import (
     require_signature,
 )
 from harness.own.renaming import field_names, fields_of, with_fields
-from harness.own.variables import variables
+from harness.own.variables import WHOLE_TABLE, variables
 from harness.ports import Port, PortOutcome, Prepared
 from harness.validation.values.pandas_index import as_value
 from native.numerics.mahalanobis import chi2_quantile
@@ -52,6 +52,7 @@ class OwnPort(Port):
         "nothing"  # the results that `read` turns into a reference's numbers
     )
     offered: frozenset[str] = frozenset()  # what it is given even if its signature does not say so
+    r_words: tuple[str, ...] | None = None  # those of R's call, for a function itself, which can have no call
     wanted: frozenset[str] = frozenset()  # the properties to read, if the result is an object
 
     @property
@@ -64,11 +65,36 @@ class OwnPort(Port):
 
     def prepare(self, data: Dataset, settings: Mapping[str, Any]) -> Prepared:
         arguments, seed = {**self.options, **self.coding.arguments}, settings.get("seed", 0) % 2**32
-        prepared = (self._call if self.code else self._bare_name)(data, settings, arguments)
+        if self.code:
+            prepared = self._call(data, settings, arguments)
+        elif names := self._like_r(data):
+            given = variables(data, settings, self.coding, in_call=True, wanted=names.__contains__)
+            call = partial(self.function(), *(given[name] for name in names), **arguments)
+            prepared = Prepared(call, f"{self.named.title}({', '.join(names)})", given)
+        else:
+            prepared = self._bare_name(data, settings, arguments)
         # Code without a seed argument draws from these.
         random.seed(seed)
         np.random.seed(seed)
         return prepared
+
+    def _like_r(self, data: Dataset) -> list[str]:
+        """The variables for its required arguments: those of their names, or else those of R's call, in order."""
+        if self.r_words is None or data.frame is None or hasattr(self.function(), "fit"):
+            return []
+        try:
+            parameters = inspect.signature(self.function()).parameters.values()
+        except (TypeError, ValueError):
+            return []
+        positional = (p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD))
+        required = [
+            p.name for p in positional if p.default is p.empty and p.name not in self.coding.arguments
+        ]
+        table = {WHOLE_TABLE, *map(str, data.frame.columns)}
+        if table & set(required) and set(required) <= {*table, *data.arrays, "seed"}:
+            return required
+        in_r = [word for word in dict.fromkeys(self.r_words) if word in table]
+        return in_r if len(in_r) == len(required) and "x" not in required else []
 
     def _call(self, data: Dataset, settings: Mapping[str, Any], arguments: Mapping[str, Any]) -> Prepared:
         assert self.code is not None
@@ -99,7 +125,13 @@ class OwnPort(Port):
         return replace(Prepared.of(target, x, **keywords), given=given)
 
     def conclude(self, result: Any, prepared: Prepared, data: Dataset) -> PortOutcome:
-        fresh = variables(data, {}, self.coding, in_call=bool(self.code), wanted=prepared.given.__contains__)
+        fresh = variables(
+            data,
+            {},
+            self.coding,
+            in_call=bool(self.code or self._like_r(data)),
+            wanted=prepared.given.__contains__,
+        )
         changed = [name for name, thing in fresh.items() if as_value(thing) != as_value(prepared.given[name])]
         outcome = PortOutcome(
             status=Status.ANSWERED,

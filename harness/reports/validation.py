@@ -25,7 +25,7 @@ class _Effect:
     description: str
     cases: int
     moved: list[tuple[CaseResult, int]]  # flags, the largest share of rows first
-    scatter_change: float
+    scatter_change: float | None
 
 
 def context(saved: Record) -> Record:
@@ -53,7 +53,9 @@ def _departure_effects(pair: PairSummary) -> list[_Effect]:
         if counted := [(case, change) for case, change in changes if change.flags_changed is not None]:
             moved = [(case, change.flags_changed) for case, change in counted if change.flags_changed]
             moved.sort(key=lambda item: -item[1] / item[0].shape[0])
-            scatter_change = max(change.scatter_change or 0.0 for _, change in counted)
+            scatter_change = max(
+                (c.scatter_change for _, c in counted if c.scatter_change is not None), default=None
+            )
             effects.append(_Effect(name, description, len(counted), moved, scatter_change))
     return effects
 

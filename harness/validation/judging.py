@@ -46,7 +46,9 @@ def judge_answers(pair: Pair, evidence: Evidence) -> Judgement:
     quantities = [q for q in pair.quantities if q.name in theirs or not q.optional]
     names = tuple(q.name for q in quantities)
     # A declared quantity must be there, so one that either side lacks can equal nothing.
-    python = Group(tuple(numbers(ours[name]) if name in ours else _ABSENT for name in names), names)
+    python = Group(
+        tuple(numbers(ours[name]) if name in ours and name in theirs else _ABSENT for name in names), names
+    )
     r = Group(tuple(numbers(theirs[name]) if name in theirs else None for name in names), names)
     declared = {q.name: _declared(q, evidence) for q in quantities}
     return compare_trees(python, r, discretion=Discretion(shows_values=False), declared=declared)

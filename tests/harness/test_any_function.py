@@ -163,6 +163,30 @@ def test_a_function_that_cannot_be_called_is_bad_input(firms, port, against, cau
         validate(firms, port, against)
 
 
+def test_a_function_itself_is_given_what_it_names_or_else_what_r_is_given(firms):
+    ports = [
+        lambda w, sales: sales @ w,
+        lambda amounts, factors: amounts @ factors,
+        lambda x: x[:, 0] @ x[:, 2],
+    ]
+    found = validate(firms, ports, "base::sum(sales * w, na.rm = TRUE)")
+    assert [set(pair.own.python_given) for pair in found.results.pairs] == [
+        {"sales", "w"},
+        {"sales", "w"},
+        {"x"},
+    ]
+    assert found.verdict == "identical"
+
+
+def test_a_detectors_weights_and_distances_hide_nothing_in_small_units(firms):
+    def port(sales):
+        return {"outliers": sales > 3000, "weights": sales * 2e-15, "squared_distances": sales * 2e-15}
+
+    r = "list(outliers = sales > 3000, weights = sales * 1e-15, squared_distances = sales * 1e-15)"
+    (case,) = validate(firms, port, r).results.comparisons
+    assert [quantity.agrees for quantity in case.quantities] == [False, False, True]
+
+
 def test_no_repeated_option_is_forgotten(firms):
     firms.to_csv("firms.csv", index=False)
 

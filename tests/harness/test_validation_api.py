@@ -104,3 +104,4 @@ def test_a_recording_of_the_first_release_replays(firms):
     (case,) = found.results.comparisons
     assert (case.verdict, case.origin) == ("identical", "recorded")
     assert [q.name for q in case.quantities] == ["location", "squared_distances", "cutoff", "outliers"]
+    assert "not in the recording: total" in repr(found)

@@ -61,6 +61,7 @@ AGREE = {
     "an instant": (pd.Timestamp("2024-03-01 12:00", tz=OSLO), pd.Timestamp("2024-03-01 11:00", tz="UTC")),
     "columns in another order": (TOTALS[["total", "stratum"]], TOTALS),
     "an index for a column": (TOTALS.set_index("stratum"), TOTALS),
+    "a Series for a frame": (TOTALS.set_index("stratum").total, TOTALS),
     "a mapping for a frame": ({name: list(column) for name, column in TOTALS.items()}, TOTALS),
     "a frame for a matrix": (MATRIX.iloc[::-1, ::-1], r_matrix(MATRIX)),
     "lists for a matrix": ([[1.5, 2], [3, 4]], r_matrix(MATRIX)),
@@ -145,7 +146,7 @@ def test_what_is_left_out_is_named_and_a_lacking_field_is_no_pass():
 
 @pytest.mark.parametrize(
     ("python", "r", "rules"),
-    [(None, None, {}), (1, Opaque("function"), {}), ({"a": 1}, {"a": 2}, {"ignore": ["a"]})],
+    [(None, None, {}), ({}, {}, {}), (1, Opaque("function"), {}), ({"a": 1}, {"a": 2}, {"ignore": ["a"]})],
 )
 def test_comparing_nothing_proves_nothing(python, r, rules):
     assert compared(python, r, **rules).verdict == "not compared"

@@ -90,7 +90,7 @@ class _Walk:
         if isinstance(r, Array) and isinstance(python, Group):
             python = as_array(self._without_ignored(python, path)) or python
         elif isinstance(r, Group) and isinstance(python, Array):
-            python = as_group(python, frame=r.rows is not None)
+            python = _as_keyed_frame(python, r) or as_group(python, frame=r.rows is not None)
         if isinstance(r, Array) and isinstance(python, Array):
             self._arrays(python, r, path)
         elif isinstance(r, Group) and isinstance(python, Group):
@@ -101,10 +101,10 @@ class _Walk:
     def _nothing(self, python: Node, r: Node, path: Path) -> None:
         """Python's None stands for R's NULL, and for a single NA."""
         is_na = isinstance(r, Array) and r.values.size == 1 and bool(r.missing.all())
-        if is_empty(python) and (is_empty(r) or is_na):
-            self.measured.append(Measured(str(path), 0.0, 0.0))
-        else:
+        if not (is_empty(python) and (is_empty(r) or is_na)):
             self._unlike(python, r, path)
+        elif isinstance(r, Array):  # no outliers is an answer, but NULL or an empty list is none
+            self.measured.append(Measured(str(path), 0.0, 0.0))
 
     def _unlike(self, python: Node, r: Node, path: Path, text: str = "") -> None:
         text = text or f"R has {describe(r)}, and Python {describe(python)}"
@@ -187,7 +187,8 @@ class _Walk:
         texts = [name for name, item in columns if isinstance(item, Array) and item.values.dtype == object]
         parts = {}
         for name in keys or texts[:1]:
-            if column := _column(frame, name):
+            column = _column(frame, name)
+            if column and (keys or (column.values == column.values[row]).sum() == 1):
                 parts[f"{name}="] = entry_texts(column.take(np.array([row])))[0]
         if not keys and frame.row_labels and not frame.row_labels.are_positions:
             parts = {"": frame.row_labels.names[row]}
@@ -206,7 +207,7 @@ class _Walk:
         for axis, (ours, theirs) in enumerate(zip(python.labels, r.labels, strict=True)):
             matching = None if self._applies(self.rules.in_order, path) else match_labels(ours, theirs)
             if matching is None:
-                self.in_order += [str(path)] * bool(ours and theirs)
+                self.in_order += [str(path)] * bool(theirs)
             elif matching.is_complete:
                 python = python.take(matching.places, axis)
             else:
@@ -322,6 +323,18 @@ def _with_index_as_column(python: Group, r: Group) -> Group:
     name, labels = python.index_name, python.row_labels
     if not (name and labels and python.names is not None) or _column(python, name) or not _column(r, name):
         return python
+    items, names = (_as_column(labels), *python.items), (name, *python.names)
+    return replace(python, items=items, names=names, row_labels=None)
+
+
+def _as_keyed_frame(python: Array, r: Group) -> Group | None:
+    """A Series of one value per group, where R has a frame of the groups and their values."""
+    labels = python.labels[0]
+    if r.rows is None or len(r.items) != 2 or python.values.ndim != 1 or not labels or labels.are_positions:
+        return None
+    return Group((_as_column(labels), replace(python, labels=(None,))), r.names, len(python.values))
+
+
+def _as_column(labels: Labels) -> Array:
     values = np.array(labels.names, object)
-    index = Array("category", values, values == "NA", (None,))
-    return replace(python, items=(index, *python.items), names=(name, *python.names), row_labels=None)
+    return Array("category", values, values == "NA", (None,))
