@@ -7,15 +7,17 @@ from numpy.random import Generator
 
 import native
 from harness.catalogue import inputs, refusals
+from harness.catalogue.checks import by_definition
+from harness.catalogue.definitions.bacon import bem, wbacon
+from harness.catalogue.definitions.steps import mean_and_products
 from harness.catalogue.inputs import cases
 from harness.catalogue.pair import Case, Departure, Evidence, KnownDifference, Pair, Reference, Settings
-from harness.catalogue.quantities import FLAGS, distances, exact, moments, relative
-from harness.catalogue.recheck import follows_from, mahalanobis
-from harness.catalogue.rounding import rounding_in_r, units_in_r
+from harness.catalogue.quantities import FLAGS, Quantity, distances, exact, moments, relative
+from harness.catalogue.recheck import mahalanobis
+from harness.catalogue.rounding import NEARLY_SINGULAR, rounding_in_r, units_in_r
 from harness.data import published, synthetic
 from harness.data.random_cases import random_settings, random_table
 from harness.ports import Port
-from native.numerics.arrays import Floats
 
 _DEFAULT = Port(native.bacon)
 _VERSIONS: tuple[Settings, ...] = ({}, {"version": 1})
@@ -57,7 +59,7 @@ def _start_is_open(evidence: Evidence) -> bool:
     x, settings = evidence.data.x, evidence.settings
     weights = evidence.data.arrays.get("weights", np.ones(len(x)))
     if settings.get("version") == 1:
-        start = mahalanobis(x, *_weighted_moments(x, weights))
+        start = mahalanobis(x, *mean_and_products(x, weights))
     else:
         # At a share of exactly one half, the median is the midpoint of these two.
         halves = np.quantile(x, [0.5, 0.5 + 1e-12], axis=0, weights=weights, method="inverted_cdf")
@@ -67,32 +69,15 @@ def _start_is_open(evidence: Evidence) -> bool:
     return bool(singular or np.isclose(start[order[size - 1]], start[order[size]], rtol=1e-12, atol=0))
 
 
-def _weighted_moments(x: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    location = weights @ x / weights.sum()
-    return location, (x - location).T * weights @ (x - location) / (weights.sum() - 1)
-
-
-def _is_a_fixed_point(evidence: Evidence) -> bool:
-    if not evidence.ours.answered:
-        # We ended on rows that share a value, or on p rows and their copies. Enough of either must exist.
-        x, p = evidence.data.x, evidence.data.x.shape[1]
-        most_tied = max(np.unique(column, return_counts=True)[1].max() for column in x.T)
-        copies = np.sort(np.unique(x, axis=0, return_counts=True)[1])[-p:].sum()
-        is_singular = refusals.refused_with(native.TiedColumnError, native.SingularError)
-        return is_singular(evidence) and bool(max(most_tied, copies) >= 3 * p)
-    good = evidence.ours.answer["outliers"] == 0
-    weights = evidence.data.arrays.get("weights", np.ones(len(good)))
-    return follows_from(evidence, *_weighted_moments(evidence.data.x[good], weights[good]))
-
-
 _OPEN_START = KnownDifference(
     name="wBACON's start is arbitrary on tied data",
     description=(
         "Its partial sort leaves open which of several equally close rows start the search, and in which order "
-        "rows join a singular start. Checked by recomputing one more round, which must give our answer back."
+        "rows join a singular start. We take them in row order."
     ),
     applies=_start_is_open,
-    confirm=_is_a_fixed_point,
+    # The cutoff widens for a small good set.
+    excuses=("rounds", "location", "scatter", "squared_distances", "cutoff", "outliers"),
 )
 
 
@@ -102,8 +87,14 @@ def _random_case(rng: Generator) -> Case:
 
 
 _FURTHER = (*inputs.timed_further({}), *inputs.timed_wider({}, 12, 16, 20))
-_BEM = (exact("rounds"), *moments(), distances(), FLAGS)
-_WBACON = (*_BEM[:-1], relative("cutoff"), FLAGS)
+_WBACON = (exact("rounds"), *moments(), distances(), relative("cutoff"), FLAGS)
+# BEM returns no cutoff, and ours must not set the scale of our own errors. A regular row's distance is near p.
+_BESIDE_P = Quantity(
+    "squared_distances",
+    lambda answer: np.maximum(answer["squared_distances"], len(answer["location"])),
+    per_row=True,
+)
+_BEM = (*_WBACON[:3], _BESIDE_P, relative("cutoff", optional=True), FLAGS)
 _REFUSALS = (_TOO_FEW_ROWS, refusals.SINGULAR_SCATTER, refusals.INFINITE_VALUE)
 
 MODI = Pair(
@@ -126,7 +117,8 @@ MODI = Pair(
     takes_weights=True,
     timed=(*inputs.timed_sizes({}, {inputs.LARGE: 50}), *_FURTHER),
     random_case=_random_case,
-    known=(*_REFUSALS, units_in_r(_BEM), rounding_in_r(_BEM)),
+    checks=(by_definition(bem),),
+    known=(*_REFUSALS, NEARLY_SINGULAR, units_in_r(_BEM), rounding_in_r(_BEM)),
     departures=(
         Departure(
             name="The unit of the weights moves the cutoff",
@@ -159,6 +151,7 @@ WBACON = replace(
     cases=_COMPLETE_CASES,
     by_request=True,
     timed=(*inputs.timed_sizes({}, {inputs.SMALL: 2, inputs.WIDE: 2, inputs.LARGE: 8}), *_FURTHER),
-    known=(*_REFUSALS, _OPEN_START, units_in_r(_WBACON), rounding_in_r(_WBACON)),
+    checks=(by_definition(wbacon),),
+    known=(*_REFUSALS, NEARLY_SINGULAR, _OPEN_START, units_in_r(_WBACON), rounding_in_r(_WBACON)),
     departures=(),
 )

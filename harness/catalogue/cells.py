@@ -6,11 +6,11 @@ import numpy as np
 from numpy.random import Generator
 
 import native
-from harness.catalogue import inputs, refusals
+from harness.catalogue import checks, inputs, refusals
 from harness.catalogue.inputs import cases
 from harness.catalogue.pair import Case, Departure, Evidence, KnownDifference, Pair, Reference, Timed
 from harness.catalogue.quantities import FLAGS, Quantity, distances, exact, moments, relative
-from harness.catalogue.rounding import rounding_in_r
+from harness.catalogue.rounding import moved_by_data, rounding_in_r
 from harness.data import published, synthetic
 from harness.data.gappy import with_random_gaps
 from harness.data.random_cases import random_settings, random_table
@@ -51,7 +51,7 @@ def _far_from_zero(quantities: tuple[Quantity, ...]) -> KnownDifference:
         data, origin = evidence.data, np.nanmedian(evidence.data.x, axis=0)
         if evidence.rerun_r is None:
             return False
-        centred = evidence.rerun_r(replace(data, arrays={"x": data.x - origin}))
+        centred = evidence.rerun_r(replace(data, arrays={"x": data.x - origin}), evidence.settings)
         if not evidence.ours.answered:
             return centred.status is Status.ERROR
         theirs = {
@@ -72,6 +72,7 @@ def _far_from_zero(quantities: tuple[Quantity, ...]) -> KnownDifference:
             "centred at their medians, where it must give our answer, or refuse as we do."
         ),
         applies=lambda evidence: offset(evidence) > 1e3,
+        excuses=moved_by_data(quantities),
         confirm=r_agrees_when_centred,
     )
 
@@ -92,6 +93,12 @@ _ZERO_RESIDUAL_SCALE = KnownDifference(
     applies=refusals.refused_with(native.SingularError, native.FailedFitError),
     confirm=_r_divides_by_zero,
 )
+
+
+def _too_few_columns(evidence: Evidence) -> bool:
+    """cellWise leaves out a column with up to three different values, or with a MAD of zero."""
+    columns = [column[~np.isnan(column)] for column in evidence.data.x.T]
+    return sum(len(np.unique(column)) > 3 and not refusals.has_zero_mad(column) for column in columns) < 2
 
 
 def _random_ddc(rng: Generator) -> Case:
@@ -134,6 +141,7 @@ DDC = Pair(
     by_request=True,
     timed=_TIMED,
     random_case=_random_ddc,
+    checks=(checks.NO_INFINITE_VALUE, checks.ground("fewer than two columns are usable", _too_few_columns)),
     known=(refusals.INFINITE_VALUE, _ZERO_RESIDUAL_SCALE, _far_from_zero(_DDC)),
     departures=(
         Departure(

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.random import Generator
 
 import native
-from harness.catalogue import inputs, mcd_faults, refusals
+from harness.catalogue import inputs, mcd_checks, mcd_faults, refusals
 from harness.catalogue.inputs import cases, seeded_cases
 from harness.catalogue.pair import Case, Departure, Pair, Peer, Reference, Timed
 from harness.catalogue.peers import min_cov_det
 from harness.catalogue.quantities import FLAGS, absolute, distances, exact, moments, relative
-from harness.catalogue.rounding import rounding_in_r, units_in_r
+from harness.catalogue.rounding import NEARLY_SINGULAR, rounding_in_r, units_in_r
 from harness.data import published, synthetic
 from harness.data.random_cases import random_seed, random_settings, random_table
 from harness.ports import Port, numeric_fields
@@ -60,7 +60,7 @@ _QUANTITIES = (
     exact("h"),
     exact("best", optional=True),
     absolute("log_determinant"),
-    mcd_faults.HYPERPLANE,
+    mcd_checks.HYPERPLANE,
     relative("raw_factors", optional=True),
     *moments("raw_"),
     distances("raw_squared_distances", optional=True),
@@ -110,7 +110,14 @@ RRCOV = Pair(
         ),
     ),
     random_case=_random_case,
-    known=(*mcd_faults.KNOWN, refusals.INFINITE_VALUE, units_in_r(_QUANTITIES), rounding_in_r(_QUANTITIES)),
+    checks=mcd_checks.CHECKS,
+    known=(
+        *mcd_faults.KNOWN,
+        refusals.INFINITE_VALUE,
+        NEARLY_SINGULAR,
+        units_in_r(_QUANTITIES),
+        rounding_in_r(_QUANTITIES),
+    ),
     departures=(
         Departure(
             name="robustbase before 0.99 scaled the reweighted scatter differently",
@@ -159,5 +166,6 @@ DETERMINISTIC = replace(
     seeded=False,
     random_case=partial(_random_case, seeded=False),
     timed=inputs.timed_sizes({}, {inputs.WIDE: 1, inputs.LARGE: 2}),
-    known=(mcd_faults.VARIANCE_AS_SCALE, *ROBUSTBASE.known),
+    checks=(*mcd_checks.CHECKS, mcd_checks.FROM_OUR_SUBSET),
+    known=(*mcd_faults.OF_DETERMINISTIC, *ROBUSTBASE.known),
 )

@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 
 import native
+from harness.catalogue.checks import ground
 from harness.catalogue.inputs import cases
 from harness.catalogue.pair import Case, Evidence, KnownDifference, Pair, Reference, Timed
 from harness.catalogue.quantities import Quantity, absolute, exact
+from harness.catalogue.rounding import gaps
 from harness.data.vectors import with_truth
 from harness.ports import Port
 from native.numerics.arrays import Floats
@@ -49,10 +51,9 @@ def _rate(name: str) -> Quantity:
     return Quantity(name, lambda _: 1.0, may_be_undefined=True)
 
 
-def _only_f_differs_and_is_zero(evidence: Evidence) -> bool:
-    ours, theirs, x = evidence.ours.answer, evidence.theirs.answer, evidence.data.x
-    theirs = {**theirs, "f": np.nan_to_num(theirs["f"])}
-    return all(quantity.errors(ours, theirs, x).max() <= quantity.tolerance for quantity in _RATES)
+def _f_is_zero_where_r_has_none(evidence: Evidence) -> bool:
+    expected = {"f": np.nan_to_num(evidence.theirs.answer["f"])}
+    return not gaps(evidence.ours.answer, expected, (_rate("f"),), evidence.data.x)
 
 
 _RATES = tuple(
@@ -88,10 +89,11 @@ CONFUSION = Pair(
             name="F1_Score is NaN when no positive is found",
             description=(
                 "It divides 0 by 0 on the way through precision and recall. From the counts, F is 0. "
-                "Checked on R's own counts, with every other measure compared as usual."
+                "Checked on R's own recall."
             ),
             applies=lambda e: bool((e.theirs.answer["recall"] == 0).any()),
-            confirm=_only_f_differs_and_is_zero,
+            excuses=("f",),
+            confirm=_f_is_zero_where_r_has_none,
         ),
     ),
 )
@@ -135,4 +137,5 @@ ROC = Pair(
     ),
     takes_tables=False,
     timed=tuple(Timed(Case(source), 1) for source in _SCORES),
+    checks=(ground("the truth has one class only", lambda e: np.ptp(e.data.arrays["truth"]) == 0),),
 )

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.random import Generator
 
 import native
-from harness.catalogue import inputs, refusals
+from harness.catalogue import checks, inputs, refusals
 from harness.catalogue.inputs import cases
 from harness.catalogue.pair import Case, Departure, Evidence, KnownDifference, Pair, Reference, Timed
 from harness.catalogue.quantities import FLAGS, absolute, distances, exact, moments, relative
-from harness.catalogue.recheck import condition_number, flags_follow_from_estimates
-from harness.catalogue.rounding import rounding_in_r
+from harness.catalogue.recheck import condition_number, mahalanobis
+from harness.catalogue.rounding import gaps, moved_by_data, rounding_in_r
 from harness.data import published, synthetic
 from harness.data.random_cases import random_settings, random_table
 from harness.ports import Port, numeric_fields, run_port
@@ -44,8 +44,13 @@ def _a_start_is_singular(evidence: Evidence) -> bool:
 def _agrees_from_the_starts_of_r(evidence: Evidence) -> bool:
     theirs = evidence.theirs.answer
     again = run_port(_PORT, evidence.data, {**evidence.settings, "starts": theirs["starts"]}).answer
-    agrees = all(q.errors(again, theirs, evidence.data.x).max() <= q.tolerance for q in _QUANTITIES)
-    return agrees and evidence.ours.answered and flags_follow_from_estimates(evidence)
+    ours, x = evidence.ours.answer, evidence.data.x
+    if not evidence.ours.answered or gaps(again, theirs, _QUANTITIES, x):
+        return False
+    found = mahalanobis(x, ours["location"], ours["scatter"])
+    flags = np.where(np.isnan(found), np.nan, found > theirs["cutoff"])
+    expected = {"squared_distances": found, "cutoff": theirs["cutoff"], "outliers": flags}
+    return not gaps(ours, expected, (distances(), FLAGS), x)
 
 
 _ARBITRARY_STARTS = KnownDifference(
@@ -55,6 +60,7 @@ _ARBITRARY_STARTS = KnownDifference(
         "giving R's six subsets to the port, which must return R's answer, and by recomputing our own distances."
     ),
     applies=_a_start_is_singular,
+    excuses=moved_by_data(_QUANTITIES),
     confirm=_agrees_from_the_starts_of_r,
 )
 
@@ -95,6 +101,7 @@ RRCOV = Pair(
         Timed(Case(synthetic.contaminated(6_000, 6), full_only=True), 500, series="n"),
     ),
     random_case=_random_case,
+    checks=(checks.NO_INFINITE_VALUE, checks.least_rows(lambda p: 3)),
     known=(refusals.INFINITE_VALUE, _ARBITRARY_STARTS, rounding_in_r(_QUANTITIES)),
     departures=(
         Departure(

@@ -9,11 +9,21 @@ from numpy.random import Generator
 
 import native
 from harness.catalogue import inputs, refusals
+from harness.catalogue.checks import by_definition
+from harness.catalogue.definitions.msd import msd as definition
 from harness.catalogue.inputs import cases, seeded_cases
-from harness.catalogue.pair import Case, Departure, Evidence, KnownDifference, Pair, Reference
-from harness.catalogue.quantities import FLAGS, absolute, distances, moments, relative
-from harness.catalogue.recheck import follows_from
-from harness.catalogue.rounding import rounding_in_r, units_in_r
+from harness.catalogue.pair import (
+    Case,
+    Check,
+    Departure,
+    Evidence,
+    KnownDifference,
+    NoAnswerError,
+    Pair,
+    Reference,
+)
+from harness.catalogue.quantities import FLAGS, TOLERANCE, Quantity, absolute, distances, moments, relative
+from harness.catalogue.rounding import NEARLY_SINGULAR, moved_by_data, rounding_in_r, units_in_r
 from harness.data import published
 from harness.data.random_cases import random_seed, random_settings, random_table
 from harness.ports import Port
@@ -42,27 +52,49 @@ _ROWS_NOT_COLUMNS = Departure(
 )
 
 
-def _weights_give_our_answer(evidence: Evidence) -> bool:
-    if not evidence.ours.answered:
-        return False
-    x = refusals.complete_rows(evidence)
-    weights = evidence.ours.answer["weights"][~np.isnan(evidence.data.x).any(axis=1)]
-    location = weights @ x / weights.sum()
-    weighted = (x - location) * weights[:, None]
-    return follows_from(evidence, location, weighted.T @ weighted / (weights @ weights))
+_DEFINITION = by_definition(definition, orthogonal=True)
+_DEFINITION_OF_RMSD = by_definition(definition, orthogonal=False)
 
 
-_MISSING_VALUE = KnownDifference(
-    name="One missing value empties R's result",
-    description=(
-        "R's estimates all become NA and it flags nothing, without a word. We fit the complete rows and leave "
-        "the others unscored. Checked by recomputing our estimates and flags from our weights."
-    ),
-    applies=lambda e: bool(np.isnan(e.data.x).any() and np.isnan(e.theirs.answer["location"]).any()),
-    confirm=_weights_give_our_answer,
-)
+def _known(quantities: tuple[Quantity, ...], check: Check) -> tuple[KnownDifference, ...]:
+    def r_axes_are_off(evidence: Evidence) -> bool:
+        try:
+            exact = check.answer(evidence)
+        except NoAnswerError:
+            return False
+        if not exact:
+            return False
+        spreads = np.sqrt(exact["initial_scatter"].diagonal())
+        errors = np.abs(evidence.theirs.answer["eigenvectors"] - exact["eigenvectors"]) @ spreads
+        are_off = (errors > TOLERANCE / 10 * np.abs(exact["eigenvectors"]) @ spreads).any()
+        return bool(are_off and spreads.max() > 100 * spreads.min())
 
-_KNOWN = (_MISSING_VALUE, refusals.ZERO_SCALE, refusals.SINGULAR_SCATTER, refusals.INFINITE_VALUE)
+    return (
+        KnownDifference(
+            name="One missing value empties R's result",
+            description=(
+                "R's estimates all become NA and it flags nothing, without a word. Its cutoff counts the "
+                "incomplete rows. We fit the complete rows and leave the others unscored."
+            ),
+            applies=lambda e: bool(np.isnan(e.data.x).any() and np.isnan(e.theirs.answer["location"]).any()),
+            excuses=moved_by_data(quantities, fixed=()),
+        ),
+        refusals.ZERO_SCALE,
+        refusals.SINGULAR_SCATTER,
+        refusals.INFINITE_VALUE,
+        NEARLY_SINGULAR,
+        units_in_r(quantities),
+        KnownDifference(
+            name="R's principal axes lose digits when the units are very unequal",
+            description=(
+                "eigen resolves the small components of an axis only relative to the largest variance. "
+                "Stage 2 projects on them. R's axes are compared with those of Jacobi's method."
+            ),
+            applies=r_axes_are_off,
+            excuses=moved_by_data(_FINAL),
+        ),
+        rounding_in_r(quantities),
+    )
 
 
 def _random_case(rng: Generator, **more: tuple[str, ...]) -> Case:
@@ -91,7 +123,8 @@ RMSD = Pair(
         *inputs.timed_wider({"seed": 1}, 12, 16, 20, slow=True),
     ),
     random_case=_random_case,
-    known=(*_KNOWN, units_in_r(_FINAL), rounding_in_r(_FINAL)),
+    checks=(_DEFINITION_OF_RMSD,),
+    known=_known(_FINAL, _DEFINITION_OF_RMSD),
     departures=(
         Departure(
             name="The random bases are not orthogonal",
@@ -126,7 +159,8 @@ def original(source: Path | None) -> Pair:
         reference=reference,
         quantities=_BOTH_STAGES,
         random_case=partial(_random_case, weighting=("CAN",)),
-        known=(*_KNOWN, units_in_r(_BOTH_STAGES), rounding_in_r(_BOTH_STAGES)),
+        checks=(_DEFINITION,),
+        known=_known(_BOTH_STAGES, _DEFINITION),
         cases=(*_CASES, *canadian),
         by_request=source is None,
         timed=inputs.timed_sizes({"seed": 1}, {})[:2] if source else (),

@@ -1,14 +1,17 @@
 """NNVE against covRobust."""
 
+import numpy as np
 from numpy.random import Generator
 
 import native
 from harness.catalogue import inputs, refusals
+from harness.catalogue.checks import by_definition, in_other_units
+from harness.catalogue.definitions.nnve import nnve as definition
 from harness.catalogue.inputs import cases
-from harness.catalogue.pair import Case, Departure, Pair, Peer, Reference
+from harness.catalogue.pair import Case, Departure, Evidence, KnownDifference, Pair, Peer, Reference
 from harness.catalogue.peers import nearest_neighbours
 from harness.catalogue.quantities import FLAGS, absolute, distances, exact, moments, relative
-from harness.catalogue.rounding import large_mean_in_nnve, rounding_in_r
+from harness.catalogue.rounding import NEARLY_SINGULAR, gaps, moved_by_data, rounding_in_r
 from harness.data import published
 from harness.data.random_cases import random_settings, random_table
 from harness.ports import Port
@@ -33,6 +36,25 @@ _QUANTITIES = (
     distances(),
     relative("cutoff"),
     FLAGS,
+)
+
+
+def _r_changes_when_centred(evidence: Evidence) -> bool:
+    theirs = evidence.theirs.answer
+    if not np.abs(theirs["initial_location"]).max() > 1e3:
+        return False
+    centred = in_other_units(Evidence.ask_r, evidence, 1.0, theirs["initial_location"])
+    return bool(centred and gaps(theirs, centred, _QUANTITIES, evidence.data.x))
+
+
+_LARGE_MEAN = KnownDifference(
+    name="cov.nnve loses digits when the mean is large",
+    description=(
+        "It adds unit vectors to the mean, and subtracts the mean again. It gives another answer for the same "
+        "data centred at that mean."
+    ),
+    applies=_r_changes_when_centred,
+    excuses=moved_by_data(_QUANTITIES),
 )
 
 
@@ -79,11 +101,13 @@ COV_ROBUST = Pair(
         ),
     ),
     random_case=_random_case,
+    checks=(by_definition(definition),),
     known=(
         refusals.ZERO_SCALE,
         refusals.SINGULAR_SCATTER,
         refusals.INFINITE_VALUE,
-        large_mean_in_nnve(_QUANTITIES),
+        NEARLY_SINGULAR,
+        _LARGE_MEAN,
         rounding_in_r(_QUANTITIES),
     ),
     departures=(

@@ -5,7 +5,7 @@ from typing import Any
 from numpy.random import Generator
 
 import native
-from harness.catalogue import inputs, refusals
+from harness.catalogue import checks, inputs, refusals
 from harness.catalogue.inputs import cases
 from harness.catalogue.pair import Case, Departure, Pair, Peer, Reference
 from harness.catalogue.quantities import FLAGS, distances, exact, moments, relative
@@ -61,6 +61,13 @@ RRCOV = Pair(
         ),
     ),
     random_case=_random_case,
+    checks=(
+        checks.NO_INFINITE_VALUE,
+        checks.least_rows(lambda p: p + 1),
+        checks.NO_COLLINEAR_COLUMNS,
+        checks.NO_ZERO_MAD,
+        checks.R_ON_RESCALED_COLUMNS,
+    ),
     known=(
         refusals.SINGULAR_SCATTER,
         refusals.INFINITE_VALUE,

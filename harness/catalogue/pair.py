@@ -11,6 +11,7 @@ from harness.catalogue.rules import OwnRules
 from harness.data.dataset import Dataset, DataSource
 from harness.ports import Port
 from rbridge import Outcome, RSession, Status
+from rbridge.outcome import Answer
 
 type Settings = Mapping[str, Any]
 
@@ -76,10 +77,17 @@ class Evidence:
     settings: Settings
     ours: Outcome
     theirs: Outcome
-    rerun_r: Callable[[Dataset], Outcome] | None = None  # the same call on other data
-    rerun_port: Callable[[Outcome], Outcome] | None = (
-        None  # the same call, with the signs of another run of R
-    )
+    rerun_r: Callable[[Dataset, Settings], Outcome] | None = None
+
+    @property
+    def r_is_past_a_limit(self) -> bool:
+        return self.theirs.status in (Status.TIMED_OUT, Status.OUT_OF_MEMORY)
+
+    def ask_r(self, **settings: object) -> Answer:
+        """R's answer to `data`, which a check may have replaced. Empty if R has none, or would take too long."""
+        if self.rerun_r is None or self.r_is_past_a_limit:
+            return {}
+        return self.rerun_r(self.data, {**self.settings, **settings}).answer
 
     @property
     def has_flags(self) -> bool:
@@ -88,14 +96,27 @@ class Evidence:
         return all(found is not None and found.shape == (len(self.data.x),) for found in flags)
 
 
+class NoAnswerError(Exception):
+    """Raised by a check that finds the method undefined on this input. The message is a clause that says why."""
+
+
+@dataclass(frozen=True)
+class Check:
+    """A second opinion that does not use the port, for the cases in which R's answer cannot serve."""
+
+    name: str  # completes "Our answer is borne out by ..."
+    answer: Callable[[Evidence], Answer]  # what ours must equal in every quantity; empty if it cannot tell
+
+
 @dataclass(frozen=True, kw_only=True)
 class KnownDifference:
-    """A fault of R that the port does not copy. It explains a case only when both tests pass."""
+    """A fault of R that the port does not copy. It explains a case only if our side is checked as well."""
 
     name: str
     description: str
     applies: Callable[[Evidence], bool]  # R shows this fault on this input
-    confirm: Callable[[Evidence], bool]  # our answer is right, by a check that does not use the port
+    excuses: tuple[str, ...] = ()  # the only quantities that may part from R's; none where we refuse
+    confirm: Callable[[Evidence], bool] | None = None  # a check of its own, in place of the pair's `checks`
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -141,6 +162,7 @@ class Pair:
     random_case: Callable[[Generator], Case] | None = None  # for `stress`
     timed: tuple[Timed, ...] = ()
     peers: tuple[Peer, ...] = ()
+    checks: tuple[Check, ...] = ()  # grounds for refusing come first
     known: tuple[KnownDifference, ...] = ()
     departures: tuple[Departure, ...] = ()
     own: OwnRules | None = None  # for a user's pair, whose results are compared whole

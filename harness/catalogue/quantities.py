@@ -20,6 +20,7 @@ class Quantity:
     per_row: bool = False  # NaN on both sides agrees in a row that has a missing value
     optional: bool = False  # R does not return it in every regime
     may_be_undefined: bool = False  # NaN on both sides agrees anywhere
+    signless: bool = False  # a vector whose sign is arbitrary
 
     def __post_init__(self) -> None:
         if self.tolerance > TOLERANCE and not self.reason:
@@ -33,11 +34,16 @@ class Quantity:
             or ours[self.name].shape != theirs[self.name].shape
         ):
             return np.array([np.inf])
-        our, their = ours[self.name], theirs[self.name]
+        our, their = ours[self.name], self.facing(ours, theirs)
         with np.errstate(all="ignore"):
             errors = scaled_errors(our, their, self.scale({**ours, **theirs}))
         errors[np.isnan(our) & np.isnan(their) & self.may_be_missing(len(our), x)] = 0.0
         return errors
+
+    def facing(self, ours: Answer, theirs: Answer) -> Floats:
+        """Their value, turned to point our way if its sign is arbitrary."""
+        our, their = ours.get(self.name, np.empty(0)), theirs[self.name]
+        return -their if self.signless and our.shape == their.shape and our @ their < 0 else their
 
     def may_be_missing(self, length: int, x: Floats) -> Booleans | bool:
         """Where NaN on both sides agrees."""

@@ -1,14 +1,12 @@
-"""Plain numpy checks of a port's answer, for the cases where R's answer cannot serve."""
+"""Plain numpy measures of an answer: its distances, and how many digits of it rounding leaves."""
 
 import numpy as np
 
-from harness.catalogue.pair import Evidence
-from harness.catalogue.quantities import FLAGS, TOLERANCE, distances, moments
 from native.numerics.arrays import Floats
-from native.numerics.mahalanobis import SINGULAR_SHARE
 from rbridge.outcome import Answer
 
 _EPSILON = np.finfo(np.float64).eps
+_MOST_CONDITION = 1e14  # past it a scatter is singular, and no distance comes from it
 
 
 def mahalanobis(x: Floats, location: Floats, scatter: Floats) -> Floats:
@@ -17,17 +15,6 @@ def mahalanobis(x: Floats, location: Floats, scatter: Floats) -> Floats:
     solved = np.linalg.solve(scatter / np.outer(spreads, spreads), np.nan_to_num(standard).T)
     found: Floats = (standard * solved.T).sum(axis=1)
     return found
-
-
-def follows_from(evidence: Evidence, location: Floats, scatter: Floats) -> bool:
-    """Whether our answer holds these estimates, and the distances and flags that they give."""
-    ours, x = evidence.ours.answer, evidence.data.x
-    found = mahalanobis(x, location, scatter)
-    flags = np.where(np.isnan(found), np.nan, found > ours["cutoff"])
-    expected = {"location": location, "scatter": scatter, "squared_distances": found, "outliers": flags}
-    stored = storage_error(ours)
-    near = all(q.errors(ours, expected, x).max() <= q.tolerance + stored for q in (*moments(), distances()))
-    return near and bool(np.isfinite(stored)) and not FLAGS.errors(ours, expected, x).any()
 
 
 def condition_number(scatter: Floats) -> float:
@@ -44,22 +31,24 @@ def storage_error(answer: Answer) -> float:
     condition = condition_number(answer["scatter"])
     if np.isinf(condition):
         return np.inf
-    offset = np.max(np.abs(answer["location"]) / np.sqrt(np.diag(answer["scatter"])))
-    return float(4 * _EPSILON * offset * np.sqrt(condition))
+    return _location_step(answer["location"], answer["scatter"]) * float(np.sqrt(condition))
 
 
-def flags_follow_from_estimates(evidence: Evidence) -> bool:
-    """To the digits that the scatter's condition, and the location's distance from zero, leave."""
-    ours, x = evidence.ours.answer, evidence.data.x
-    if "raw_scatter" in ours and condition_number(ours["scatter"]) > 1 / SINGULAR_SHARE:
-        # After a singular reweighting, MCD's distances are those of its raw fit.
-        ours = {**ours, "location": ours["raw_location"], "scatter": ours["raw_scatter"]}
-    condition = condition_number(ours["scatter"])
-    if np.isinf(condition):
-        return False
-    complete = ~np.isnan(x).any(axis=1)
-    found = mahalanobis(x[complete], ours["location"], ours["scatter"])
-    slack = TOLERANCE + 100 * _EPSILON * condition + storage_error(ours)
-    claimed, cutoff = ours["squared_distances"][complete], ours["cutoff"]
-    same_flags = ((claimed > cutoff) == (ours["outliers"][complete] == 1)).all()
-    return bool(same_flags and (np.abs(claimed - found) <= slack * np.maximum(found, cutoff)).all())
+def _location_step(location: Floats, scatter: Floats) -> float:
+    """Four steps between neighbouring doubles at the location, in standard deviations."""
+    varies = scatter.diagonal() > 0
+    offsets = np.abs(location[varies]) / np.sqrt(scatter.diagonal()[varies])
+    return float(4 * _EPSILON * offsets.max(initial=0.0))
+
+
+def rounding_error(name: str, answer: Answer) -> float:
+    """How far two right computations of this quantity may part, given that the estimates are doubles."""
+    kind = next((kind for kind in ("location", "scatter", "squared_distances") if name.endswith(kind)), "")
+    stage = name.removesuffix(kind)
+    location, scatter = answer.get(f"{stage}location"), answer.get(f"{stage}scatter")
+    if not kind or location is None or scatter is None:
+        return 0.0
+    error = _location_step(location, scatter)
+    if kind == "squared_distances" and (condition := condition_number(scatter)) < _MOST_CONDITION:
+        error = error * np.sqrt(condition) + 4 * _EPSILON * condition
+    return float(error) if np.isfinite(error) else 0.0

@@ -26,6 +26,14 @@ def has_zero_mad(x: Floats) -> bool:
     return bool((np.median(np.abs(x - np.median(x, axis=0)), axis=0) == 0).any())
 
 
+def all_rows_lie_on_a_plane(evidence: Evidence) -> bool:
+    x = complete_rows(evidence)
+    spreads = np.ptp(x, axis=0)
+    if not spreads.all():
+        return True
+    return bool(np.linalg.matrix_rank((x - x.mean(axis=0)) / spreads, rtol=1e-7) < x.shape[1])
+
+
 def _r_scatter_is_singular(evidence: Evidence) -> bool:
     noise = 1e-13 * np.abs(complete_rows(evidence)).max(axis=0, initial=0)
     return any(

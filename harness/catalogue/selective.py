@@ -12,6 +12,7 @@ from harness.catalogue.inputs import cases
 from harness.catalogue.pair import Case, Departure, Evidence, KnownDifference, Pair, Reference, Timed
 from harness.catalogue.quantities import FLAGS, TOLERANCE, Quantity, absolute, exact, relative
 from harness.catalogue.recheck import condition_number, mahalanobis, storage_error
+from harness.catalogue.rounding import moved_by_data
 from harness.data import published, synthetic
 from harness.data.amounts import (
     SELEMIX_1,
@@ -207,6 +208,7 @@ _MODEL_DIFFERENCES = (
             "converged. We go on. Checked on R's BIC, and by recomputing our probabilities from our estimates."
         ),
         applies=lambda e: e.ours.answered and bool(np.isinf(e.theirs.answer.get("bic", 0.0)).any()),
+        excuses=moved_by_data(_MODEL_QUANTITIES, fixed=("normal_bic",)),
         confirm=_follows_from_its_estimates,
     ),
     KnownDifference(
@@ -216,6 +218,7 @@ _MODEL_DIFFERENCES = (
             "gap within four such steps, and by recomputing our probabilities from our estimates."
         ),
         applies=_parts_by_storage_error,
+        excuses=moved_by_data(_MODEL_QUANTITIES, fixed=("rounds", "converged", "outliers")),
         confirm=lambda e: _follows_from_its_estimates(e, TOLERANCE + _storage_error(e.ours.answer)),
     ),
     KnownDifference(

@@ -91,6 +91,7 @@ _ON_A_FENCE = KnownDifference(
         "Checked by finding that the fences agree, and that every value in dispute is within 1e-14 of one."
     ),
     applies=_parts_on_a_fence_only,
+    excuses=("whiskers", "outliers"),
     confirm=_flags_follow_from_fences,
 )
 

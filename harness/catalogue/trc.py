@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 import native
-from harness.catalogue import inputs, refusals
+from harness.catalogue import checks, inputs, refusals
 from harness.catalogue.inputs import cases
 from harness.catalogue.pair import Case, Departure, KnownDifference, Pair, Reference, Timed
 from harness.catalogue.quantities import FLAGS, Quantity, distances, moments, relative
@@ -69,6 +69,7 @@ MODI = Pair(
         Timed(Case(_SURVEY, full_only=True), 2_000, series="n"),
     ),
     random_case=_random_case,
+    checks=(checks.NO_INFINITE_VALUE, checks.R_IN_ORDINARY_UNITS),
     known=(
         _NO_CUTOFF,
         refusals.SINGULAR_SCATTER,

@@ -11,6 +11,8 @@ from scipy.special import stdtr
 
 import native
 from harness.catalogue import refusals
+from harness.catalogue.checks import NO_MISSING_VALUE, by_definition
+from harness.catalogue.definitions.grubbs import grubbs as definition_of_grubbs
 from harness.catalogue.inputs import cases
 from harness.catalogue.pair import (
     Case,
@@ -23,7 +25,7 @@ from harness.catalogue.pair import (
     Timed,
 )
 from harness.catalogue.quantities import FLAGS, Quantity, absolute, distances, relative
-from harness.catalogue.rounding import units_in_r
+from harness.catalogue.rounding import gaps, units_in_r
 from harness.data import published
 from harness.data.random_cases import pick, random_table
 from harness.data.vectors import column_of, listed, variable
@@ -70,6 +72,7 @@ def _scale_pair(name: str, title: str, function: Callable[..., Any], reference: 
         takes_tables=False,
         random_case=_random_case,
         timed=_timed({}),
+        checks=(NO_MISSING_VALUE,),
     )
     return replace(pair, **more)
 
@@ -98,7 +101,8 @@ FQN = _scale_pair(
             name="FastQn is NaN when the MAD is zero",
             description="It divides by the MAD. We return 0, as the other scales do. Checked by computing the MAD.",
             applies=lambda e: bool(np.isnan(e.theirs.answer["scale"][0])) and refusals.has_zero_mad(e.data.x),
-            confirm=lambda e: e.ours.answered and bool(e.ours.answer["scale"][0] == 0),
+            excuses=("scale",),
+            confirm=lambda e: np.array_equal(e.ours.answer.get("scale", ()), [0]),
         ),
     ),
 )
@@ -157,6 +161,32 @@ ROBUST_BOXPLOTS = Pair(
     known=(refusals.ZERO_SCALE,),
 )
 
+
+def _fences_follow_from_the_scale(evidence: Evidence) -> bool:
+    """The quartiles and k are R's. The scale is ours, which has been held to R's within Qn's tolerance."""
+    ours, theirs, x = evidence.ours.answer, evidence.theirs.answer, evidence.data.x
+    if not evidence.ours.answered:
+        return False
+    fences = theirs["quartiles"] + np.array([-1, 1]) * np.sqrt(theirs["cutoff"]) * ours["scale"]
+    expected = {
+        "fences": fences,
+        "whiskers": fences.clip(np.nanmin(x), np.nanmax(x)),
+        "scale": theirs["scale"],
+    }
+    return not gaps(ours, expected, (_in_scales("fences"), _in_scales("whiskers")), x)
+
+
+_QN_TIMES_K = KnownDifference(
+    name="The fences multiply the error of R's Qn",
+    description=(
+        "R's Qn can be rounded to single precision, by up to 6e-8, and the fences lie k times that scale from the "
+        "box. Checked by recomputing them from R's quartiles and our scale, which must itself agree with R's."
+    ),
+    applies=lambda e: not np.array_equal(e.ours.answer.get("scale", ()), e.theirs.answer["scale"]),
+    excuses=("fences", "whiskers"),
+    confirm=_fences_follow_from_the_scale,
+)
+
 QN_BOXPLOT = replace(
     ROBUST_BOXPLOTS,
     name="boxplot/robustbase",
@@ -171,6 +201,7 @@ QN_BOXPLOT = replace(
     cases=(*cases((*_SAMPLES[3:], _WITH_GAP), *_rules("qn")), Case(_LARGE, _rules("qn")[0])),
     random_case=partial(_random_case, scale=("qn",), k=(1.5, 1.8), quartiles=("hinges", "type7")),
     timed=_timed(_rules("qn")[0]),
+    known=(refusals.ZERO_SCALE, _QN_TIMES_K),
 )
 
 
@@ -187,31 +218,18 @@ def _is_folded(evidence: Evidence) -> bool:
     return one_sided > 0.5 and bool(abs(evidence.theirs.answer["p_values"][0] - (2 - 2 * one_sided)) < 1e-9)
 
 
-def _is_capped(evidence: Evidence) -> bool:
-    ours, theirs = evidence.ours.answer, evidence.theirs.answer
-    same_statistic = np.allclose(ours["statistics"], theirs["statistics"], rtol=1e-9, atol=0)
-    return bool(same_statistic and ours["p_values"][0] == 1 and not (ours["outliers"] == 1).any())
-
-
-def _rest_is_constant(evidence: Evidence) -> bool:
-    values = refusals.complete_rows(evidence)
-    return evidence.ours.answered and bool(np.unique(values, return_counts=True)[1].max() == len(values) - 1)
-
-
-def _is_certain(evidence: Evidence) -> bool:
-    ours, theirs = evidence.ours.answer, evidence.theirs.answer
-    same_flags = np.array_equal(ours["outliers"], theirs["outliers"], equal_nan=True)
-    return bool(same_flags and ours["p_values"][-1] == 0 and theirs["p_values"][-1] < 1e-6)
+def _is_at_the_bound(evidence: Evidence) -> bool:
+    """Whether R's last test left only equal values, and yet has a p-value just above zero."""
+    values, p_values = refusals.complete_rows(evidence), evidence.theirs.answer["p_values"]
+    most_equal = np.unique(values, return_counts=True)[1].max()
+    return bool(most_equal == len(values) - len(p_values) and 0 < p_values[-1] < 1e-6)
 
 
 _AT_THE_BOUND = KnownDifference(
     name="grubbs.test is imprecise when G is at its bound",
-    description=(
-        "If all other values are equal, the p-value is exactly 0; R takes the root of a rounding error. "
-        "Checked by counting equal values."
-    ),
-    applies=_rest_is_constant,
-    confirm=_is_certain,
+    description="If all other values are equal, the p-value is exactly 0. R takes the root of a rounding error.",
+    applies=_is_at_the_bound,
+    excuses=("p_values",),
 )
 _TESTS = (relative("statistics"), absolute("p_values"))
 _SIDES: tuple[Settings, ...] = ({}, {"side": "high"}, {"side": "low", "alpha": 0.01})
@@ -230,15 +248,16 @@ GRUBBS = Pair(
     takes_tables=False,
     random_case=partial(_random_case, side=("both", "low", "high"), alpha=(0.05, 0.01)),
     timed=_timed({}),
+    checks=(by_definition(definition_of_grubbs, repeat=False),),
     known=(
         KnownDifference(
             name="grubbs.test folds a two-sided p-value above 1 back down",
             description=(
                 "It returns 2 − 2p, so the least remarkable samples get p near 0 and a false outlier. "
-                "We cap the value at 1. Checked by computing the one-sided p-value from R's statistic."
+                "We cap the value at 1."
             ),
             applies=_is_folded,
-            confirm=_is_capped,
+            excuses=("p_values", "outliers"),
         ),
         _AT_THE_BOUND,
         units_in_r((*_TESTS, FLAGS)),
@@ -260,10 +279,8 @@ REPEATED_GRUBBS = replace(
         *cases((*_SAMPLES, _WITH_GAP, variable(1_000, "cubed", lambda x: x * x * x)), *_SIDES),
         Case(_LARGE),
     ),
-    known=(
-        _AT_THE_BOUND,
-        units_in_r((*_TESTS, FLAGS)),
-    ),
+    checks=(by_definition(definition_of_grubbs, repeat=True),),
+    known=(_AT_THE_BOUND, units_in_r((*_TESTS, FLAGS))),
 )
 
 PAIRS = (MAD, QN, FQN, TUKEY, ROBUST_BOXPLOTS, QN_BOXPLOT, GRUBBS, REPEATED_GRUBBS)

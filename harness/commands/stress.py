@@ -17,6 +17,8 @@ def stress(
     """Compare the ports with a live R on random cases, awkward ones included. Exit status as for `validate`."""
     from harness.reports import require_report_folder, write_report
     from harness.validation.stress import StressRequest, run_stress
+    from harness.validation.summary import conclusion
+    from harness.validation.verdicts import Verdict
 
     require_report_folder(out)
     request = StressRequest(
@@ -30,6 +32,11 @@ def stress(
     for pair in results.pairs:
         print(f"{pair.name}: {', '.join(f'{count:,} {verdict}' for verdict, count in pair.verdicts.items())}")
         for miss in pair.misses[:10]:
-            print(f"    case {miss.number}, {miss.data}: {miss.explanation}")
+            print(f"    case {miss.number}, {miss.data}, {miss.verdict}: {miss.explanation}")
+    print(
+        conclusion(
+            results.exit_status, sum(pair.verdicts.get(Verdict.UNCHECKED, 0) for pair in results.pairs)
+        )
+    )
     print(f"Report: {write_report('stress', results, out)[1]}")
     raise typer.Exit(results.exit_status)

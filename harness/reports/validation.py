@@ -11,7 +11,7 @@ from harness._support.results import Record
 from harness._support.wording import duration
 from harness.reports.figures import BLUE, GREEN, GREY, RED, plot
 from harness.validation.results import CaseResult, Results, Timer, restored
-from harness.validation.summary import CONCLUSIONS, PairSummary, summarise
+from harness.validation.summary import PairSummary, conclusion, count_unchecked, summarise
 from harness.validation.verdicts import Verdict
 
 _MOST_DIAGNOSED = 25
@@ -39,7 +39,7 @@ def context(saved: Record) -> Record:
         "effects": {pair.about.name: _departure_effects(pair) for pair in pairs},
         "r_versions": {pair.about.name: _r_versions(pair) for pair in pairs},
         "diagnosed": diagnosed[:_MOST_DIAGNOSED],
-        "conclusion": CONCLUSIONS[results.exit_status],
+        "conclusion": conclusion(results.exit_status, count_unchecked(results)),
         "distance_plot": _distance_plot(pairs),
         "time_plots": {series: _time_plot(pairs, series) for series in ("n", "p")},
         "datasets": {case.data: case for case in (*results.timings, *results.comparisons)},

@@ -1,35 +1,54 @@
 """What can be said of a case in which R has no answer, or one that a known fault has spoiled."""
 
 from dataclasses import replace
+from functools import cache
 
 from harness.catalogue.pair import Evidence, Pair
+from harness.validation.opinions import Opinion, Support, second_opinion
 from harness.validation.verdicts import Judgement, Verdict
 from native import TooMuchWorkError
 from rbridge import Status
 
-_PAST_A_LIMIT = (Status.TIMED_OUT, Status.OUT_OF_MEMORY)
+_NOT_BORNE_OUT = {Support.CONTRADICTED: Verdict.DIFFERS, Support.UNCHECKED: Verdict.UNCHECKED}
 
 
 def without_r_answer(pair: Pair, evidence: Evidence) -> Judgement:
-    """R ran, and erred, crashed or hit a limit."""
+    """R ran, and erred, crashed or hit a limit. That explains nothing until our side has been checked."""
     ours, theirs = evidence.ours, evidence.theirs
-    r_failure = f"R ({theirs.status}): {theirs.message}"
-    if ours.answered:
-        return Judgement(Verdict.REFERENCE_FAILS, r_failure)
-    explanation = f"Python ({ours.status}): {ours.message} {r_failure}"
-    if ours.error_type == TooMuchWorkError.__name__ and theirs.status in _PAST_A_LIMIT:
-        return Judgement(Verdict.NOT_COMPARED, f"Too large for either side. {explanation}")
-    both_refuse = ours.status is theirs.status is Status.ERROR
-    return Judgement(Verdict.BOTH_REFUSE if both_refuse else Verdict.DIFFERS, explanation)
+    explained, failures = Verdict.REFERENCE_FAILS, f"R ({theirs.status}): {theirs.message}"
+    if not ours.answered:
+        explained, failures = Verdict.BOTH_REFUSE, f"Python ({ours.status}): {ours.message} {failures}"
+        if ours.error_type == TooMuchWorkError.__name__ and evidence.r_is_past_a_limit:
+            return Judgement(Verdict.NOT_COMPARED, f"Too large for either side. {failures}")
+        if not (ours.status is theirs.status is Status.ERROR):
+            return Judgement(Verdict.DIFFERS, failures)
+        if pair.own:
+            # A user's port claims only to do what R does.
+            return Judgement(explained, failures)
+    opinion = second_opinion(pair, evidence)
+    return Judgement(_NOT_BORNE_OUT.get(opinion.support, explained), f"{opinion.text} {failures}")
 
 
 def as_known_difference(pair: Pair, evidence: Evidence, differing: Judgement) -> Judgement | None:
+    """None unless a fault of R applies that excuses every quantity in which the two part."""
+    if not (evidence.ours.answered or evidence.ours.status is Status.ERROR):
+        return None
+    parted = {quantity.name for quantity in differing.quantities if not quantity.agrees}
+    checks_say = cache(lambda: second_opinion(pair, evidence))
+    unexplained = None
     for known in pair.known:
-        if known.applies(evidence) and known.confirm(evidence):
-            return replace(
-                differing,
-                verdict=Verdict.KNOWN_DIFFERENCE,
-                explanation=f"{known.name}. {differing.explanation}",
-                known_difference=known.name,
-            )
-    return None
+        if not (parted <= set(known.excuses) and known.applies(evidence)):
+            continue
+        if known.confirm is None:
+            opinion = checks_say()
+        elif known.confirm(evidence):
+            opinion = Opinion(Support.BORNE_OUT, "")
+        else:
+            continue
+        explanation = " ".join(filter(None, (f"{known.name}.", opinion.text, differing.explanation)))
+        verdict = _NOT_BORNE_OUT.get(opinion.support, Verdict.KNOWN_DIFFERENCE)
+        judgement = replace(differing, verdict=verdict, explanation=explanation)
+        if verdict is Verdict.KNOWN_DIFFERENCE:
+            return replace(judgement, known_difference=known.name)
+        unexplained = unexplained or judgement
+    return unexplained

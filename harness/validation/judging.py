@@ -49,7 +49,7 @@ def judge_answers(pair: Pair, evidence: Evidence) -> Judgement:
     python = Group(
         tuple(numbers(ours[name]) if name in ours and name in theirs else _ABSENT for name in names), names
     )
-    r = Group(tuple(numbers(theirs[name]) if name in theirs else None for name in names), names)
+    r = Group(tuple(numbers(q.facing(ours, theirs)) if q.name in theirs else None for q in quantities), names)
     declared = {q.name: _declared(q, evidence) for q in quantities}
     return compare_trees(python, r, discretion=Discretion(shows_values=False), declared=declared)
 

@@ -35,18 +35,14 @@ def run_case(
 ) -> Run:
     """The port runs in `worker`, or else in this process. The starters make each side's first call."""
     theirs, origin = references.ask(pair.reference, data, settings, slow=slow, start=start_r)
-
-    def port_like(r: Outcome) -> Call:
-        chosen = {**settings, **r_signs(pair, r)}
-        return port_call(pair.port_for(theirs), data, chosen, worker, references.session.limits.threads)
-
+    chosen = {**settings, **r_signs(pair, theirs)}
+    port = port_call(pair.port_for(theirs), data, chosen, worker, references.session.limits.threads)
     evidence = Evidence(
         data,
         settings,
-        ours=start_port(port_like(theirs)),
+        ours=start_port(port),
         theirs=theirs,
-        rerun_r=lambda other: references.ask(pair.reference, other, settings, slow=slow)[0],
-        rerun_port=lambda r: once(port_like(r)),
+        rerun_r=lambda other, others: references.ask(pair.reference, other, others, slow=slow)[0],
     )
     given_signs = isinstance(evidence.ours, PortOutcome) and "signs" in (evidence.ours.delivered or ())
     return Run(evidence, judge(pair, evidence), origin, given_signs)

@@ -36,6 +36,7 @@ class Miss(Struct, frozen=True, kw_only=True):
     settings: Settings
     explanation: str
     number: int
+    verdict: Verdict
 
 
 class Excused(Struct, frozen=True, kw_only=True):
@@ -52,6 +53,7 @@ class PairStress(Struct, frozen=True, kw_only=True):
     verdicts: dict[Verdict, int]  # the commonest first
     by_kind: dict[str, dict[Verdict, int]]
     largest_error: float
+    checks: list[str]  # what our side is held to where R cannot judge it
     known: list[Excused]
     misses: list[Miss]
 
@@ -95,13 +97,14 @@ def stress(
             largest = max(largest, *(quantity.error or 0.0 for quantity in found.quantities))
         elif found.verdict is Verdict.KNOWN_DIFFERENCE:
             known.setdefault(found.known_difference, []).append(number)
-        elif found.verdict in (Verdict.DIFFERS, Verdict.NOT_COMPARED):
+        elif found.verdict in (Verdict.DIFFERS, Verdict.UNCHECKED, Verdict.NOT_COMPARED):
             misses.append(
                 Miss(
                     data=case.source.name,
                     settings=case.settings,
                     explanation=found.explanation,
                     number=number,
+                    verdict=found.verdict,
                 )
             )
         shown.advance()
@@ -114,8 +117,9 @@ def stress(
         verdicts=dict(sum(by_kind.values(), Counter()).most_common()),
         by_kind={kind: dict(by_kind[kind]) for kind in sorted(by_kind)},
         largest_error=largest,
+        checks=list(dict.fromkeys(check.name for check in pair.checks)),
         known=[
             Excused(name=name, description=descriptions[name], cases=cases) for name, cases in known.items()
         ],
-        misses=misses[:_KEPT_MISSES],
+        misses=sorted(misses, key=lambda miss: miss.verdict is not Verdict.DIFFERS)[:_KEPT_MISSES],
     )

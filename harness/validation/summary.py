@@ -114,13 +114,22 @@ def overall_verdict(results: Results) -> Verdict:
     return leading([verdict for verdict in verdicts if verdict not in AGREEMENT] or verdicts)
 
 
+def conclusion(status: ExitStatus, unchecked: int) -> str:
+    gap = f" In {counted(unchecked, 'case')} nothing could check the Python side." if unchecked else ""
+    return CONCLUSIONS[status] + gap
+
+
+def count_unchecked(results: Results) -> int:
+    return sum(pair.verdicts.get(Verdict.UNCHECKED, 0) for pair in summarise(results))
+
+
 def summary_text(results: Results, asides: Sequence[str] = ()) -> str:
     lines = [*results.notes, *(line for pair in summarise(results) for line in _pair_text(pair))]
     lines += [f"    {aside}" for aside in asides if results.exit_status is not ExitStatus.SUCCESS]
     cases: tuple[Judged, ...] = results.comparisons or results.timings
     if recorded := sum(case.origin == "recorded" for case in cases):
         lines.append(f"{counted(recorded, 'case')} ran on recordings of R, not on a live R.")
-    return "\n".join([*lines, CONCLUSIONS[results.exit_status]])
+    return "\n".join([*lines, conclusion(results.exit_status, count_unchecked(results))])
 
 
 def _pair_text(pair: PairSummary) -> list[str]:

@@ -18,6 +18,7 @@ class Verdict(StrEnum):
     BOTH_REFUSE = "both refuse"
     REFERENCE_FAILS = "reference fails"
     DIFFERS = "differs"
+    UNCHECKED = "unchecked"
     NOT_COMPARED = "not compared"
 
 

@@ -114,12 +114,12 @@ def test_refusing_sound_data_differs(pair):
 @pytest.mark.parametrize(
     ("ours", "theirs", "verdict"),
     [
-        (Status.ERROR, Status.ERROR, Verdict.BOTH_REFUSE),
+        (Status.ERROR, Status.ERROR, Verdict.DIFFERS),
         (Status.ERROR, Status.CRASHED, Verdict.DIFFERS),
         (Status.ERROR, Status.UNAVAILABLE, Verdict.NOT_COMPARED),
         (Status.ANSWERED, Status.UNAVAILABLE, Verdict.NOT_COMPARED),
-        (Status.ANSWERED, Status.TIMED_OUT, Verdict.REFERENCE_FAILS),
-        (Status.ANSWERED, Status.ERROR, Verdict.REFERENCE_FAILS),
+        (Status.ANSWERED, Status.TIMED_OUT, Verdict.DIFFERS),
+        (Status.ANSWERED, Status.ERROR, Verdict.DIFFERS),
         (Status.ANSWERED, Status.ANSWERED, Verdict.DIFFERS),
     ],
 )

@@ -15,7 +15,7 @@ mcd_answer <- function(fit, x) {
 
 robustbase <- list(
   packages = "robustbase",
-  call = quote(covMcd(x, alpha = alpha, nsamp = starts, use.correction = correction)),
+  call = quote(covMcd(x, alpha = alpha, nsamp = starts, use.correction = correction, initHsets = subset)),
   answer = function(fit, inputs) mcd_answer(fit, inputs$x)
 )
 
