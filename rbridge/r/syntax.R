@@ -5,7 +5,7 @@ ASSIGNMENTS <- c("<-", "=", "<<-")
 WRITERS <- paste0(
   "(^|[._])(f?write|save|export|upload|send)($|[._A-Z])|^(ggsave|dump|sink|pdf|png|jpeg|svg|unlink|system2?|shell|render|",
   "file[._](create|remove|delete|rename|move|copy|append)|dir[._]create|download[.]file|un(zip|tar)|POST|PUT|quit|q)$|",
-  "^(db(Write|Execute|Send|Remove|Append|Create)|sql(Save|Update|Drop)|install[._])"
+  "^(db(Connect|Write|Execute|Send|Remove|Append|Create)|odbcConnect|sql(Save|Update|Drop)|install[._])"
 )
 BY_REFERENCE <- "^(:=|let|set|set(attr|names|key|keyv|order|orderv|colorder|DT|DF|nafill|levels))$"
 

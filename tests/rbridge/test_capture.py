@@ -77,6 +77,8 @@ tryCatch(warns(), warning = function(w) "caught")
 often <- function(i) i + 1
 for (i in 1:100000) often(i)
 stats::mad(c(1, 2, 4), constant = 1)
+reads <- function(path) read.csv(path)
+write.csv(1:50000, "large.csv"); dim(reads("large.csv")); dim(reads("out.csv"))
 never_called <- function() NULL
 closeAllConnections()
 fails <- function(x) stop("bad value ", x)
@@ -201,6 +203,7 @@ def test_what_r_does_not_reproduce_is_marked(capture):
         ("clock", 1, Reproduced.NO),
         ("draws", 2, Reproduced.NO),  # its argument drew after the state was saved
         ("introspects", 1, Reproduced.NO),
+        ("reads", 1, Reproduced.NOT_TRIED),
         ("saves", 1, Reproduced.NOT_TRIED),
         ("warns", 2, Reproduced.NOT_TRIED),
     }

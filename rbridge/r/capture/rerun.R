@@ -1,6 +1,8 @@
 # Runs a saved call again, in the checker's R, with nothing but what was saved.
 
 LOG_WRITERS <- c("write", "writeLines", "sink")  # they go through file(), and so do no harm here
+READERS <- "^(f?read|import|vroom|load$)"
+LARGE_TABLE <- 50000
 
 offsets <- new.env()  # of each value in the journal
 at_hand <- new.env()  # the latest large values
@@ -55,6 +57,10 @@ verdict_on <- function(call) {
   if (call$drew_random && is.null(call$random_state)) return(list("no", "it drew random numbers before any seed was set", NA_real_))
   writers <- setdiff(grep(WRITERS, c(call$heads, if (is.null(call$definition)) sub(".*:", "", call$name)), value = TRUE), LOG_WRITERS)
   if (length(writers)) return(acts_outside(writers[1]))
+  # That would take as long again, and show only that the file is still there.
+  if (any(grepl(READERS, call$heads)) && call$ending == "returned" && NROW(saved_value(call$result)) >= LARGE_TABLE) {
+    return(not_tried("it reads a large file, which is not saved"))
+  }
   again <- tryCatch(run_again(call), error = identity)
   if (inherits(again, "acts_outside")) return(acts_outside(conditionMessage(again)))
   why_not <- if (inherits(again, "error")) {
