@@ -8,8 +8,9 @@ local(envir = new.env(parent = baseenv()), {
   for (part in c("locale", "basics", "syntax", "encoding", paste0("capture/", c("bindings", "journal", "rerun")))) {
     sys.source(file.path(arguments[1], paste0(part, ".R")), environment(), keep.source = FALSE)
   }
-  journal_path <- file.path(arguments[2], "journal")
-  converted_path <- file.path(arguments[2], "converted")
+  work <- arguments[2]
+  journal_path <- file.path(work, "journal")
+  converted_path <- file.path(work, "converted")
 
   # As one text and one number for each field, so that a call is few nodes to encode.
   portable_call <- function(call) {
@@ -31,8 +32,8 @@ local(envir = new.env(parent = baseenv()), {
     portable <- switch(entry$kind, call = portable_call(content), definition = , surroundings = NULL, content)
     bytes <- tryCatch(encode(portable), error = function(condition) encode(emptyenv()))  # nested too deep
     add_entry(entry$kind, bytes, entry$id, entry$items)
+    if (entry$kind == "call" || length(bytes) > 1e5) flush_entries(converted_path)
     if (entry$kind != "call") return()
-    flush_entries(converted_path)
     verdict <- if (arguments[3] == "check") verdict_on(content) else not_tried("the check was switched off")
     add_entry("verdict", encode(verdict), content$number)
   }

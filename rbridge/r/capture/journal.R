@@ -2,6 +2,7 @@
 #
 # An entry is four 32-bit numbers (its kind's place in ENTRIES, its id, its count of items, its size), the ids
 # of its items, and its bytes. A value with items is a list without them, such as a frame without its columns.
+# In the script's journal a long vector has no bytes: it goes straight to a file of its own, which is quicker.
 
 ENTRIES <- c("value", "definition", "surroundings", "call", "verdict", "problem", "end")
 KEPT_BYTES <- 5e8
@@ -34,10 +35,14 @@ read_entry <- function(path, offset) {
   head <- take(input, "integer", 4)
   size <- 16 + 4 * head[3] + head[4]
   if (available < size) return(NULL)
-  list(kind = ENTRIES[head[1]], id = head[2], items = take(input, "integer", head[3]), bytes = take(input, "raw", head[4]), size = size)
+  entry <- list(kind = ENTRIES[head[1]], id = head[2], items = take(input, "integer", head[3]), size = size)
+  apart <- file_of(entry$id)
+  c(entry, list(bytes = if (head[4] > 0) take(input, "raw", head[4]) else take(apart, "raw", file.size(apart))))
 }
 
-serialized <- function(value) serialize(value, NULL, xdr = FALSE, version = 2, refhook = leave_out)
+file_of <- function(id) file.path(work, paste0("value-", id))
+
+serialized <- function(value, output = NULL) serialize(value, output, xdr = FALSE, version = 2, refhook = leave_out)
 
 # Saves `value` now, and returns its id. A step changes few columns of a table, so those are saved singly.
 store <- function(value) {
@@ -70,11 +75,19 @@ store_whole <- function(value) {
   key <- fingerprint(value)
   earlier <- utils::gethash(journal$kept, key)
   if (!is.null(earlier) && identical(earlier$value, value, num.eq = FALSE)) return(earlier$id)
-  bytes <- serialized(value)
+  is_long <- is.atomic(value) && length(unclass(value)) >= 20 * LONG
+  bytes <- if (is_long) write_apart(value, journal$last_id + 1L) else serialized(value)
   id <- new_value(bytes)
-  utils::sethash(journal$kept, key, list(value = if (keeps_copies) restored(bytes) else value, id = id))
-  journal$kept_bytes <- journal$kept_bytes + length(bytes)
+  utils::sethash(journal$kept, key, list(value = if (keeps_copies) restored(serialized(value)) else value, id = id))
+  journal$kept_bytes <- journal$kept_bytes + if (is_long) file.size(file_of(id)) else length(bytes)
   id
+}
+
+write_apart <- function(value, id) {
+  output <- file(file_of(id), "wb")
+  on.exit(close(output))
+  serialized(value, output)
+  raw()
 }
 
 fingerprint <- function(value) {

@@ -17,7 +17,7 @@ remember <- function(entry, content) {
     surroundings = known_surroundings[[id]] <- content,
     value = {
       offsets[[id]] <- entry$offset
-      if ((rerun$held_bytes <- rerun$held_bytes + entry$size) > KEPT_BYTES) {
+      if ((rerun$held_bytes <- rerun$held_bytes + length(entry$bytes)) > KEPT_BYTES) {
         rm(list = names(at_hand), envir = at_hand)
         rerun$held_bytes <- 0
       }
