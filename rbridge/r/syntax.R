@@ -1,6 +1,6 @@
 # Reading R code without running it.
 
-ASSIGNMENTS <- c("<-", "=", "<<-")
+ASSIGNMENTS <- c("<-", "=", "<<-", "%<>%")
 # Functions that, to judge by their names, act outside R; and those that change a data.table in place.
 WRITERS <- paste0(
   "(^|[._])(f?write|save|export|upload|send)($|[._A-Z])|^(ggsave|dump|sink|pdf|png|jpeg|svg|unlink|system2?|shell|render|",

@@ -27,7 +27,8 @@ NEEDS = """
 rm(list = ls())
 suppressPackageStartupMessages(library(tools))
 for (package in c("splines")) if (!require(package, character.only = TRUE)) install.packages(package)
-options(office.limit = 7)
+options(office.limit = max(3, 7))
+if (interactive()) { source("for_my_desk.R"); K <- 0 }
 try(setwd("Z:/no/such/share"), silent = TRUE)
 here <- dirname(sub("--file=", "", grep("--file=", commandArgs(), value = TRUE)))
 source(file.path(here, "R", "helpers.R"))
@@ -48,6 +49,10 @@ setMethod("spread", "Fit", function(fit) fit@scale * K)
 scaler <- function(by) function(x) x * by
 scale <- scaler(3)
 data(women)
+library(magrittr)
+piped <- c(3, 1)
+piped %<>% sort()
+from_pipe <- function() piped[1]
 weight <- cumsum(1:3)
 sourced <- function() helper(1) + more(1)
 option <- function() getOption("office.limit") + nchar(toTitleCase("ab")) + ncol(bs(1:9))
@@ -77,11 +82,11 @@ t <- as.numeric(main())
 """
 FUNCTIONS = (
     "sourced option ordered_constants looped from_file guarded s3 s4 made by_name in_formula data_set caught "
-    "name_clashes"
+    "name_clashes from_pipe"
 )
 
 
-def test_each_function_answers_as_under_rscript_and_the_main_part_does_not_run(call, tmp_path):
+def test_each_function_answers_as_under_rscript_and_the_main_part_does_not_run(r, call, tmp_path):
     files = {
         "R/helpers.R": "helper <- function(x) x + K",
         "more/a.R": "more <- function(x) x / 4",

@@ -22,8 +22,9 @@ describe <- function(statement) {
   parameters <- unlist(lapply(calls[heads == "function"], function(call) names(call[[2]])))
   mentions <- c(all.names(expr), unlist(lapply(calls[heads == "function"], default_names)), strings_in(calls))
   called <- called_by(expr)
+  only_sets_up <- any(called %in% SET_UP) && all(called %in% c(SET_UP, WITH_SET_UP, HARMLESS, WRAPPERS))
   c(statement, list(
-    is_set_up = any(called %in% SET_UP) && all(called %in% c(SET_UP, WITH_SET_UP, HARMLESS, WRAPPERS)),
+    is_set_up = only_sets_up || head_of(expr) %in% c(ATTACHING, SETTINGS, "options"),
     assigns = setdiff(vapply(c(targets, data_sets), root_of, ""), ""), own = own, calls = calls, heads = heads,
     called = called, mentions = setdiff(mentions, if (is_definition(expr)) c(parameters, name_of(expr[[2]])))
   ))

@@ -7,7 +7,7 @@ HARMLESS <- c(
   "paste0", "sprintf", "sqrt", "log", "exp", "qnorm", "qchisq", "is.null", "is.na", "nzchar", "identical", "setdiff",
   "any", "all", "sub", "gsub", "grep", "grepl", "invisible", "exists", "interactive", "sys.nframe", "commandArgs",
   "Sys.getenv", "getOption", "getRversion", "getwd", "file.path", "dirname", "basename", "normalizePath",
-  "file.exists", "list.files", "dir", "here", "requireNamespace", "installed.packages", "rownames"
+  "file.exists", "list.files", "dir", "here", "requireNamespace", "installed.packages", "rownames", "system.file"
 )
 LOOPS <- c("lapply", "sapply", "vapply", "walk", "map")
 WRAPPERS <- c("for", LOOPS, "suppressWarnings", "suppressMessages", "suppressPackageStartupMessages", "try")
@@ -52,6 +52,7 @@ called_by <- function(expr) {
 read_script <- function(file, scratch = new.env(parent = globalenv()), above = character(), ...) {
   expand <- function(statement) {
     called <- called_by(statement$expr)
+    if (is_never_run(statement$expr)) return(list(replace(statement, "expr", list(NULL))))
     if (head_of(statement$expr) == "{") {
       parts <- lapply(as.list(statement$expr)[-1], function(expr) replace(statement, "expr", list(expr)))
       return(unlist(lapply(parts, expand), recursive = FALSE))
@@ -70,6 +71,10 @@ read_script <- function(file, scratch = new.env(parent = globalenv()), above = c
   }
   note_source(file)
   unlist(lapply(parse_statements(file, ...), expand), recursive = FALSE)
+}
+
+is_never_run <- function(expr) {
+  head_of(expr) == "if" && length(expr) == 3 && (isFALSE(expr[[2]]) || identical(expr[[2]], quote(interactive())))
 }
 
 files_sourced_by <- function(statement, scratch) {
