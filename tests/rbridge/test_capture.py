@@ -239,18 +239,18 @@ def test_tables_changed_in_place_and_tidy_evaluation(r, tmp_path):
         tmp_path,
         """suppressMessages({ library(data.table); library(dplyr) })
         firms <- data.table(stratum = rep(c("a", "b"), each = 600), sales = as.double(1:1200))
-        doubles <- function(table) { set(table, 300L, "sales", table$sales[300] * 2); table[, sum(sales)] }
+        doubles <- function(table) { set(table, 301L, "sales", table$sales[301] * 2); table[, sum(sales)] }
         total <- function(x) sum(x)
         by_stratum <- function(table) table[, .(total = total(sales)), by = stratum]
         mean_of <- function(data, column) data %>% group_by(stratum) %>% summarise(mean = total({{ column }}) / n())
-        doubles(firms); doubles(firms); doubles(data.table(sales = as.double(1:300)))
+        doubles(firms); doubles(firms); doubles(data.table(sales = as.double(1:301)))
         by_stratum(firms)
         mean_of(firms, sales)
         ends <- function() quit(status = 5)
         ends()""",
     )
     first, second, third = calls_of(capture, "doubles")
-    assert [values(capture, call.arguments)["table"].sales[299] for call in (first, second)] == [300, 600]
+    assert [values(capture, call.arguments)["table"].sales[300] for call in (first, second)] == [301, 602]
     assert third.arguments[0].unsaved == "it may have been changed in place"
     totals = calls_of(capture, "total")
     assert [call.caller for call in totals] == ["by_stratum"] * 2 + ["mean_of"] * 2

@@ -138,9 +138,10 @@ def test_the_whole_file_runs_once_when_asked(call, tmp_path):
     script = """source("more.R"); f <- function(x) x * K
         if (sys.nframe() == 0) { init(); cat("ran", file = "output.txt", append = TRUE) }
         quit(status = 0)
-        K <- 100"""
+        unused <- 100"""
+    assert call(script, files={"more.R": "init <- function() K <<- 3"}).status is Status.UNCALLABLE
     for _ in range(2):
-        outcome = call(script, files={"more.R": "init <- function() K <<- 3"}, whole_file=True)
+        outcome = call(script, whole_file=True)
         assert to_python(outcome.value) == 6
     assert (tmp_path / "output.txt").read_text() == "ran"
     assert [statement.line for statement in outcome.facts.skipped] == [4]

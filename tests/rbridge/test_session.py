@@ -1,14 +1,14 @@
 import os
-import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import numpy as np
 import psutil
 import pytest
 
-from rbridge import Limits, RSession, Status
+from rbridge import Limits, RSession, Status, Worker
 
 
 @pytest.fixture
@@ -87,6 +87,17 @@ def test_a_wrong_r_home_is_named(monkeypatch, tmp_path):
     assert f"{tmp_path}, which holds no R" in outcome.message
 
 
+def assert_ends(process_id):
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(process_id)
+        for _ in range(400):
+            if process.status() == psutil.STATUS_ZOMBIE:
+                return
+            time.sleep(0.05)
+        process.kill()
+        pytest.fail("the process lives on")
+
+
 def test_r_dies_with_a_killed_parent_and_leaves_no_folder(bare_r, script, tmp_path):
     scratch, started = tmp_path / "scratch", tmp_path / "started"
     scratch.mkdir()
@@ -96,16 +107,16 @@ def test_r_dies_with_a_killed_parent_and_leaves_no_folder(bare_r, script, tmp_pa
     while not started.exists() and parent.poll() is None:
         time.sleep(0.05)
     (child,) = psutil.Process(parent.pid).children()
-    parent.send_signal(signal.SIGKILL)
+    parent.kill()
     parent.wait()
-    for _ in range(400):
-        try:
-            if child.status() == psutil.STATUS_ZOMBIE:
-                break
-        except psutil.NoSuchProcess:
-            break
-        time.sleep(0.05)
-    else:
-        child.kill()
-        pytest.fail("R outlived its parent")
+    assert_ends(child.pid)
     assert not list(scratch.iterdir())
+
+
+def test_memory_that_a_descendant_takes_counts_and_it_is_ended(tmp_path):
+    greedy = "import os, sys, time; open(sys.argv[1], 'w').write(str(os.getpid()))\n"
+    greedy += "x = b'1' * 400_000_000; time.sleep(60)"
+    with Worker(Limits(seconds=40, gigabytes=0.3)) as worker:
+        outcome = worker.call(subprocess.call, [sys.executable, "-c", greedy, tmp_path / "id"])
+    assert (outcome.status, outcome.message) == (Status.OUT_OF_MEMORY, "it needs more than 0.3 GB")
+    assert_ends(int((tmp_path / "id").read_text()))
