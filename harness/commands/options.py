@@ -70,7 +70,9 @@ Redact = Annotated[bool, Option("--redact", help="Leave out identifiers and per-
 TimeLimit = Annotated[
     float, Option(min=0.001, max=1e6, metavar="SECONDS", help="Limit on one call of either side.")
 ]
-MemoryLimit = Annotated[float, Option(min=0.5, max=1e6, metavar="GB", help="Limit on R's address space.")]
+MemoryLimit = Annotated[
+    float, Option(min=0.5, max=1e6, metavar="GB", help="Limit on the memory that R uses.")
+]
 
 
 def split_commas(values: Iterable[str] | None) -> list[str]:
