@@ -70,10 +70,11 @@ def screen(survey: Survey, recipe: Recipe, after_class: Callable[[], None] = lam
         raw[raw == 0] = np.nan
     scaled = put_on_scale(raw, bounds, recipe.transform)
     values, gaps = scaled.values, np.isnan(scaled.values)
-    whole = WholeFile(scaled, bounds, classless=int((survey.classes < 0).sum()))
+    ruled, habitual = (np.isin(columns, found) for found in survey.redundant(first=columns[scaled.apart]))
+    whole = WholeFile(scaled, bounds, int((survey.classes < 0).sum()), ruled)
 
     examined = np.isin(np.arange(len(names)), whole.columns)
-    apart = np.isin(columns, survey.redundant(first=columns[scaled.apart]))
+    apart = ruled | habitual
     apart[scaled.apart] = True
     items = examined & ~apart
     plan = plan_classes(values, bounds, items)

@@ -86,16 +86,17 @@ class Survey:
             .T
         )
 
-    def redundant(self, first: Integers) -> list[int]:
-        """For each rule and habit, a column that the others determine: one of `first`, or the largest term."""
+    def redundant(self, first: Integers) -> tuple[list[int], list[int]]:
+        """For each rule, then each habit, a column that the others determine: one of `first`, or the largest term."""
         if not self.rules and not self.habits:
-            return []
+            return [], []
         # Of equally large terms, the last by name.
         spreads = typical_deviations(self.values[thinned(self.row_order)]) * (
             1 + 1e-9 * np.argsort(self.column_order)
         )
         spreads[first] *= 1000
-        return list(redundant_columns([*self.rules, *self.habits], spreads))
+        ruled = list(redundant_columns(self.rules, spreads))
+        return ruled, list(redundant_columns([*self.rules, *self.habits], spreads))[len(ruled) :]
 
     def part(self, rows: Integers) -> Self:
         weights = None if self.weights is None else self.weights[rows]

@@ -34,11 +34,14 @@ class Fence:
 class WholeFile:
     """Rows are measured from their class's centre, under a scatter that the classes share."""
 
-    def __init__(self, scaled: Scaled, bounds: Integers, classless: int) -> None:
-        """The classes lie between `bounds`, and the first `classless` rows belong to none."""
+    def __init__(self, scaled: Scaled, bounds: Integers, classless: int, ruled: Booleans) -> None:
+        """The classes lie between `bounds`, and the first `classless` rows belong to none.
+
+        The `ruled` items (p,) are predicted, but predict nothing: on logs, a total says little of a small part.
+        """
         self._scaled, self._bounds = scaled, bounds
         self.columns = np.flatnonzero((~np.isnan(scaled.values)).sum(axis=0) >= LEAST_VALUES)
-        values = scaled.values[:, self.columns]
+        values, self._ruled = scaled.values[:, self.columns], ruled[self.columns]
         self._centres, self._widening = np.zeros(values.shape), np.ones((len(values), 1))
         self._models: list[tuple[Integers | slice, CellModel]] = []
         self._residuals = values
@@ -71,7 +74,7 @@ class WholeFile:
         """For each cell (n, columns): its expected residual, its spread, and its class's part in that."""
         expected, spreads = np.empty((2, *self._residuals.shape))
         for rows, model in self._models:
-            cells = model.examine(self._residuals[rows])
+            cells = model.examine(np.where(self._ruled, np.nan, self._residuals[rows]))
             expected[rows] = cells.expected
             # A balance may follow the others closely, but along a curve.
             least = np.sqrt(model.scatter.diagonal()) * np.isin(self.columns, self._scaled.balances)
