@@ -38,6 +38,7 @@ reports: setup
 	$(BIN)/outlierbench survey --rows 390 --out reports/survey-390
 	$(BIN)/outlierbench survey --rows 44537 --out reports/survey-44537
 	$(BIN)/outlierbench survey --sepe --out reports/survey-sepe
+	$(BIN)/outlierbench targets --out reports/editing-targets
 	$(BIN)/outlierbench validate $(FIRMS) --port sklearn.covariance:MinCovDet --against mcd --out reports/min-cov-det; test $$? = 1
 
 setup: .conda/.project .conda/.kernels

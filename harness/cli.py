@@ -10,6 +10,7 @@ import typer
 from harness._support.invocation import invoked_with
 from harness._support.progress import shown_by
 from harness.commands.bench import bench
+from harness.commands.calibrate import calibrate
 from harness.commands.capture import capture
 from harness.commands.detect import detect
 from harness.commands.impute import impute
@@ -19,6 +20,7 @@ from harness.commands.report import report
 from harness.commands.simulate import simulate
 from harness.commands.stress import stress
 from harness.commands.survey import survey
+from harness.commands.targets import targets
 from harness.commands.tune import tune
 from harness.commands.validate import validate
 from harness.errors import ExitStatus, UsageError
@@ -30,7 +32,21 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (validate, bench, capture, stress, detect, impute, survey, simulate, tune, report, refs):
+for command in (
+    validate,
+    bench,
+    capture,
+    stress,
+    detect,
+    impute,
+    survey,
+    targets,
+    calibrate,
+    simulate,
+    tune,
+    report,
+    refs,
+):
     app.command()(command)
 
 

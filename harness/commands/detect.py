@@ -32,7 +32,7 @@ def detect(
 ) -> None:
     """Flag the outliers of a table, class by class.
 
-    Writes every input row with squared_distance, outlier (empty when not scored) and note. --method and
+    Writes every input row with squared_distance, outlier (empty when not examined) and note. --method and
     --transform take several names, separated by commas, or "all".
     """
     harness.DetectResult.output(out, file)  # a bad place is refused before the work

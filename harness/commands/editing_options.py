@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from harness.detectors import DEFAULT_METHOD, MULTIVARIATE
+from harness.detectors import DEFAULT_METHOD, MULTIVARIATE, WIDE_METHOD
 
 File = Annotated[Path, Argument(exists=True, dir_okay=False, help="The table of records.")]
 Out = Annotated[
@@ -21,7 +21,7 @@ Methods = Annotated[
         "--method",
         "--methods",
         metavar="NAME",
-        help=f"{', '.join(MULTIVARIATE)}. [default: {DEFAULT_METHOD}]",
+        help=f"{', '.join(MULTIVARIATE)}. [default: {DEFAULT_METHOD}; {WIDE_METHOD} for many columns]",
     ),
 ]
 Transforms = Annotated[
@@ -30,7 +30,7 @@ Transforms = Annotated[
         "--transform",
         "--transforms",
         metavar="NAME",
-        help="none, sqrt, fourth-root, log10, log1p or box-cox. [default: fourth-root for skewed amounts, else none]",
+        help="robust, none, sqrt, fourth-root, log10, log1p or box-cox. [default: robust]",
     ),
 ]
 By = Annotated[list[str] | None, Option(metavar="A,B,...", help="Columns that define imputation classes.")]
@@ -40,9 +40,7 @@ Rules = Annotated[
         "--rule", metavar="RULE", help='An edit rule, such as "a + b = 100" or "a + b <= total". Repeatable.'
     ),
 ]
-Level = Annotated[
-    float | None, Option(help="Probability of the cutoff. [default: 0.999; mcd 0.975; bacon 1 - 0.01/n]")
-]
+Level = Annotated[float | None, Option(help="Probability that a clean row is not flagged. [default: 0.999]")]
 Seed = Annotated[int, Option(help="Seed of every random draw.")]
 Unscaled = Annotated[
     bool,

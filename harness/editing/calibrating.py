@@ -46,9 +46,12 @@ class Calibrated:
     rates: dict[tuple[int, int], float]  # the share of the rows beyond the cutoff, by (n, p)
 
 
-def calibrate(detector: Detector, *, rows: int, seed: int, columns: Sequence[int] = COLUMNS) -> Calibrated:
+def calibrate(
+    detector: Detector, *, rows: int | None = None, seed: int = 1, columns: Sequence[int] = COLUMNS
+) -> Calibrated:
     """`rows` clean rows are scored at each point of a grid of sizes. `refits` and `items` stay as declared."""
     declared = detector.calibration or Calibration()
+    rows = rows or (10_000 if declared.refits else 60_000)
     recipe = Recipe(detector=replace(detector, calibration=declared), seed=seed)
     grid = [
         (n, p)

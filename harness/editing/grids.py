@@ -45,7 +45,9 @@ def scatter_grids(values: Floats, screening: Screening) -> Triangle:
     places = [_places(column, *ends) for column, ends in zip(values.T, limits, strict=True)]
     pairs = combinations(range(len(limits)), 2)
     panels = [Panel(*_counts(places[i], places[j], screening.flagged), (i, j)) for i, j in pairs]
-    return Triangle(screening.recipe.title, limits, panels)
+    # Exact ends would give away a value that most records share.
+    rough = [(float(f"{low:.2g}"), float(f"{high:.2g}")) for low, high in limits]
+    return Triangle(screening.recipe.title, rough, panels)
 
 
 def distance_grid(screening: Screening) -> Grid:

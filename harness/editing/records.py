@@ -28,7 +28,8 @@ class Run(Struct, frozen=True, kw_only=True):
     by_distance: int
     not_scored: int
     class_flagged: list[int]
-    class_failures: list[str]
+    class_failures: list[str]  # why a class has no fit of its own
+    class_scored: list[int]  # absent from the first release, where such a class had no result
     distances: Grid
 
 

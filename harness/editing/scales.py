@@ -33,9 +33,12 @@ class Amount:
 
     sizes: Floats  # (n,), positive; NaN where the cell has none
     curve: Curve  # from sizes to the scale
-    is_departure: bool = (
-        False  # the sizes are distances from the item's usual value, and only large ones matter
-    )
+    sides: Floats | None = None  # (n,), ±1, if the sizes are distances from the item's usual value
+
+    @property
+    def is_departure(self) -> bool:
+        """Only a large departure can be an error."""
+        return self.sides is not None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -66,7 +69,7 @@ def put_on_scale(raw: Floats, bounds: Integers, name: str) -> Scaled:
         if tie is not None and (tie != 0 or name == NONE):
             usual[:, j] = column == tie
             departures = np.where(usual[:, j], np.nan, np.abs(column - tie))
-            amounts[j] = Amount(departures, _powered(departures, 0.0), is_departure=True)
+            amounts[j] = Amount(departures, _powered(departures, 0.0), np.sign(column - tie))
         elif name != NONE:
             usual[:, j] = _usual_zeros(column, bounds)
             if _is_signed(column):

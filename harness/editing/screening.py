@@ -47,13 +47,20 @@ class Screening:
         return ~np.isnan(self.distances)
 
     @cached_property
+    def remoteness(self) -> Floats:
+        """The distance over its cutoff, or the most extreme cell over its fence if that is more."""
+        ratios = self.distances / self.cutoffs
+        rows, _ = self.extreme.nonzero()
+        ratios[rows] = np.fmax(ratios[rows], np.abs(self.extreme[rows]).max(axis=1, initial=0))
+        return ratios
+
+    @cached_property
     def scores(self) -> Floats:
         """Over 1 for exactly the flagged rows, and NaN where nothing can be said."""
-        ratios = np.fmax(self.distances / self.cutoffs, np.abs(self.extreme).max(axis=1))
-        ratios[self.breaks.any(axis=1) | self.strays.any(axis=1)] = np.inf
+        ratios = np.where(self.breaks.any(axis=1) | self.strays.any(axis=1), np.inf, self.remoteness)
         return np.where((ratios > 1) | (self.scored & ~self.unexamined.any(axis=1)), ratios, np.nan)
 
-    @property
+    @cached_property
     def flagged(self) -> Booleans:
         return self.scores > 1
 

@@ -11,6 +11,7 @@ from harness.editing.records import ClassSize, DetectionSummary, Listed, Matrix,
 from harness.editing.scales import box_cox_power
 from harness.editing.screening import Screening
 from harness.editing.survey import Survey, record_labels
+from native.numerics.arrays import Booleans
 
 REVIEWED_ROWS = 200
 PLOTTED_ITEMS = 8
@@ -40,6 +41,12 @@ def detection_summary(detected: Detected, show_values: bool) -> DetectionSummary
 
 
 def _run(survey: Survey, screening: Screening) -> Run:
+    def by_class(rows: Booleans) -> list[int]:
+        counts: list[int] = np.bincount(
+            survey.classes[rows] + 1, minlength=len(survey.class_names) + 1
+        ).tolist()
+        return counts[1:]
+
     recipe = screening.recipe
     return Run(
         method=recipe.method,
@@ -52,8 +59,9 @@ def _run(survey: Survey, screening: Screening) -> Run:
         flagged=int(screening.flagged.sum()),
         by_distance=int((screening.distances > screening.cutoffs).sum()),
         not_scored=int((~screening.judged).sum()),
-        class_flagged=[int(screening.flagged[members].sum()) for members in survey.members],
+        class_flagged=by_class(screening.flagged),
         class_failures=screening.failures,
+        class_scored=by_class(screening.scored),
         distances=grids.distance_grid(screening),
     )
 
@@ -63,7 +71,7 @@ def _review(detected: Detected, show_values: bool) -> Review:
     survey, screenings = detected.survey, detected.screenings
     flags = np.array([screening.flagged for screening in screenings])
     rows = np.flatnonzero(flags.any(axis=0))
-    ratios = np.array([s.distances[rows] / s.cutoffs[rows] for s in screenings])
+    ratios = np.array([s.remoteness[rows] for s in screenings])
     telling = flags[:, rows].argmax(axis=0)  # the first run that flags each row
     ratio, votes = ratios[telling, np.arange(len(rows))], flags[:, rows].sum(axis=0)
     breaks = screenings[0].breaks[rows].any(axis=1)

@@ -22,6 +22,7 @@ from native.methods.relations import (
     with_tolerance,
 )
 from native.numerics.arrays import Floats, Integers
+from native.numerics.groups import group_medians
 from native.numerics.sample import LARGEST_VALUE
 
 MOST_ITEMS = 100
@@ -90,10 +91,11 @@ class Survey:
         """For each rule, then each habit, a column that the others determine: one of `first`, or the largest term."""
         if not self.rules and not self.habits:
             return [], []
-        # Of equally large terms, the last by name.
-        spreads = typical_deviations(self.values[thinned(self.row_order)]) * (
-            1 + 1e-9 * np.argsort(self.column_order)
-        )
+        # A mostly zero part can have larger values than its total. Of equal terms, the last by name is chosen.
+        sample = self.values[thinned(self.row_order)]
+        medians, [counts] = group_medians(sample, np.array([0, len(sample)]))
+        varied = 1 - (sample == medians).sum(axis=0) / counts.clip(1)
+        spreads = typical_deviations(sample) * varied * (1 + 1e-9 * np.argsort(self.column_order))
         spreads[first] *= 1000
         ruled = list(redundant_columns(self.rules, spreads))
         return ruled, list(redundant_columns([*self.rules, *self.habits], spreads))[len(ruled) :]

@@ -114,7 +114,10 @@ class WholeFile:
                 chances -= np.where(departures[rows] < 0, stdtr(degrees[place], floor), 0.0)
                 chances[_off_by(GROSS_FACTOR, amount, rows, centre[rows])] /= _GROSS_ODDS
             excess = (ndtri(chances.clip(1e-300, 0.5)) / ndtri(tails[rows])) ** 2
-            fence.excess[rows, column] = np.where(excess > 1, np.sign(departures[rows]) * excess, 0.0)
+            sides = (
+                np.sign(departures[rows]) if amount is None or amount.sides is None else amount.sides[rows]
+            )
+            fence.excess[rows, column] = np.where(excess > 1, sides * excess, 0.0)
         return fence
 
     def completed(self) -> Floats:

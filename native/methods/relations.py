@@ -174,7 +174,8 @@ class _Search:
                 coefficients[others], coefficients[column] = np.negative(fit[:-1]), 1.0
                 relation = Relation(coefficients, fit[-1] + float(coefficients @ self.centres))
                 found.append(self._polished(relation, column, rows) if kind[0] else self._plain(relation))
-        return max(filter(self._holds, found), key=self._merit, default=None)
+        simplest_first = sorted(filter(self._holds, found), key=lambda relation: len(relation.columns))
+        return max(simplest_first, key=self._merit, default=None)
 
     def completed(self, relation: Relation, column: int, free: list[int], later: list[int]) -> Relation:
         """Add the parts that are mostly zero: without them, a total still adds up in most rows."""
@@ -196,6 +197,8 @@ class _Search:
             ratios = self.steps[column] / self.steps[others]
             units += [] if np.allclose(ratios, 1.0) else [ratios]
         slopes = np.concatenate([np.clip((fitted[:, :-1] / unit).round(), -1, 1) * unit for unit in units])
+        # A term that varies less than the sum's rounding could be added to any sum.
+        slopes *= np.abs(slopes) * self.spreads[others] > self.steps[column] / 2
         return np.column_stack([slopes, np.zeros(len(slopes))])
 
     def _plain(self, relation: Relation) -> Relation:

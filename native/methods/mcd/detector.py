@@ -24,6 +24,7 @@ from native.rstream import DEFAULT_SEED, seeded_stream
 DEFAULT_STARTS = 500
 MOST_COLUMNS = 300
 _REWEIGHTING_LEVEL = 0.975
+_ROWS_PER_TERM = 40  # times p + 1: with fewer, over 4% of normal rows pass the cutoff for 2.5%
 _NO_FACTORS = (1.0, 1.0)
 
 
@@ -124,6 +125,11 @@ def mcd(
             sample, raw, weights, factors("reweighted", share) if kept < n else _NO_FACTORS, notes
         )
 
+    if 2 * p <= n < _ROWS_PER_TERM * (p + 1) and not isinstance(found, ExactFit):
+        notes.append(
+            f"With {n} rows for {p} column{'s' * (p != 1)}, clean data pass the cutoff more often than its "
+            f"level allows. The level holds roughly from {_ROWS_PER_TERM * (p + 1)} rows on."
+        )
     cutoff = chi2_quantile(level, p)
     return McdResult(
         location=final.location,
