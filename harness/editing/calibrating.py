@@ -46,16 +46,14 @@ class Calibrated:
     rates: dict[tuple[int, int], float]  # the share of the rows beyond the cutoff, by (n, p)
 
 
-def calibrate(
-    detector: Detector, *, rows: int | None = None, seed: int = 1, columns: Sequence[int] = COLUMNS
-) -> Calibrated:
+def calibrate(detector: Detector, *, rows: int | None = None, seed: int = 1) -> Calibrated:
     """`rows` clean rows are scored at each point of a grid of sizes. `refits` and `items` stay as declared."""
     declared = detector.calibration or Calibration()
     rows = rows or (10_000 if declared.refits else 60_000)
     recipe = Recipe(detector=replace(detector, calibration=declared), seed=seed)
     grid = [
         (n, p)
-        for p in columns
+        for p in COLUMNS
         for n in (min(round(size * detector.rows_needed(p)), _MOST_ROWS) for size in _SIZES)
         if detector.work(rows, p) <= _MOST_WORK
     ]

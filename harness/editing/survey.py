@@ -58,7 +58,7 @@ class Survey:
         for place, column in enumerate((*self.values.T[self.column_order], ranks, *weights)):
             low, high = np.fmin.reduce(column), np.fmax.reduce(column)
             # Irrational weights keep whole numbers from adding up to ties.
-            key += np.nan_to_num((column - low) / (high - low or 1), nan=-1 / np.pi) / np.sqrt(np.e + place)
+            key += np.nan_to_num((column - low) / (high - low or 1), nan=-1 / np.pi) / np.sqrt(np.pi + place)
         return np.argsort(key)
 
     @cached_property

@@ -289,5 +289,5 @@ def test_the_deterministic_search_ignores_seed_row_order_and_units():
 
 def test_a_note_says_when_there_are_too_few_rows_for_the_level():
     x = np.random.default_rng(0).normal(size=(400, 3))
-    assert "more often than its level allows" in native.mcd(x[:40]).notes[-1]
-    assert not native.mcd(x).notes
+    assert "more often than its level allows" in mcd(x[:40]).notes[-1]
+    assert not mcd(x).notes

@@ -24,7 +24,7 @@ from native.rstream import DEFAULT_SEED, seeded_stream
 DEFAULT_STARTS = 500
 MOST_COLUMNS = 300
 _REWEIGHTING_LEVEL = 0.975
-_ROWS_PER_TERM = 40  # times p + 1: with fewer, over 4% of normal rows pass the cutoff for 2.5%
+_ROWS_PER_TERM = 40  # times p + 1: with fewer, some 4% or more of normal rows pass the cutoff for 2.5%
 _NO_FACTORS = (1.0, 1.0)
 
 
