@@ -128,7 +128,7 @@ _DECLARED = (
         level=0.975,
         least_rows=20,
         rows_per_item=4,
-        calibration=Calibration((-0.0175, -2.0, 24.9, 0.639, 1.27), (0.688, -0.214), refits=True),
+        calibration=Calibration((0.0176, -0.0738, 37.2, 0.613, 1.28), (1.39, -0.116), refits=True),
         takes_seed=True,
     ),
     Detector(

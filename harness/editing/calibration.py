@@ -11,7 +11,7 @@ from native.numerics.arrays import Floats
 from native.numerics.moments import kept_moments
 
 LEVEL = 0.999  # per row; the level at which the constants were fitted
-REFIT_LEVEL = 0.975
+REFIT_LEVEL = 0.99  # with the paper's 0.975, classes of 30 rows get nearly three times the false alarms
 
 
 @lru_cache(maxsize=4096)

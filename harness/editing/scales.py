@@ -22,6 +22,9 @@ _STRAY_NEGATIVES = 0.05
 _OWN_MEDIAN_ROWS = 10  # in a class whose level is taken out before the power is estimated
 # An item leaves the common power if its own lies so far from it, and is so much more likely.
 _OWN_POWER_GAP, _OWN_POWER_GAIN = 0.3, 6.0
+_PLAIN_POWER_LOSS = 2.0
+_SKEWED_POWER = 0.5  # amounts with a higher one vary too little to measure a record's size
+_FAR_TAIL = 1.5  # the 0.97 over the 0.88 quantile of |x|: 1.4 for the normal, and less with a cluster of outliers
 _HEAVY_TAILS = 1.28, 4.5  # the normal's log ratio of the quartiles of |x|, and three standard errors × √n
 
 type Curve = Callable[[Floats], Floats]
@@ -88,7 +91,8 @@ def put_on_scale(raw: Floats, bounds: Integers, name: str) -> Scaled:
         values[:, j] = amount.curve(amount.sizes)
     values[usual] = np.nan
     balances = []
-    size = _log_size([*sizes.values()]) if signed and sizes else np.full(len(raw), np.nan)
+    skewed = [own for j, own in sizes.items() if powers.get(j, 0.0) <= _SKEWED_POWER]
+    size = _log_size(skewed) if signed and skewed else np.full(len(raw), np.nan)
     for j in signed:
         if _grows(values[:, j], size):
             balances.append(j)
@@ -152,11 +156,19 @@ def _powers(sizes: dict[int, Floats], bounds: Integers, name: str) -> dict[int, 
         overall = group_medians(table, bounds[[0, -1]])[0]
         levels = np.where((counts >= _OWN_MEDIAN_ROWS) & (medians > 0), medians, overall)
         table /= np.repeat(np.where(levels > 0, levels, 1.0), np.diff(bounds), axis=0)
-    fit, grid = common_power(table), np.array(GRID)
-    own = grid[fit.log_likelihoods.argmax(axis=1)]
-    gains = fit.log_likelihoods.max(axis=1) - fit.log_likelihoods[:, GRID.index(fit.power)]
-    apart = (np.abs(own - fit.power) > _OWN_POWER_GAP - 1e-9) & (gains > _OWN_POWER_GAIN)
-    return dict(zip(sizes, np.where(apart, own, fit.power).tolist(), strict=True))
+    profiles = common_power(table).log_likelihoods
+    common, own = _likeliest(profiles.sum(axis=0)), np.array(list(map(_likeliest, profiles)))
+    gains = profiles.max(axis=1) - profiles[:, GRID.index(common)]
+    apart = (np.abs(own - common) > _OWN_POWER_GAP - 1e-9) & (gains > _OWN_POWER_GAIN)
+    return dict(zip(sizes, np.where(apart, own, common).tolist(), strict=True))
+
+
+def _likeliest(profile: Floats) -> float:
+    """No transform, or else the logarithm, unless another power is clearly more likely. Few rows can mislead."""
+    if not profile.any():
+        return 0.0
+    plain = (power for power in (1.0, 0.0) if profile[GRID.index(power)] > profile.max() - _PLAIN_POWER_LOSS)
+    return next(plain, GRID[int(profile.argmax())])
 
 
 def box_cox_power(column: Floats) -> float | None:
@@ -196,7 +208,7 @@ def _drawn_in(column: Floats) -> Floats:
     magnitudes = np.abs(column[np.abs(column) > 0])
     if not len(magnitudes):
         return column
-    low, middle, high = np.quantile(magnitudes, [0.25, 0.5, 0.75])
+    low, middle, high, far, farther = np.quantile(magnitudes, [0.25, 0.5, 0.75, 0.88, 0.97])
     normal, chance = _HEAVY_TAILS
     heavy = np.log(high / low) > normal + max(0.3, chance / np.sqrt(len(magnitudes)))
-    return np.asarray(np.arcsinh(column / middle)) if heavy else column
+    return np.asarray(np.arcsinh(column / middle)) if heavy and farther > _FAR_TAIL * far else column
