@@ -40,6 +40,7 @@ dependencies:
   - r-numderiv
   - r-quantreg
   - r-gower
+  - r-sampling
   - r-outliers
   - r-proc
   - r-mlmetrics

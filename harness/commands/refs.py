@@ -22,6 +22,7 @@ R_PACKAGES = (
     "univOutl",
     "SeleMix",
     "cellWise",
+    "sampling",
 )
 
 

@@ -4,9 +4,45 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from native.numerics.arrays import Floats
+from harness.editing.survey import Survey
+from native.methods.relations import linked_items, redundant_columns
+from native.numerics.arrays import Booleans, Floats
 
 _NOISE = 1e-9
+
+
+def safe_totals(survey: Survey, values: Floats, part: Booleans) -> Booleans:
+    """Whether each item's total (2, p) may be shown: that of the cells in `part` (n, p), and that of all.
+
+    A reader can combine the totals of items that a rule links.
+    """
+    if survey.weights is not None:
+        values, part = values[survey.weights > 0], part[survey.weights > 0]
+    equations, p = (*survey.rules, *survey.habits), len(survey.names)
+    values = np.nan_to_num(_without_rounding(survey, values))
+    shown = np.empty((2, p), dtype=np.bool_)
+    for items in linked_items((*equations, *survey.limits), p):
+        known = [np.ones(len(values))] * any(
+            rule.constant and items[rule.columns].any() for rule in equations
+        )
+        columns = values.T[items]
+        safe = safe_sums([*known, *columns, *(columns * part.T[items])])
+        shown[::-1, items] = np.reshape(safe[len(known) :], (2, -1))
+    return shown
+
+
+def _without_rounding(survey: Survey, values: Floats) -> Floats:
+    """Makes exact the rules that hold but for rounding, whose noise would hide no record."""
+    sizes = np.abs(np.nan_to_num(values)).mean(axis=0)
+    pivots = redundant_columns([*survey.rules, *survey.habits], sizes) if sizes.any() else {}
+    if not any(rule.slack or rule.precision > 1e-13 for rule in pivots.values()):
+        return values
+    factors = np.array([rule.coefficients for rule in pivots.values()])
+    misses = np.nan_to_num(values) @ factors.T - [rule.constant for rule in pivots.values()]
+    misses *= np.array([rule.gaps(values) == 0 for rule in pivots.values()]).T
+    exact = values.copy()
+    exact[:, list(pivots)] -= np.linalg.solve(factors[:, list(pivots)], misses.T).T
+    return exact
 
 
 def safe_sums(columns: Sequence[Floats]) -> list[bool]:

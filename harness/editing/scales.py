@@ -24,7 +24,9 @@ _OWN_MEDIAN_ROWS = 10  # in a class whose level is taken out before the power is
 _OWN_POWER_GAP, _OWN_POWER_GAIN = 0.3, 6.0
 _PLAIN_POWER_LOSS = 2.0
 _SKEWED_POWER = 0.5  # amounts with a higher one vary too little to measure a record's size
-_FAR_TAIL = 1.5  # the 0.97 over the 0.88 quantile of |x|: 1.4 for the normal, and less with a cluster of outliers
+_FAR_TAIL = (
+    1.5  # the 0.97 over the 0.88 quantile of |x|: 1.4 for the normal, and less with a cluster of outliers
+)
 _HEAVY_TAILS = 1.28, 4.5  # the normal's log ratio of the quartiles of |x|, and three standard errors × √n
 
 type Curve = Callable[[Floats], Floats]

@@ -6,6 +6,7 @@ import numpy as np
 
 from harness.editing import grids
 from harness.editing.detect import Detected
+from harness.editing.disclosure import safe_totals
 from harness.editing.notes import headline, remarks, row_notes, rule_remarks
 from harness.editing.records import ClassSize, DetectionSummary, Listed, Matrix, Review, Run, Settings, Total
 from harness.editing.scales import box_cox_power
@@ -15,7 +16,6 @@ from native.numerics.arrays import Booleans
 
 REVIEWED_ROWS = 200
 PLOTTED_ITEMS = 8
-_LEAST_CONTRIBUTORS = 3  # a sum over fewer records gives their values away
 
 
 def detection_summary(detected: Detected, show_values: bool) -> DetectionSummary:
@@ -98,17 +98,23 @@ def _review(detected: Detected, show_values: bool) -> Review:
 def _totals(survey: Survey, screenings: Sequence[Screening], show_values: bool) -> list[Total]:
     """Sums for the first run. The others get shares only, since two sums could differ by one record."""
     weights = np.ones(len(survey)) if survey.weights is None else survey.weights
-    totals = []
-    for amounts in np.nan_to_num(survey.values).T * weights:
-        total, without = float(amounts.sum()), []
-        for screening in screenings:
-            parts = (np.count_nonzero(amounts[side]) for side in (screening.flagged, ~screening.flagged))
-            safe = show_values or not any(0 < count < _LEAST_CONTRIBUTORS for count in parts)
-            without.append(float(amounts[~screening.flagged].sum()) if safe else None)
-        shown = show_values or not 0 < np.count_nonzero(amounts) < _LEAST_CONTRIBUTORS
-        shares = [None if rest is None or not total else round(1 - rest / total, 3) for rest in without]
-        totals.append(Total(all=total if shown else None, without=without[0], shares=shares))
-    return totals
+    amounts = np.nan_to_num(survey.values) * weights[:, None]
+    whole, rests = amounts.sum(axis=0), np.array([amounts[~run.flagged].sum(axis=0) for run in screenings])
+    if not show_values:
+        for rest, run in zip(rests, screenings, strict=True):
+            kept = np.broadcast_to(~run.flagged[:, None], amounts.shape)
+            safe_rest, safe_whole = safe_totals(survey, survey.values, kept)
+            # Without the whole, a share and the rest could not be shown together.
+            rest[~(safe_rest & safe_whole)], whole[~safe_whole] = np.nan, np.nan
+    shares = (1 - rests / np.where(whole == 0, np.nan, whole)).round(3)
+    return [
+        Total(all=_figure(total), without=_figure(rest), shares=list(map(_figure, own)))
+        for total, rest, own in zip(whole, rests[0], shares.T, strict=True)
+    ]
+
+
+def _figure(value: float) -> float | None:
+    return None if np.isnan(value) else float(value)
 
 
 def _matrices(survey: Survey, screenings: Sequence[Screening]) -> list[Matrix]:

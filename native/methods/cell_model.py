@@ -138,7 +138,7 @@ def _examine(
     unseen: Floats,
 ) -> None:
     p = len(precision)
-    row, pulls, taken, swept = np.empty(p), np.empty(p), np.empty(p, dtype=np.bool_), np.empty((p, p))
+    row, pulls, taken, swept = np.empty(p), np.empty(p), np.empty(p, dtype=np.bool_), np.empty((p + 1, p))
     for i in range(len(centred)):
         gone = start_row(centred[i], precision, row, taken, swept)
         while True:

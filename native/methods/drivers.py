@@ -30,8 +30,8 @@ def _fill_scores(
     centred: Floats, scatter: Floats, cutoffs: Floats, distances: Floats, limits: Floats, ranks: Integers
 ) -> bool:
     p = len(scatter)
-    swept, precision = np.empty((p, p)), np.zeros((p, p))
-    if not whiten_if_regular(scatter, swept):
+    swept, precision = np.empty((p + 1, p)), np.zeros((p, p))
+    if not whiten_if_regular(scatter, swept[:p]):
         return False
     for m in range(p):
         for j in range(m + 1):

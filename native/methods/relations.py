@@ -112,6 +112,14 @@ def independent(relations: Sequence[Relation], known: Sequence[Relation], spread
     return [relation for relation in relations if relation in adding]
 
 
+def linked_items(rules: Sequence[Relation], p: int) -> list[Booleans]:
+    """The items (p,) in groups that no rule joins to another."""
+    labels = np.arange(p)
+    for rule in rules:
+        labels[np.isin(labels, labels[rule.columns])] = labels[rule.columns].min()
+    return [labels == label for label in np.unique(labels)]
+
+
 def typical_deviations(values: Floats) -> Floats:
     """Each column's median distance from its median, ties aside; 0 for a constant or empty column."""
     found = np.zeros(values.shape[1])

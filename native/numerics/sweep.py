@@ -14,7 +14,7 @@ from native.numerics.arrays import Booleans, Floats
 def start_row(values: Floats, precision: Floats, row: Floats, taken: Booleans, swept: Floats) -> int:
     """Copy centred `values` to `row` and take its gaps away. Returns their number.
 
-    `swept` means nothing until a cell has been taken: most rows never need that copy of `precision`.
+    `swept` (p + 1, p) has a spare row. It means nothing until a cell is taken, as most rows never need it.
     """
     gaps = 0
     for j in range(len(row)):
@@ -34,14 +34,15 @@ def take_away(cell: int, before: int, precision: Floats, row: Floats, taken: Boo
         for j in range(p):
             for k in range(p):
                 swept[j, k] = precision[j, k]
-    pivot = swept[cell].copy()
-    inverse = 1.0 / pivot[cell]
+    inverse = 1.0 / swept[cell, cell]
+    for k in range(p):
+        swept[p, k] = swept[cell, k]
     for j in range(p):
-        factor = pivot[j] * inverse
+        factor = swept[p, j] * inverse
         for k in range(p):
-            swept[j, k] -= factor * pivot[k]
+            swept[j, k] -= factor * swept[p, k]
     for j in range(p):
-        swept[cell, j] = swept[j, cell] = pivot[j] * inverse
+        swept[cell, j] = swept[j, cell] = swept[p, j] * inverse
     swept[cell, cell] = -inverse
     row[cell], taken[cell] = 0.0, True
 

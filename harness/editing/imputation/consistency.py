@@ -8,7 +8,7 @@ import numpy as np
 from harness.editing.imputation.screen import LEAST_RECORDS, Screen
 from harness.editing.survey import Survey
 from native.methods.hotdeck import deduce, prorate
-from native.methods.relations import Relation
+from native.methods.relations import Relation, linked_items
 from native.numerics.arrays import Booleans, Floats, Integers
 
 _HOLDS = 1e-13  # relative to the size of a rule's terms
@@ -40,14 +40,6 @@ def deductions(survey: Survey, screen: Screen, rows: Integers) -> tuple[Floats, 
                 filled[withdrawn] = np.nan
                 obstacles = np.where(withdrawn, np.where(stuck >= 0, stuck, number)[..., None], obstacles)
     return filled, obstacles
-
-
-def linked_items(rules: Sequence[Relation], p: int) -> list[Booleans]:
-    """The items (p,) in groups that no rule joins to another."""
-    labels = np.arange(p)
-    for rule in rules:
-        labels[np.isin(labels, labels[rule.columns])] = labels[rule.columns].min()
-    return [labels == label for label in np.unique(labels)]
 
 
 def obeying(survey: Survey, rows: Floats, imputed: Booleans) -> Booleans:

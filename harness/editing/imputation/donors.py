@@ -6,7 +6,6 @@ import numpy as np
 
 from harness.editing.imputation.consistency import (
     deductions,
-    linked_items,
     obeying,
     prorated,
     with_whole_counts,
@@ -15,6 +14,7 @@ from harness.editing.imputation.matching import Matching
 from harness.editing.imputation.screen import LEAST_RECORDS, Screen
 from harness.editing.survey import Survey
 from native.methods.hotdeck import nearest_donors
+from native.methods.relations import linked_items
 from native.numerics.arrays import Booleans, Floats, Integers
 
 MOST_DONORS_TRIED = 50

@@ -201,3 +201,32 @@ def test_the_scores_of_an_array_are_over_one_where_detect_flags():
     items, _ = untidy(0)
     items.columns = [f"x{number}" for number in range(1, 7)]
     assert_array_equal(score_array(items.to_numpy(), Recipe()) > 1, [bool(flag) for flag in flags(items)])
+
+
+@pytest.mark.parametrize("rounded", [False, True])
+def test_no_identity_gives_away_a_withheld_total(rounded):
+    frame = firms(300).assign(rare=0.0)
+    frame.loc[100:111, "rare"] = np.arange(90.0, 102.0)
+    frame.loc[:4, "sales"] *= 300
+    frame.loc[0, "rare"] = 777123
+    frame["total"] = frame.sum(axis=1)
+    frame = (frame / 3).round() if rounded else frame
+    totals = harness.detect(frame).summary.totals
+    assert [total.without is None for total in totals] == [False, False, False, True, True]
+    assert totals[3].shares == totals[4].shares == [None] and None not in [total.all for total in totals]
+
+
+def test_the_totals_do_not_give_away_one_records_missing_part():
+    frame = firms().eval("total = wages + costs")
+    frame.loc[0, "wages"] = np.nan
+    assert None in [total.all for total in harness.detect(frame).summary.totals[1:]]
+
+
+@METHODS
+def test_a_tied_value_is_in_no_report(method, tmp_path):
+    frame = firms(120).assign(fee=777123.0, group=np.arange(120) % 2).eval("rest = 654987 - wages")
+    frame.loc[frame.group == 0, "costs"] = 987321.0
+    frame.loc[:19, "fee"] += np.arange(1, 21)
+    harness.detect(frame, columns=[*ITEMS, "fee", "rest"], by="group", method=method).save(tmp_path)
+    written = (tmp_path / "results.json").read_text()
+    assert "= a constant" in written and not any(value in written for value in ("7771", "987321", "654987"))
