@@ -11,6 +11,7 @@ from harness.data.dataset import Dataset
 from harness.validation.references import References
 from harness.validation.running import run_case
 from harness.validation.verdicts import Verdict
+from native.methods.cells.conditionals import conditionals
 
 K = 1 / stats.norm.ppf(0.75)
 BOTH = pytest.mark.parametrize("method", [native.ddc, native.cell_mcd])
@@ -232,6 +233,18 @@ def test_cell_mcd_takes_a_total_and_finds_where_it_is_broken(floor):
     spreads = np.sqrt(fit.scatter.diagonal())
     assert np.linalg.eigvalsh(fit.raw_scatter / np.outer(spreads, spreads))[0] == pytest.approx(floor)
     assert fit.cell_outliers[150].any() and fit.outliers[150]
+
+
+@pytest.mark.parametrize("p", [14, 64, 66])
+def test_conditionals_are_right_however_many_patterns_there_are(p):
+    rng = np.random.default_rng(p)
+    scatter, kept = np.cov(rng.normal(size=(p, 3 * p))), rng.random((p, 300)) > (0.3 if p < 64 else 0)
+    kept[:3] = rng.random((3, 300)) > 0.5
+    centred, j = rng.normal(size=kept.shape) * kept, p - 1
+    found = conditionals(centred, kept, np.linalg.inv(scatter), j)
+    for i in range(300):
+        mean, covariance = conditional(centred[:, i], kept[:, i] & (np.arange(p) != j), np.zeros(p), scatter)
+        assert_allclose(found[:2, i], [mean[j], covariance[j, j]], atol=1e-12)
 
 
 def test_unfinished_steps_are_noted():

@@ -81,7 +81,7 @@ def fill_gaps(
                 for k in range(p):
                     swept[count, k] = precision[j, k]
                 count += 1
-        _sweep(swept, missing, count)
+        sweep_missing(swept, missing, count)
         for u in range(count):
             j = missing[u]
             centre = location[j]
@@ -98,7 +98,7 @@ def fill_gaps(
 
 
 @kernel
-def _sweep(rows: Floats, missing: Integers, count: int) -> None:
+def sweep_missing(rows: Floats, missing: Integers, count: int) -> None:
     """Gauss-Jordan elimination on the rows of the precision matrix that belong to missing columns.
 
     It leaves their conditional covariance in the missing columns, and minus the slopes in the others.

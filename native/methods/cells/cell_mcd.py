@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 from native.compiler.threads import map_columns
 from native.errors import FailedFitError, TooMuchWorkError
 from native.methods.bacon.em import run_em
-from native.methods.cells.conditionals import choose_cells, fill_conditionals, keep_up_to
+from native.methods.cells.conditionals import choose_cells, conditionals, keep_up_to
 from native.methods.cells.deviations import cell_cutoff
 from native.methods.cells.start import (
     METHOD,
@@ -209,8 +210,8 @@ def _predictions(
 ) -> tuple[Floats, Floats]:
     """Every cell's conditional mean, as a deviation, and standard deviation."""
     precision, centred = _precision(scatter), np.where(kept, deviations, 0.0)
-    means, variances = np.empty(kept.shape), np.empty(kept.shape)
-    map_columns(lambda j: fill_conditionals(centred, kept, precision, means[j], variances[j], j), kept.shape)
+    found = map_columns(partial(conditionals, centred, kept, precision), kept.shape)
+    means, variances, _ = np.stack(found, axis=1)
     if as_cellwise:
         # For a row that keeps nothing, cellWise takes the variances from the inverse of the scatter.
         variances[:, ~kept.any(axis=0)] = precision.diagonal()[:, None]

@@ -6,53 +6,55 @@
 import numpy as np
 
 from native.compiler.jit import kernel
-from native.numerics.arrays import Booleans, Floats
+from native.methods.bacon.em import sweep_missing
+from native.numerics.arrays import Booleans, Floats, Integers
+
+_SLOT_BITS = 10
+_HASH = 0x9E3779B97F4A7C15  # Knuth's multiplier: 2**64 over the golden ratio
 
 
 @kernel
-def fill_conditionals(
-    centred: Floats, kept: Booleans, precision: Floats, means: Floats, variances: Floats, j: int
-) -> None:
-    """The conditional means, as deviations, and variances (n,) of column j."""
+def conditionals(centred: Floats, kept: Booleans, precision: Floats, j: int) -> Floats:
+    """(3, n): column j's conditional means, as deviations, their variances, and the logarithms of those."""
     p, n = centred.shape
-    # First as if every row kept all its other cells, which most do.
-    others_out = np.zeros(n, dtype=np.int64)
-    for i in range(n):
-        means[i], variances[i] = 0.0, 1 / precision[j, j]
+    patterns = np.ones(n, dtype=np.uint64)  # a bit for each other cell that is out, after a leading 1
     for k in range(p):
         if k != j:
-            slope, source, is_kept = -precision[j, k] / precision[j, j], centred[k], kept[k]
+            is_kept = kept[k]
             for i in range(n):
-                means[i] += slope * source[i]
-                others_out[i] += 1 - is_kept[i]
-    rows, count = np.empty(n + 1, dtype=np.uint64), 0
+                patterns[i] = patterns[i] << np.uint64(1) | np.uint64(not is_kept[i])
+    # Rows share few patterns, so each slot remembers the regression of the last one that was hashed to it.
+    remembered, regressions = np.zeros(2**_SLOT_BITS, dtype=np.uint64), np.empty((2**_SLOT_BITS, p + 2))
+    found, swept, out = np.empty((3, n)), np.empty((p, p)), np.empty(p, dtype=np.int64)
     for i in range(n):
-        rows[np.uint64(count)] = i
-        count += others_out[i] > 0
-
-    # The cells out, then j, have a block of the precision matrix. Eliminating the former leaves j's equation.
-    out, system, right = np.empty(p, dtype=np.uint64), np.empty((p, p)), np.empty(p)
-    for i in rows[:count]:
-        last = 0
+        slot = patterns[i] * np.uint64(_HASH) >> np.uint64(64 - _SLOT_BITS)
+        if remembered[slot] != patterns[i] or p > 64:
+            remembered[slot] = patterns[i]
+            _regress(kept, i, precision, j, swept, out, regressions[slot])
+        mean = 0.0
         for k in range(p):
-            out[np.uint64(last)] = k
-            last += (k != j) & (not kept[k, i])
-        out[last] = j
-        for a in range(last + 1):
-            pull = precision[out[a], j] * centred[j, i]
-            for k in range(p):
-                pull -= precision[out[a], k] * centred[k, i]
-            right[a] = pull
-            for b in range(a + 1):
-                system[a, b] = precision[out[a], out[b]]
-        for pivot in range(last):
-            for a in range(pivot + 1, last + 1):
-                factor = system[a, pivot] / system[pivot, pivot]
-                right[a] -= factor * right[pivot]
-                for b in range(pivot + 1, a + 1):
-                    system[a, b] -= factor * system[b, pivot]
-        variances[i] = 1 / system[last, last]
-        means[i] = right[last] * variances[i]
+            mean += regressions[slot, k] * centred[k, i]
+        found[0, i], found[1, i], found[2, i] = mean, regressions[slot, p], regressions[slot, p + 1]
+    return found
+
+
+@kernel
+def _regress(
+    kept: Booleans, row: int, precision: Floats, j: int, swept: Floats, out: Integers, regression: Floats
+) -> None:
+    """Cell j on the row's other kept cells: p slopes, the residual variance and its logarithm."""
+    p, count, place = len(precision), 0, 0
+    for k in range(p):
+        if k == j or not kept[k, row]:
+            place = count if k == j else place
+            out[count] = k
+            for m in range(p):
+                swept[count, m] = precision[k, m]
+            count += 1
+    sweep_missing(swept, out, count)
+    for k in range(p):
+        regression[k] = -swept[place, k] if k != j and kept[k, row] else 0.0
+    regression[p], regression[p + 1] = swept[place, j], np.log(swept[place, j])
 
 
 @kernel
@@ -66,17 +68,9 @@ def choose_cells(
     j: int,
 ) -> int:
     """Keep the cells of column j whose deviance, put in `costs`, is at most `price`. Returns how many."""
-    n = len(costs)
-    means, variances = np.empty(n), np.empty(n)
-    fill_conditionals(centred, kept, precision, means, variances, j)
-    usual_variance = 1 / precision[j, j]
-    usual_log = np.log(usual_variance)
-    for i in range(n):
-        costs[i] = usual_log
-        if variances[i] != usual_variance:
-            costs[i] = np.log(variances[i])
-    for i in range(n):
-        costs[i] += (deviations[j, i] - means[i]) ** 2 / variances[i]
+    found = conditionals(centred, kept, precision, j)
+    for i in range(len(costs)):
+        costs[i] = (deviations[j, i] - found[0, i]) ** 2 / found[1, i] + found[2, i]
     return keep_up_to(deviations, centred, kept, price, costs, j)
 
 

@@ -40,8 +40,9 @@ class CellTable:
         if values.shape == shape:
             return values.T
         spread = np.full(shape, fill, dtype=values.dtype)
+        rows = np.flatnonzero(self.sample.used)
         for place, column in enumerate(self.columns):
-            spread[column, self.sample.used] = values[place]
+            spread[column][rows] = values[place]
         return spread.T
 
 
