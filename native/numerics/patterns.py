@@ -3,7 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from native.compiler.jit import kernel
 from native.numerics.arrays import Booleans, Integers
 
 
@@ -15,10 +17,33 @@ class Groups(NamedTuple):
 
 def group_by_gaps(gaps: Booleans) -> Groups:
     """`gaps` (p, n) marks the missing cells."""
-    order = np.lexsort(gaps[::-1])
-    gaps = gaps.take(order, axis=1)
-    opens_group = np.ones(len(order) + 1, dtype=np.bool_)
-    opens_group[0] = gaps[:, 0].any()
-    (gaps[:, 1:] != gaps[:, :-1]).any(axis=0, out=opens_group[1:-1])
-    bounds = np.flatnonzero(opens_group)
-    return Groups(order, np.ascontiguousarray(gaps.T[bounds[:-1]]), bounds)
+    keys = _pack(gaps)
+    order = np.lexsort(keys[::-1])
+    bounds = _bounds(keys, order)
+    return Groups(order, np.ascontiguousarray(gaps.T[order[bounds[:-1]]]), bounds)
+
+
+@kernel
+def _pack(gaps: Booleans) -> NDArray[np.uint8]:
+    """Eight columns to a byte, which takes one pass of the sort."""
+    p, n = gaps.shape
+    keys = np.zeros(((p + 7) // 8, n), dtype=np.uint8)
+    for j in range(p):
+        key, missing, bit = keys[j // 8], gaps[j], np.uint8(128 >> j % 8)
+        for i in range(n):
+            key[i] |= bit * missing[i]
+    return keys
+
+
+@kernel
+def _bounds(keys: NDArray[np.uint8], order: Integers) -> Integers:
+    n = len(order)
+    opens_group = np.zeros(n + 1, dtype=np.bool_)
+    opens_group[n] = True
+    for key in keys:
+        previous = 0
+        for place in range(n):
+            current = key[np.uint64(order[place])]
+            opens_group[place] |= current != previous
+            previous = current
+    return np.flatnonzero(opens_group)

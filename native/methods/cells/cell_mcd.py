@@ -34,6 +34,7 @@ from native.rstream import DEFAULT_SEED, seeded_stream
 
 MOST_COLUMNS = 500
 _LEAST_VALUES = 6
+_ROWS_PER_COLUMN = 10
 _MARGINAL_LEVEL = 0.99
 _NEVER_KEPT = 3.0  # in spreads from the column's centre
 
@@ -117,6 +118,11 @@ def cell_mcd(
     with np.errstate(divide="ignore", invalid="ignore"):  # the variant can leave a row without any cell
         distances = distances_with_gaps(analysed, final_location, final_scatter, METHOD)
     cutoff = chi2_quantile(level, p)
+    if (n := len(distances)) < _ROWS_PER_COLUMN * p:
+        notes.append(
+            f"With {n} rows for {p} columns, the fit flags far more clean rows and cells than its level allows. "
+            "DDC needs fewer rows."
+        )
     if change > tolerance:
         notes.append(f"The scatter was still changing after {most_steps} steps. Raise most_steps.")
     return CellMcdResult(

@@ -34,8 +34,8 @@ METHOD = "MRCD"
 MOST_COLUMNS = 1000
 _RRCOV_LEAST_SCALE = 0.001
 _ACCEPTABLE_WEIGHT = 0.1
-# With fewer rows per column, the chi-square cutoff flags several times the share that its level allows.
-_ROWS_PER_COLUMN_FOR_CUTOFF = 20
+# With fewer rows per column, the chi-square cutoff flags over twice the share that its level allows.
+_ROWS_PER_COLUMN_FOR_CUTOFF = 50
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -4,10 +4,9 @@ import math
 import sys
 from collections.abc import Callable
 
-import numpy as np
-
 _RRCOV_RANGE = 1e-5, 0.99
-_RRCOV_GRID = np.array([1e-6, *(0.001 + 0.001 * np.arange(990)), 0.999999])
+# The condition number falls as the weight grows, so only these ends of rrcov's grid can be its best.
+_RRCOV_GRID = 1e-6, 0.001, 0.99, 0.999999
 _UNIROOT_TOLERANCE = 2.0**-13
 
 
@@ -26,7 +25,7 @@ def rrcov_weight(least: float, greatest: float, bound: float) -> float:
     low, high = _RRCOV_RANGE
     if excess(low) * excess(high) <= 0:
         return _brent_zero(excess, low, high)
-    return float(_RRCOV_GRID[np.abs(excess(_RRCOV_GRID)).argmin()])  # type: ignore[arg-type]
+    return min(_RRCOV_GRID, key=lambda rho: abs(excess(rho)))
 
 
 def _brent_zero(f: Callable[[float], float], a: float, b: float) -> float:
