@@ -19,6 +19,15 @@ _STRETCHES = 8
 @kernel
 def kth_difference(ordered: Floats, k: int) -> float:
     """The k-th smallest ordered[j] - ordered[i] over i < j, counted from 1."""
+    guess = (ordered[3 * len(ordered) // 4] - ordered[len(ordered) // 4]) / 3  # right for Qn of normal data
+    return kth_difference_from(ordered, k, guess, 0.0, int(np.int64(0)))
+
+
+@kernel
+def kth_difference_from(
+    ordered: Floats, k: int, bound: float, earlier_bound: float, earlier_count: int
+) -> float:
+    """The same, from a guess `bound` and a rough second point of the secant. They affect only the speed."""
     n = len(ordered)
     room = max(n // 4, 96)
     work = np.empty(n + room + 2 * LANES)
@@ -34,8 +43,6 @@ def kth_difference(ordered: Floats, k: int) -> float:
     below, up_to = 0, n * (n - 1) // 2  # how many differences lie below, and up to the end of, the candidates
 
     low, high = 0.0, np.inf
-    bound = (y[3 * n // 4] - y[n // 4]) / 3  # right for Qn of normal data
-    earlier_bound, earlier_count = 0.0, 0
     for _ in range(_SECANT_STEPS):
         if up_to - below <= room or not low < bound < high:
             break
