@@ -14,6 +14,7 @@ from native.numerics.mahalanobis import SINGULAR_SHARE, chi2_quantile, singular_
 from native.numerics.moments import kept_moments
 from native.numerics.one_step import fill_tau_covariances, tau_estimates
 from native.numerics.projection import project
+from native.numerics.reach import require_within_reach
 from native.numerics.sample import Sample, read_sample
 from native.numerics.selection import plain_median
 from native.numerics.settings import require_between, require_choice, require_whole
@@ -86,6 +87,7 @@ def _orthogonalise(sample: Sample, iterations: int) -> tuple[Floats, Floats, Flo
     if not spreads.all():
         raise sample.tied_column_error(int(spreads.argmin()), METHOD)
     sample.require_spreads(spreads)
+    require_within_reach(sample, location, spreads)
     z = sample.columns - location[:, None]
     z *= 1 / spreads[:, None]
     loadings = np.diag(spreads)

@@ -221,6 +221,18 @@ def test_mrcd_refuses_starts_of_another_shape(starts):
         native.mrcd(synthetic(50, 3), starts=starts)
 
 
+@pytest.mark.parametrize("method", [native.ogk, native.trc, native.mrcd, native.ddc, native.cell_mcd])
+def test_a_wild_value_is_flagged_or_if_it_would_overflow_named(method):
+    x = synthetic(100, 3) * 1e-100
+    x[50, :2] = 1e-10
+    fit = method(x)
+    assert getattr(fit, "cell_outliers", fit.outliers)[50].any() and np.isfinite(fit.squared_distances).all()
+    x[50, 1] = 1e140
+    with pytest.raises(native.NonFiniteError) as caught:
+        method(x)
+    assert (caught.value.row, caught.value.column) == (50, 1)
+
+
 @pytest.mark.parametrize("shape", [np.exp, np.round, lambda y: y + 100 * (y > 0), lambda y: y * (y > 0.5)])
 def test_every_rank_of_the_differences_is_found_whatever_the_shape(shape):
     y = np.sort(shape(2 * np.random.default_rng(0).normal(size=211)))

@@ -96,7 +96,7 @@ def cell_mcd(
     centres, spreads = centres_and_spreads(table.values, fixed_stream(stream))
     for j in np.flatnonzero(spreads == 0):  # exactly half of the values are equal
         spreads[j] = MAD_FACTOR * np.nanmedian(np.abs(table.values[j] - np.nanmedian(table.values[j])))
-    standard = (table.values - centres[:, None]) / spreads[:, None]
+    standard = table.standardised(centres, spreads)
     observed = standard == standard
     least_kept, notes = _least_kept(table, standard, alpha, as_cellwise)
     location, scatter = initial_estimate(standard, 1 - alpha, floor, stream)

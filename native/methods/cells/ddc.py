@@ -72,8 +72,7 @@ def ddc(
     centres, scales = np.array(estimates).T
     if not scales.all():
         raise sample.tied_column_error(int(table.columns[scales.argmin()]), METHOD)
-    z = values - centres[:, None]
-    z /= scales[:, None]
+    z = table.standardised(centres, scales)
     found = deviations(z, level, level, least_correlation)
     if (exact := (np.isfinite(found.residuals) != np.isfinite(z)).any(axis=1)).any():
         raise exact_prediction_error(table, found, int(exact.argmax()), METHOD)

@@ -9,6 +9,7 @@ from native.compiler.jit import kernel
 from native.errors import InputError, TooFewRowsError
 from native.numerics.arrays import Floats, Integers
 from native.numerics.medians import MAD_FACTOR
+from native.numerics.reach import require_within_reach
 from native.numerics.sample import Sample, read_sample
 from native.numerics.selection import gather, median_of, new_room
 
@@ -24,6 +25,12 @@ class CellTable:
 
     def name(self, column: int) -> str:
         return self.sample.column_name(int(self.columns[column]))
+
+    def standardised(self, centres: Floats, scales: Floats) -> Floats:
+        require_within_reach(self.sample, self.per_input_column(centres), self.per_input_column(scales))
+        z = self.values - centres[:, None]
+        z /= scales[:, None]
+        return z
 
     def per_input_column(self, values: Floats) -> Floats:
         """Spread a vector, or a square matrix, over the input's columns."""

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from native.compiler.threads import CELLS_FOR_THREADS, map_blocks
-from native.errors import NonFiniteError
 from native.methods.mcd.moments import fit_subset, lay_out
 from native.methods.mcd.planes import NEAR_PLANE, ON_PLANE, plane_gaps, plane_normal, swamped_error
 from native.methods.mcd.search import Optimum, Points
@@ -14,14 +13,13 @@ from native.methods.mcd.univariate import tightest_window
 from native.numerics.arrays import Booleans, Floats, Integers
 from native.numerics.eigen import leading_signs
 from native.numerics.mahalanobis import singular_error, whiten
+from native.numerics.reach import require_within_reach
 from native.numerics.sample import Sample
 
 type Search = Callable[[Points, int], Optimum]
 
 # Values this close, relative to their size, differ by rounding alone.
 _SAME_VALUE = 4 * np.finfo(np.float64).eps
-# Distances of rows farther out than this could overflow.
-_FARTHEST_SCALES = 1e140
 _NO_ROWS = np.empty(0, dtype=np.int64)
 
 
@@ -105,16 +103,7 @@ def _centres_and_scales(sample: Sample, h: int) -> tuple[Floats, Floats, Boolean
     if tied.any():
         scales[tied] = np.where(largest > noise, largest, np.maximum(np.abs(centres), 1.0))[tied]
     sample.require_spreads(scales)
-    if (too_far := largest / _FARTHEST_SCALES > scales).any():
-        column = int(too_far.argmax())
-        row = np.flatnonzero(sample.used)[np.abs(sample.columns[column] - centres[column]).argmax()]
-        raise NonFiniteError(
-            f"The value in {sample.row_name(row)}, {sample.column_name(column)} lies more than "
-            f"{_FARTHEST_SCALES:g} times the column's spread from its centre.",
-            "Correct it, or set it to missing (NaN).",
-            column=column,
-            row=row,
-        )
+    require_within_reach(sample, centres, scales)
     return centres, scales, tied
 
 

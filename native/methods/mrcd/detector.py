@@ -26,6 +26,7 @@ from native.numerics.mahalanobis import chi2_quantile, squared_distances
 from native.numerics.medians import MAD_FACTOR
 from native.numerics.moments import kept_moments
 from native.numerics.projection import project
+from native.numerics.reach import require_within_reach
 from native.numerics.sample import Sample, read_sample
 from native.numerics.settings import require_between, require_choice
 from native.result import Detection
@@ -88,6 +89,7 @@ def mrcd(
     medians = row_medians(sample.columns)
     z = sample.columns - medians[:, None]
     scales, notes = _scales(sample, z, as_rrcov)
+    require_within_reach(sample, medians, scales)
     z /= scales[:, None]
     loadings = np.diag(scales)  # the data are medians + loadings @ z
     if target == "equicorrelation" and p > 1:

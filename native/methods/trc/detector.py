@@ -16,6 +16,7 @@ from native.numerics.arrays import Booleans, Floats, Integers
 from native.numerics.eigen import principal_axes
 from native.numerics.mahalanobis import SINGULAR_SHARE, singular_error
 from native.numerics.projection import project
+from native.numerics.reach import require_within_reach
 from native.numerics.sample import Sample, read_sample
 from native.numerics.selection import plain_median
 from native.numerics.settings import require_between, require_choice, require_whole
@@ -71,6 +72,7 @@ def trc(
     if not scales.all():
         raise sample.tied_column_error(int(scales.argmin()), METHOD)
     sample.require_spreads(scales)
+    require_within_reach(sample, medians, scales)
     correlations, counts = rank_correlations(sample.columns, observed, row_weights, overlap, as_modi)
     first_scatter = correlations * scales * scales[:, None]
 
