@@ -77,7 +77,7 @@ def ddc(
     if (exact := (np.isfinite(found.residuals) != np.isfinite(z)).any(axis=1)).any():
         raise exact_prediction_error(table, found, int(exact.argmax()), METHOD)
     # The variant can leave a row without any cell.
-    scored = ~np.isnan(z).all(axis=0)
+    scored = np.asarray(~np.isnan(z).all(axis=0))
     if not np.isfinite(found.row_scores[scored]).all():
         raise FailedFitError(
             f"{METHOD} cannot compare the rows: more than half of them have the same score.",
