@@ -36,7 +36,7 @@ def from_python(
 
 
 class _Walk:
-    def __init__(self, wanted: Collection[str], prepare: Callable[[Any], Any] = lambda thing: thing) -> None:
+    def __init__(self, wanted: Collection[str], prepare: Callable[[Any], Any]) -> None:
         self._wanted, self._prepare = wanted, prepare
         self._above: list[int] = []
 

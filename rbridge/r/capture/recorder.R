@@ -68,6 +68,7 @@ count_call <- function(number) {
 }
 
 enter <- function(number, frame) {
+  if (seen[number] == FIRST_CALLS) assign(".enter", compiler::cmpfun(.AutoloadEnv$.enter), .AutoloadEnv)  # now it pays
   frames <- as.list(sys.frames())
   depth <- Position(function(other) identical(other, frame), frames)
   definition <- sys.function(depth)
