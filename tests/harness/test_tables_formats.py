@@ -16,6 +16,7 @@ from numpy.testing import assert_array_equal
 
 from harness.errors import UsageError
 from harness.tables import EditedTable, ReadOptions, choose_measurements, read_table
+from harness.tables.formats import sheetxml
 
 needs_r = pytest.mark.skipif(not shutil.which("Rscript"), reason="the files are written by R")
 SURVEY = pd.DataFrame({"firm": ["007", "012", "013"], "stratum": [7.0, 7, 8], "sales": [1.5, 5e9, np.nan]})
@@ -301,3 +302,17 @@ def test_a_far_cell_is_refused_before_it_takes_memory(tmp_path):
     book.save(path)
     with pytest.raises(UsageError, match="163,840,000 cells"):
         read_table(path)
+
+
+def test_a_sheet_read_in_halves_is_the_same(tmp_path, monkeypatch):
+    rows = [[None, "kind", "sales", "remark"], *([None, None, row] for row in range(30)), ["x", None, 1, "y"]]
+    book = workbook(path := tmp_path / "survey.xlsx", notes=[["Read me"]], data=rows)
+    book["data"]["B2"] = "food"
+    book["data"].merge_cells("B2:B31")
+    book.save(path)
+    whole = read_table(path)
+    monkeypatch.setattr(sheetxml, "_WORTH_HALVING", 0)
+    halved = read_table(path)
+    pd.testing.assert_frame_equal(halved.cells, whole.cells)
+    assert halved.row_numbers.tolist() == list(range(2, 33))
+    assert halved.text("kind") == ["food"] * 30 + [""]

@@ -15,30 +15,42 @@ from harness.tables.cells import cell_as_text
 from harness.tables.limits import require_within_limits
 
 UNCOMPUTED = "\ue000"  # opens the text of a formula without a value
+_WORTH_HALVING = 1_000_000  # bytes of a sheet
 
 
-def prepared(path: Path) -> io.BytesIO:
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(path) as archive, zipfile.ZipFile(buffer, "w") as copy:
+def prepared(path: Path) -> list[dict[str, bytes]]:
+    """The workbook's parts. With a long sheet there are two sets, each with half its rows, for two threads."""
+    with zipfile.ZipFile(path) as archive:
         require_within_limits(path, size=sum(member.file_size for member in archive.infolist()))
         parts = {name: archive.read(name) for name in archive.namelist() if name.endswith((".xml", ".rels"))}
-        parts = _in_usual_places(parts)
-        book = parts["xl/workbook.xml"]
-        formats = _cell_formats(parts.get("xl/styles.xml"))
+    parts = _in_usual_places(parts)
+    recomputes, from_1904 = (
+        bool(re.search(rb'%s="(1|true)"' % setting, parts["xl/workbook.xml"]))
+        for setting in (b"fullCalcOnLoad", b"date1904")
+    )
+    formats = _cell_formats(parts.get("xl/styles.xml"))
+    lower, halved = {}, False
+    for name, xml in parts.items():
+        if opening := re.search(rb"<(\w+:)?sheetData>", xml[:1_000_000]):
+            prefix = opening[1] or b""
+            if re.match(rb"[^>]*='", xml[opening.end() : opening.end() + 200]):
+                xml = re.sub(rb"='([^'<>]*)'(?=[^<>]*>)", rb'="\1"', xml)
+            _require_compact(path, xml, prefix)
+            xml = re.sub(rb' t="e"(?=[^<>]*>)', b' t="str"', xml)  # an error holds its own text
+            xml = _whole_texts(xml) if b"inlineStr" in xml else xml
+            xml = _formatted_as_text(_formulas_as_text(xml, prefix, recomputes), prefix, formats, from_1904)
+            parts[name], lower[name], has_lower_rows = _halves(xml, prefix)
+            halved |= has_lower_rows
+        elif name.endswith("sharedStrings.xml"):
+            parts[name] = _whole_texts(xml)
+    return [parts, parts | lower] if halved else [parts]
+
+
+def packed(parts: dict[str, bytes]) -> io.BytesIO:
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
         for name, xml in parts.items():
-            if opening := re.search(rb"<(\w+:)?sheetData>", xml[:1_000_000]):
-                prefix = opening[1] or b""
-                if re.match(rb"[^>]*='", xml[opening.end() :][:200]):
-                    xml = re.sub(rb"='([^'<>]*)'(?=[^<>]*>)", rb'="\1"', xml)
-                _require_compact(path, xml, prefix)
-                xml = re.sub(rb' t="e"(?=[^<>]*>)', b' t="str"', xml)  # an error holds its own text
-                xml = re.sub(rb'inlineStr">\s*<v>[^<]*</v>', b'inlineStr">', xml)  # a value beside the text
-                xml = _formulas_as_text(xml, prefix, bool(re.search(rb'fullCalcOnLoad="(1|true)"', book)))
-                xml = _formatted_as_text(xml, prefix, formats, bool(re.search(rb'date1904="(1|true)"', book)))
-                xml = _merged_cells_first(xml, prefix)
-            elif name.endswith("sharedStrings.xml"):  # calamine undoes only the escapes of Latin-1
-                xml = re.sub(rb"_x(?<!_x005F_x)(FFF[EF])_", rb"&#x\1;", xml)
-            copy.writestr(name, xml)
+            archive.writestr(name, xml)
+    buffer.seek(0)
     return buffer
 
 
@@ -62,6 +74,14 @@ def _require_compact(path: Path, xml: bytes, prefix: bytes) -> None:
         last = max(far, key=lambda name: (len(name), name))
         columns = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(last)))
         require_within_limits(path, rows=rows, columns=columns)
+
+
+def _whole_texts(xml: bytes) -> bytes:
+    """calamine fails on a value beside a text, drops styled runs after plain text, and leaves some escapes."""
+    xml = re.sub(rb'inlineStr">\s*<v>[^<]*</v>', b'inlineStr">', xml)
+    if b"<r>" in xml:
+        xml = re.sub(rb"(<t\b[^>]*>[^<]*</t>)(?=\s*<r>)", rb"<r>\1</r>", xml)
+    return re.sub(rb"_x(?<!_x005F_x)(FFF[EF])_", rb"&#x\1;", xml)
 
 
 def _formulas_as_text(xml: bytes, prefix: bytes, zeros_are_stand_ins: bool) -> bytes:
@@ -108,12 +128,16 @@ def _formatted_as_text(xml: bytes, prefix: bytes, formats: dict[bytes, str], fro
     return re.sub((opening + content).replace(b"~", prefix), shown, xml)
 
 
-def _merged_cells_first(xml: bytes, prefix: bytes) -> bytes:
-    """calamine parses the sheet a second time as far as this list, which normally stands at the end."""
-    start, end = b"<%smergeCells" % prefix, b"</%smergeCells>" % prefix
-    merged = re.search(b"(?s)%s.*%s" % (start, end), xml[xml.rfind(b"sheetData>") :])
-    opening = b"<%ssheetData>" % prefix
-    return xml.replace(opening, (merged[0] if merged else start + b">" + end) + opening, 1)
+def _halves(xml: bytes, prefix: bytes) -> tuple[bytes, bytes, bool]:
+    """Two sheets that share the rows between them, and whether the second has any."""
+    start, end = xml.index(b"<%ssheetData>" % prefix), xml.rindex(b"</%ssheetData>" % prefix)
+    head, first = xml[:start], xml.index(b">", start) + 1
+    # calamine parses a sheet a second time as far as this list, which normally stands at the end.
+    merged = re.search(rb"(?s)<~mergeCells.*</~mergeCells>".replace(b"~", prefix), xml[end:])
+    head += (merged[0] if merged else b"<~mergeCells></~mergeCells>".replace(b"~", prefix)) + xml[start:first]
+    middle = re.compile(rb'<%srow [^>]*\br="' % prefix).search(xml, (start + end) // 2, end)
+    cut, view = middle.start() if middle and len(xml) > _WORTH_HALVING else end, memoryview(xml)
+    return b"".join([head, view[first:cut], view[end:]]), b"".join([head, view[cut:]]), cut < end
 
 
 def _text_cell(opening: bytes, prefix: bytes, text: bytes) -> bytes:

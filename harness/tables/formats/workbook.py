@@ -4,6 +4,7 @@ import datetime
 import io
 import math
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from itertools import chain
 from pathlib import Path
@@ -17,7 +18,7 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 from harness.errors import UsageError
 from harness.tables.cells import EXACT_DIGITS, as_doubles, cell_as_text, is_number, narrowed
 from harness.tables.column import Column
-from harness.tables.formats.sheetxml import UNCOMPUTED, prepared
+from harness.tables.formats.sheetxml import UNCOMPUTED, packed, prepared
 from harness.tables.layout import TOP_ROWS, find_layout, only_years
 from harness.tables.limits import require_within_limits
 from harness.tables.options import ReadOptions
@@ -31,25 +32,20 @@ _TIME_FORMATS = {
     datetime.time: "hh:mm:ss",
     datetime.timedelta: "[h]:mm:ss",
 }
+_is_space = np.frompyfunc(lambda cell: type(cell) is str and not cell.strip(), 1, 1)
 
 
 def read(path: Path, options: ReadOptions) -> Table:
-    content = prepared(path)
-    content.seek(0)
-    with CalamineWorkbook.from_filelike(content) as book:
-        sheet = _choose_sheet(path, book, options.sheet)
-        notes = (f"Read sheet {sheet.name!r}.",) if len(book.sheet_names) > 1 else ()
-    require_within_limits(path, rows=sheet.height - 1, columns=sheet.width)
-    cells = chain.from_iterable(sheet.to_python())
-    grid = np.fromiter(cells, object, sheet.height * sheet.width).reshape(sheet.height, sheet.width)
-    filled = np.empty(grid.shape, dtype=bool, order="F")
-    for position, column in enumerate(grid.T):
-        filled[:TOP_ROWS, position] = _are_filled(column[:TOP_ROWS])
-        filled[TOP_ROWS:, position] = _are_filled(column[TOP_ROWS:])
-    top, left = sheet.start or (0, 0)
+    with ThreadPoolExecutor() as pool:
+        halves = list(pool.map(lambda parts: _candidates(path, parts, options.sheet), prepared(path)))
+    sheets, count = halves[0]
+    title = _choose_sheet(path, sheets)
+    notes = (f"Read sheet {title!r}.",) if count > 1 else ()
+    grid, top, left = _grid(path, [half[title] for half, _ in halves])
+    filled = _filled(grid)
     in_use = np.any(filled, axis=1)
-    for (first, place), (last, _) in sheet.merged_cell_ranges or ():
-        if top <= first < top + len(grid) and left <= place < left + sheet.width:
+    for (first, place), (last, _) in sheets[title].merged_cell_ranges or ():
+        if top <= first < top + len(grid) and left <= place < left + grid.shape[1]:
             rows = first - top + np.flatnonzero(in_use[first - top : last - top + 1])
             for array in (grid, filled):
                 array[rows, place - left] = array[first - top, place - left]
@@ -57,45 +53,70 @@ def read(path: Path, options: ReadOptions) -> Table:
     layout = find_layout(path, pd.DataFrame(grid, dtype=object, copy=False), filled, row_numbers, options)
     return Table(
         file=path,
-        columns={name: _column(grid[layout.records, position]) for name, position in layout.columns.items()},
+        columns={
+            name: _column(grid[:, position][layout.records]) for name, position in layout.columns.items()
+        },
         row_numbers=row_numbers[layout.records],
         options=options,
         notes=notes + layout.notes,
     )
 
 
-def _choose_sheet(path: Path, book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
-    about = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-    if wanted is not None:
-        return book.get_sheet_by_name(find_name(wanted, [sheet.name for sheet in about], "sheet", path))
-    visible = [book.get_sheet_by_name(s.name) for s in about if s.visible == SheetVisibleEnum.Visible]
-    if len(visible) == 1:
-        return visible[0]
-    sheets = (
-        list(filter(_has_records, visible)) or [sheet for sheet in visible if sheet.height] or visible[:1]
-    )
-    if len(sheets) != 1:
-        names = listed(sheet.name for sheet in sheets or about)
-        raise UsageError(f"{path} has several sheets: {names}.", "Choose one with --sheet.")
-    return sheets[0]
+def _candidates(
+    path: Path, parts: dict[str, bytes], wanted: str | None
+) -> tuple[dict[str, CalamineSheet], int]:
+    """The wanted sheet, or else the visible ones; and the number of all."""
+    with CalamineWorkbook.from_filelike(packed(parts)) as book:
+        about = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+        titles = [sheet.name for sheet in about if sheet.visible == SheetVisibleEnum.Visible]
+        if wanted is not None:
+            titles = [find_name(wanted, [sheet.name for sheet in about], "sheet", path)]
+        return {title: book.get_sheet_by_name(title) for title in titles}, len(about)
+
+
+def _choose_sheet(path: Path, sheets: Mapping[str, CalamineSheet]) -> str:
+    titles = [title for title, sheet in sheets.items() if len(sheets) == 1 or _has_records(sheet)]
+    titles = titles or [title for title, sheet in sheets.items() if sheet.height] or list(sheets)[:1]
+    if len(titles) != 1:
+        raise UsageError(f"{path} has several sheets: {listed(titles)}.", "Choose one with --sheet.")
+    return titles[0]
+
+
+def _grid(path: Path, halves: list[CalamineSheet]) -> tuple[NDArray[np.object_], int, int]:
+    """The cells, with '' for an empty one, and the sheet's row and column of the first."""
+    pieces = {sheet.start: sheet for sheet in halves if sheet.start}
+    corners = [corner for sheet in pieces.values() for corner in (sheet.start, sheet.end)] or [(0, 0)]
+    (top, left), (bottom, right) = np.min(np.array(corners), axis=0), np.max(np.array(corners), axis=0)
+    require_within_limits(path, rows=bottom - top, columns=right - left + 1)
+    grid = np.full((bottom - top + 1, right - left + 1), "", dtype=object, order="F")
+    for (row, column), sheet in pieces.items():
+        cells = np.fromiter(chain.from_iterable(sheet.to_python()), object, sheet.height * sheet.width)
+        grid[row - top :, column - left :][: sheet.height, : sheet.width] = cells.reshape(sheet.height, -1)
+    return grid, int(top), int(left)
 
 
 def _has_records(sheet: CalamineSheet) -> bool:
     return sum(not only_years(list(map(cell_as_text, row))) for row in sheet.to_python(nrows=TOP_ROWS)) > 1
 
 
-def _all_numbers(cells: NDArray[np.object_]) -> bool:
-    return pd.api.types.infer_dtype(cells, skipna=False) == "floating"
-
-
-def _are_filled(cells: NDArray[np.object_]) -> bool | list[bool]:
-    return _all_numbers(cells) or [type(cell) is not str or cell.strip() != "" for cell in cells.tolist()]
+def _filled(grid: NDArray[np.object_]) -> NDArray[np.bool_]:
+    """Spaces fill no cell in the top rows, where the header is sought, nor in a row with nothing else."""
+    filled = grid.astype(bool)
+    filled[~filled] = grid[~filled] != ""  # a zero is false too
+    filled[:TOP_ROWS] &= ~_is_space(grid[:TOP_ROWS]).astype(bool)
+    blank = np.arange(len(grid))
+    for cells in grid.T:
+        blank = blank[_is_space(cells[blank]).astype(bool)]
+    filled[blank] = False
+    return filled
 
 
 def _column(cells: NDArray[np.object_]) -> Column:
-    if not _all_numbers(cells):
+    kind = pd.api.types.infer_dtype(cells, skipna=False)
+    if kind != "floating":
         cells[cells == ""] = np.nan
-    if _all_numbers(cells) and not np.isnan(numbers := cells.astype(np.float64)).all():
+        kind = pd.api.types.infer_dtype(cells, skipna=False)
+    if kind == "floating" and not np.isnan(numbers := cells.astype(np.float64)).all():
         # A sheet has one type for all numbers.
         present = numbers[~np.isnan(numbers)]
         whole = (present == np.floor(present)).all() and np.abs(present).max() < 10**EXACT_DIGITS
