@@ -46,6 +46,7 @@ def write_report(
     kind: str, results: object, folder: Path, beside: dict[Path, bytes] | None = None
 ) -> tuple[Record, Path]:
     """Write results, report and the files `beside` them together. Returns the saved results and the report."""
+    require_report_folder(folder)
     saved = as_saved(kind, results)
     try:
         page = render(saved)

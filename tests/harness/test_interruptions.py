@@ -16,10 +16,12 @@ from harness.errors import UsageError
 from harness.reports import redraw, write_report
 from harness.validation.recordings import SHIPPED, load_recording
 
+EARLIER = b'{"format": 1, "kind": "validation"}'
+
 
 def test_a_full_disk_replaces_none_of_the_files(tmp_path, monkeypatch):
     paths = [tmp_path / "results.json", tmp_path / "report.html"]
-    write_files(dict.fromkeys(paths, b"earlier"))
+    write_files(dict.fromkeys(paths, EARLIER))
     synced = []
 
     def fill_up(descriptor):
@@ -30,7 +32,7 @@ def test_a_full_disk_replaces_none_of_the_files(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "fsync", fill_up)
     with pytest.raises(UsageError, match="No space left"):
         write_files(dict.fromkeys(paths, b"later"))
-    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == dict.fromkeys(paths, b"earlier")
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == dict.fromkeys(paths, EARLIER)
 
 
 def test_results_survive_a_report_that_cannot_be_drawn(tmp_path):
@@ -58,7 +60,7 @@ def alive(process):
 def test_a_killed_run_leaves_nothing_behind(tmp_path, bare_r, how):
     scratch, out = tmp_path / "scratch", tmp_path / "out"
     scratch.mkdir()
-    write_files({out / "results.json": b"earlier"})
+    write_files({out / "results.json": EARLIER})
     (tmp_path / "quick.R").write_text("flag <- function(x) x[, 1] > 3")
     (tmp_path / "slow.py").write_text("def flag(x):\n    open('started', 'w').close()\n    while True: pass")
     command = ["validate", "--port", "slow.py:flag", "--against", "quick.R:flag", "--out", "out"]
@@ -82,4 +84,4 @@ def test_a_killed_run_leaves_nothing_behind(tmp_path, bare_r, how):
         time.sleep(0.05)
     assert not any(map(alive, children))
     assert not list(scratch.iterdir())
-    assert {path.name: path.read_bytes() for path in out.iterdir()} == {"results.json": b"earlier"}
+    assert {path.name: path.read_bytes() for path in out.iterdir()} == {"results.json": EARLIER}
