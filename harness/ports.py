@@ -142,9 +142,10 @@ def run_port_in(
 ) -> Outcome:
     if not worker.running:
         # Starting Python and loading numba is not the port's doing, and does not count towards its limit.
-        worker.call(_ready, grace=_START_SECONDS)
+        worker.call(_ready, type(port), grace=_START_SECONDS)
     return worker.call(run_port, port, data, settings, repeats, measure_memory, worker.limits.threads)
 
 
-def _ready() -> Outcome:
+def _ready(kind: type[Port]) -> Outcome:
+    """Receiving the class has imported what it needs."""
     return Outcome(status=Status.ANSWERED)

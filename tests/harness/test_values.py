@@ -165,6 +165,11 @@ def test_keys_pair_the_rows_and_miss_none():
     )
 
 
+def test_keys_that_differ_only_as_text_are_kept_apart():
+    codes = pd.DataFrame({"nace": ["47.1", "47.10"], "total": [1.5, 2.5]})
+    assert compared(codes[::-1], codes, keys={"*": ["nace"]}).verdict == "identical"
+
+
 def test_an_allowance_reaches_only_its_own_field():
     python, r = {"a": 1e-17, "b": 1.0001, "flag": True}, {"a": 0, "b": 1, "flag": True}
     assert compared(python, r, absolute={"a": 1e-12}, tolerances={"b": 1e-3}).verdict == "identical"

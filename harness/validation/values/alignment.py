@@ -34,12 +34,14 @@ def match(python: Sequence[Hashable], r: Sequence[Hashable]) -> Matching:
     """Entries that share a key are paired in order."""
     if python == r:
         return Matching(np.arange(len(r)), np.arange(0))
-    where = {key: place for place, key in enumerate(_numbered(python))}
-    places = np.array([where.pop(key, -1) for key in _numbered(r)], dtype=np.int64)
+    if len(set(python)) < len(python):
+        python, r = _numbered(python), _numbered(r)
+    where = {key: place for place, key in enumerate(python)}
+    places = np.array([where.pop(key, -1) for key in r], dtype=np.int64)
     return Matching(places, np.array(list(where.values()), dtype=np.int64))
 
 
-def match_names(python: Sequence[str], r: Sequence[str], loosely: Callable[[str], str]) -> Matching:
+def match_names[T: Hashable](python: Sequence[T], r: Sequence[T], loosely: Callable[[T], T]) -> Matching:
     """Equal names first, and then those of the rest that are equal but for their spelling."""
     exact = match(python, r)
     left, wanted = exact.python_only, exact.r_only

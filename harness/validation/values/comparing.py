@@ -154,7 +154,7 @@ class _Walk:
             if lacking := [key for key, column in zip(keys, ours, strict=True) if column is None]:
                 self._unlike(python, r, path, f"Python lacks the key column {lacking[0]}")
                 return None
-            matching = match(_key_texts(ours), _key_texts(_column(r, key) for key in keys))
+            matching = match_names(_key_texts(ours), _key_texts(_column(r, key) for key in keys), _plain_key)
         else:
             by_name = not self._applies(self.rules.in_order, path)
             matching = match_labels(python.row_labels, r.row_labels) if by_name else None
@@ -305,9 +305,11 @@ def _column(frame: Group, name: str) -> Array | None:
 
 
 def _key_texts(columns: Iterable[Array | None]) -> list[tuple[str, ...]]:
-    texts = [entry_texts(column) for column in columns if column]
-    plain = {text: plain_label(text) for column in texts for text in set(column)}
-    return list(zip(*([plain[text] for text in column] for column in texts), strict=True))
+    return list(zip(*(entry_texts(column) for column in columns if column), strict=True))
+
+
+def _plain_key(key: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(map(plain_label, key))
 
 
 def _take(column: Node, rows: Integers) -> Node:
