@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from harness.editing.detect import Column, screen_each
 from harness.editing.imputation import notes
@@ -90,6 +91,7 @@ class _Job:
                 "No record can be a donor: none is sound, and has a positive item and another one observed.",
                 "Use other columns.",
             )
+        self._barred = np.flatnonzero(candidates(survey) & ~self._givers)
         self.result = impute(survey, screen, self._matching, self._givers)
         self._left_empty = notes.left_empty(survey, screen, self.result, self._matching.main)
 
@@ -111,7 +113,6 @@ class _Job:
             cells.sum(axis=0).tolist() for cells in (np.isnan(survey.values), result.deduced, result.donated)
         ]
         matched = result.matches.sum(axis=0)
-        barred = np.flatnonzero(candidates(survey) & ~self._givers)
         evaluation = None
         if request.evaluate:
             evaluation = evaluate(
@@ -138,8 +139,8 @@ class _Job:
             totals=item_totals(survey, result, screen.codes, request.show_values),
             left_empty={reason: int(cells.sum()) for reason, cells in self._left_empty.items()},
             donors=int(self._givers.sum()),
-            barred=len(barred),
-            barred_records=self._listed(barred),
+            barred=len(self._barred),
+            barred_records=list(map(self._barred_record, self._listed.tolist())),
             recipients=int(result.donated.any(axis=1).sum()),
             prorated=int(result.prorated.sum()),
             most_uses=_most_uses(result),
@@ -147,32 +148,32 @@ class _Job:
             evaluation=evaluation,
         )
 
-    def _listed(self, barred: Integers) -> list[Barred]:
-        """Records with a value that is too high come first: they would have done most harm."""
+    @cached_property
+    def _listed(self) -> Integers:
+        """Barred records with a value that is too high come first: they would have done most harm."""
+        high = self._screen.high[self._barred].any(axis=1)
+        return self._barred[np.argsort(~high, kind="stable")[:LISTED_DONORS]]
+
+    @cached_property
+    def _labels(self) -> NDArray[np.object_]:
+        """Of the records that the output names. The last entry is for a cell without a donor."""
+        named = np.union1d(self.result.donors[self.result.donated], self._listed)
+        labels = np.full(len(self.survey) + 1, "", dtype=object)
+        labels[named] = record_labels(self._table, self._identifier, named)
+        return labels
+
+    def _barred_record(self, row: int) -> Barred:
         survey = self.survey
-        rows = barred[np.argsort(~self._screen.high[barred].any(axis=1), kind="stable")[:LISTED_DONORS]]
-        return [
-            Barred(
-                label,
-                survey.class_names[survey.classes[row]],
-                self._faults[row],
-                survey.values[row].tolist() if self._request.show_values else None,
-            )
-            for row, label in zip(
-                rows.tolist(), record_labels(self._table, self._identifier, rows), strict=True
-            )
-        ]
+        values = survey.values[row].tolist() if self._request.show_values else None
+        return Barred(self._labels[row], survey.class_names[survey.classes[row]], self._faults[row], values)
 
     def added_columns(self) -> dict[str, Column]:
         survey, result, screen = self.survey, self.result, self._screen
-        donors = np.unique(result.donors[result.donated])
-        labels = np.full(len(survey) + 1, "", dtype=object)  # the last for a cell without a donor
-        labels[donors] = record_labels(self._table, self._identifier, donors)
         added: dict[str, Column] = {}
         for column in np.flatnonzero(np.isnan(survey.values).any(axis=0)).tolist():
             added[f"{survey.names[column]}_donor"] = marks = np.full(len(survey), "", dtype=object)
             marks[result.rows] = np.where(
-                result.deduced[:, column], "deduced", labels[result.donors[:, column]]
+                result.deduced[:, column], "deduced", self._labels[result.donors[:, column]]
             )
 
         said = notes.imputation_notes(self._faults, survey, result, self._left_empty)
