@@ -5,11 +5,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from native.numerics.arrays import Booleans, Floats
 
-_NINES = [10.0**digits - less for digits in range(3, 16) for less in (1, 2, 3)]  # 999, 998, 997, 9999, ...
+_NINES = [99, 999, *(10**digits - less for digits in range(4, 16) for less in (1, 2, 3))]  # 9998 and 9997 too
 _NEIGHBOURS = 5  # distinct values on each side, against whose counts a heap stands out
 _HEAP = 4
 _COMMON = 0.05  # of the values. A rarer code cannot pass for the usual, and the fence finds it
 _REMOTE = 5.0
+_SHORT_SCALE = 10  # distinct values, as in answers from -3 to 3
+_NEGATIVE_CODES = 3  # such as -7, -8 and -9. Real losses take more values
 
 
 def find_codes(column: Floats) -> Booleans:
@@ -29,8 +31,12 @@ def find_codes(column: Floats) -> Booleans:
 
     others = distinct[~nines & ~heaps]
     beyond = (distinct > 1.01 * others.max(initial=0)) | (distinct < 1.01 * others.min(initial=0))
-    codes = nines & (heaps | beyond & ((len(others) > 0) | (sizes > 9000)))
+    # A percentage may well end at 99, and a lone value may be 999.
+    codes = nines & (heaps | beyond & (sizes > (99 if len(others) else 999)))
     if len(others) > _HEAP:
         remote = sizes > _REMOTE * np.quantile(np.abs(others), 0.9)
-        codes |= heaps & (remote & (counts > _COMMON * counts.sum()) | (distinct < 0) & (others.min() > 0))
+        codes |= heaps & remote & (counts > _COMMON * counts.sum())
+    negative = distinct < 0
+    if negative.sum() <= _NEGATIVE_CODES and (counts[negative] > 1).all() and len(distinct) > _SHORT_SCALE:
+        codes |= negative
     return np.isin(column, distinct[codes])
