@@ -14,10 +14,14 @@ def targets(
     """Measure editing against its targets, on synthetic data and on real tables from R's packages."""
     from harness.api.table_result import save_report
     from harness.editing.targets.detection import measure_detection
+    from harness.editing.targets.imputation import measure_imputation
     from harness.reports import require_report_folder
     from rbridge import RSession
 
     require_report_folder(out)
     with RSession() as session:
-        sections = {"detection": measure_detection(session, effort=effort, seed=seed)}
+        sections = {
+            "detection": measure_detection(session, effort=effort, seed=seed),
+            "imputation": measure_imputation(session, effort=effort, seed=seed),
+        }
     print(f"Report: {save_report('targets', sections, out)}")

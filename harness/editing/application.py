@@ -14,7 +14,7 @@ from harness.editing.imputation.job import ImputeRequest, impute_table
 from harness.editing.imputation.summary import ImputationSummary
 from harness.editing.records import DetectionSummary
 from harness.editing.request import ScreenRequest, SurveyRequest
-from harness.editing.scales import box_cox_power
+from harness.editing.scales import ROBUST, box_cox_power
 from harness.editing.summary import detection_summary
 from harness.errors import UsageError
 from harness.tables import read_table
@@ -68,8 +68,8 @@ def on_accounts(survey: SyntheticSurvey, splits: int | None) -> Application:
     share = _NONRESPONSE if survey.nonresponse is None else survey.nonresponse
     whole, with_gaps = (replace(survey, nonresponse=gaps).frame() for gaps in (0.0, share))
     roles = SurveyRequest(columns=accounts.ITEMS, identifier="id", by=["industry"] if survey.classes else [])
-    transforms = ("fourth-root", "log10", "sqrt", "box-cox", "none")
-    screen = ScreenRequest(methods=("msd", "bacon"), transforms=transforms, level=0.999, seed=survey.seed)
+    transforms = (ROBUST, "fourth-root", "log10", "sqrt", "box-cox", "none")
+    screen = ScreenRequest(methods=("msd", "bacon"), transforms=transforms, seed=survey.seed)
     detected = detect_table(read_table(whole), roles, screen)
     imputed = impute_table(
         read_table(with_gaps),
@@ -101,19 +101,14 @@ def on_sepe(seed: int, splits: int | None) -> Application:
     # The eight items that modi's own example analyses.
     main_items = [name for name in _SEPE_ITEMS if not name.endswith(("np", "ot"))]
     roles = SurveyRequest(columns=main_items, identifier="idnr", weights="weight")
-    transforms = ("log1p", "fourth-root", "box-cox", "sqrt")
+    transforms = (ROBUST, "log1p", "fourth-root", "sqrt")
     screen = ScreenRequest(methods=["bacon"], transforms=transforms, seed=seed, zeros_missing=True)
     detected = detect_table(table, roles, screen)
     rules = [f"tot{kind}to = {' + '.join(parts)}" for kind, parts in _SEPE_PARTS.items()]
     imputed = impute_table(
         table,
         replace(roles, columns=["employ", *_SEPE_ITEMS], rules=rules),
-        ImputeRequest(
-            screen=ScreenRequest(seed=seed),
-            match="employ",
-            evaluate=True,
-            splits=splits,
-        ),
+        ImputeRequest(screen=ScreenRequest(seed=seed), match="employ", evaluate=True, splits=splits),
     )
     return Application(
         source="the sepe survey",

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from harness.editing.survey import Survey
-from native.methods.relations import linked_items, redundant_columns
-from native.numerics.arrays import Booleans, Floats
+from native.methods.relations import linked_items, redundant_columns, thinned
+from native.numerics.arrays import Booleans, Floats, Integers
 
 _NOISE = 1e-9
 
@@ -16,9 +16,9 @@ def safe_totals(survey: Survey, values: Floats, part: Booleans) -> Booleans:
 
     A reader can combine the totals of items that a rule links.
     """
-    if survey.weights is not None:
-        values, part = values[survey.weights > 0], part[survey.weights > 0]
     equations, p = (*survey.rules, *survey.habits), len(survey.names)
+    rows = _telling_rows(survey, values, part)
+    values, part = values[rows], part[rows]
     values = np.nan_to_num(_without_rounding(survey, values))
     shown = np.empty((2, p), dtype=np.bool_)
     for items in linked_items((*equations, *survey.limits), p):
@@ -29,6 +29,15 @@ def safe_totals(survey: Survey, values: Floats, part: Booleans) -> Booleans:
         safe = safe_sums([*known, *columns, *(columns * part.T[items])])
         shown[::-1, items] = np.reshape(safe[len(known) :], (2, -1))
     return shown
+
+
+def _telling_rows(survey: Survey, values: Floats, part: Booleans) -> Integers:
+    """The rows that count. Full ones that obey every equation are alike, so a sample stands for them."""
+    counted = np.ones(len(values), dtype=np.bool_) if survey.weights is None else survey.weights > 0
+    plain = counted & (part & (np.abs(values) > 0)).all(axis=1)
+    for equation in (*survey.rules, *survey.habits):
+        plain &= ~equation.broken(values)
+    return np.append(np.flatnonzero(counted & ~plain), thinned(np.flatnonzero(plain)))
 
 
 def _without_rounding(survey: Survey, values: Floats) -> Floats:

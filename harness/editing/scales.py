@@ -77,7 +77,7 @@ def put_on_scale(raw: Floats, bounds: Integers, name: str) -> Scaled:
             amounts[j] = Amount(departures, _powered(departures, 0.0), np.sign(column - tie))
         elif name != NONE:
             usual[:, j] = _usual_zeros(column, bounds)
-            if _is_signed(column):
+            if is_signed(column):
                 signed.append(j)
             else:
                 strays[:, j] = column < 0
@@ -129,7 +129,7 @@ def _usual_zeros(column: Floats, bounds: Integers) -> Booleans:
     return np.asarray(zeros & np.repeat(in_class > np.maximum(1, _CLASS_ZEROS * of), np.diff(bounds)))
 
 
-def _is_signed(column: Floats) -> bool:
+def is_signed(column: Floats) -> bool:
     """Slips of sign are few, and as large as the other values. Real losses are many, or small."""
     negatives, positives = -column[column < 0], column[column > 0]
     if len(negatives) < 2:

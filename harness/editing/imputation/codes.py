@@ -10,7 +10,6 @@ _NEIGHBOURS = 5  # distinct values on each side, against whose counts a heap sta
 _HEAP = 4
 _COMMON = 0.05  # of the values. A rarer code cannot pass for the usual, and the fence finds it
 _REMOTE = 5.0
-_SHORT_SCALE = 10  # distinct values, as in answers from -3 to 3
 _NEGATIVE_CODES = 3  # such as -7, -8 and -9. Real losses take more values
 
 
@@ -36,7 +35,8 @@ def find_codes(column: Floats) -> Booleans:
     if len(others) > _HEAP:
         remote = sizes > _REMOTE * np.quantile(np.abs(others), 0.9)
         codes |= heaps & remote & (counts > _COMMON * counts.sum())
+    # Among amounts, unlike answers from -3 to 3, many a value occurs only once.
     negative = distinct < 0
-    if negative.sum() <= _NEGATIVE_CODES and (counts[negative] > 1).all() and len(distinct) > _SHORT_SCALE:
+    if negative.sum() <= _NEGATIVE_CODES < (counts == 1).sum() and (counts[negative] > 1).all():
         codes |= negative
     return np.isin(column, distinct[codes])

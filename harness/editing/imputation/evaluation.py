@@ -12,10 +12,10 @@ from harness.editing.imputation.donors import pass_screen, possible_donors
 from harness.editing.imputation.matching import Matching
 from harness.editing.imputation.screen import Screen, screen_cells
 from harness.editing.recipe import Recipe
+from harness.editing.scales import SCALES
 from harness.editing.survey import Survey
 from harness.errors import UsageError
 from native.methods.hotdeck import nearest_donors
-from native.methods.transforms import TRANSFORMS
 from native.numerics.arrays import Booleans, Floats, Integers
 from native.rstream import seeded_stream, uniforms
 
@@ -100,7 +100,7 @@ def evaluate(
         "chosen": {OWN_SCREEN + f" and {recipe.title}" * detecting: _Setting(chosen)},
         "class_size": {size: _Setting(chosen, size) for size in CLASS_SIZES if size <= largest},
         "level": {level: _Setting(replace(recipe, level=level)) for level in LEVELS},
-        "transform": {name: _Setting(replace(recipe, transform=name)) for name in TRANSFORMS},
+        "transform": {name: _Setting(replace(recipe, transform=name)) for name in SCALES},
     }
     trials: dict[_Setting, list[_Trial]] = {one: [] for asked in questions.values() for one in asked.values()}
     recipes = dict.fromkeys(setting.detector for setting in trials if setting.detector)

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from harness.editing.imputation.codes import find_codes
+from harness.editing.scales import is_signed
 from harness.editing.survey import Survey
 from native.methods.cell_model import LEAST_VALUES, REACH, fit_cells
 from native.numerics.arrays import Booleans, Floats, Integers
@@ -20,7 +21,6 @@ LEAST_RECORDS = 10  # in fewer, a value that cannot be examined may still be don
 _LEAST_FACTOR, _TIGHT_CAP, _CAP, _UNIT_ERROR = np.log([5.0, 100.0, 300.0, 1000.0]) + 1e-6
 _MANY_UNIT_ERRORS = 1 / 2000
 _GIANTS = 1e-4  # the share of honest records whose size alone may make them suspect
-_STRAY_NEGATIVES = 0.01
 _DECIMALS = 9  # of a logarithm; the rest is the noise of its unit
 
 
@@ -46,25 +46,29 @@ def screen_cells(survey: Survey) -> Screen:
     """Each amount is compared with what the record's other amounts predict, on the scale of logarithms."""
     codes = np.column_stack([find_codes(column) for column in np.ascontiguousarray(survey.values.T)])
     values = np.where(codes, np.nan, survey.values)
-    signed = (values < 0).sum(axis=0) > np.maximum(1, _STRAY_NEGATIVES * np.isfinite(values).sum(axis=0))
+    signed = np.array([is_signed(column) for column in values.T])
     strays = (values < 0) & ~signed
-    logs = np.log(np.abs(np.where(strays | (values == 0), np.nan, values)))
+    values[strays | (values == 0)] = np.nan
+    logs = np.log(np.abs(values, out=values), out=values)  # in place, since the table may be long
     present = ~np.isnan(logs)
     counts, p = present.sum(axis=0), len(survey.names)
     examined = counts >= LEAST_VALUES
 
-    departures, correlations, ranges = np.zeros(logs.shape), np.zeros((p, p)), np.full(p, np.nan)
+    high, low = np.zeros((2, *logs.shape), dtype=np.bool_)
+    correlations, ranges = np.zeros((p, p)), np.full(p, np.nan)
     if examined.any():
-        logs = logs.compress(examined, axis=1)
-        low, middle, high = np.array([np.quantile(x[~np.isnan(x)], [0.05, 0.5, 0.95]) for x in logs.T]).T
-        ranges[examined] = np.where(counts[examined] >= LEAST_RECORDS, high - low, np.nan)
-        logs = _within_classes(logs - middle, survey.classes).round(_DECIMALS)
-        departures[:, examined], correlations[np.ix_(examined, examined)] = _gross_errors(logs)
+        logs = logs if examined.all() else logs.compress(examined, axis=1)
+        least, middle, most = np.array([np.quantile(x[~np.isnan(x)], [0.05, 0.5, 0.95]) for x in logs.T]).T
+        ranges[examined] = np.where(counts[examined] >= LEAST_RECORDS, most - least, np.nan)
+        logs -= middle
+        _centre_classes(logs, survey.classes)
+        logs.round(_DECIMALS, out=logs)
+        high[:, examined], low[:, examined], correlations[np.ix_(examined, examined)] = _gross_errors(logs)
     return Screen(
         codes=codes,
         strays=strays,
-        high=departures > 0,
-        low=(departures < 0) & ~signed,  # a profit can be near zero
+        high=high,
+        low=low & ~signed,  # a profit can be near zero
         unexamined=present & ~examined,
         signed=signed,
         correlations=correlations,
@@ -72,12 +76,12 @@ def screen_cells(survey: Survey) -> Screen:
     )
 
 
-def _gross_errors(logs: Floats) -> tuple[Floats, Floats]:
-    """1 for a cell that is far too high, -1 for one far too low, else 0; and the items' correlations."""
+def _gross_errors(logs: Floats) -> tuple[Booleans, Booleans, Floats]:
+    """The cells that are far too high, those far too low, and the items' correlations."""
     model = fit_cells(logs)
     cells = model.examine(logs)
-    misses = logs - cells.expected
-    fenced = np.abs(misses) > np.maximum(REACH * cells.spreads, _LEAST_FACTOR)
+    high, misses = logs > cells.expected, np.abs(logs - cells.expected)
+    fenced = (misses > _LEAST_FACTOR) & (misses > REACH * cells.spreads)
 
     # Two related items that are wrong together vouch for each other, but not against the record's size.
     sizes, counts = _record_sizes(logs)
@@ -96,8 +100,8 @@ def _gross_errors(logs: Floats) -> tuple[Floats, Floats]:
     shifted = (apart & (np.abs(sizes) > remote))[:, None] & ~np.isnan(logs)
 
     scales = np.sqrt(model.scatter.diagonal())
-    departures = np.select([fenced, capped, shifted], [np.sign(misses), 1.0, np.sign(sizes)[:, None]])
-    return departures, model.scatter / np.outer(scales, scales)
+    high = np.where(fenced, high, capped | shifted & (sizes > 0)[:, None])
+    return high, (fenced | shifted) & ~high, model.scatter / np.outer(scales, scales)
 
 
 def _record_sizes(logs: Floats) -> tuple[Floats, Integers]:
@@ -119,15 +123,18 @@ def _upper_end(sizes: Floats) -> float:
     return float(tail[0] + decay * np.log(len(tail) / len(sizes) / _GIANTS))
 
 
-def _within_classes(logs: Floats, classes: Integers) -> Floats:
+def _centre_classes(logs: Floats, classes: Integers) -> None:
     """Takes out each class's level and its own ratios, where it has the values to show them."""
     groups = classes + 1
     if groups.min() == groups.max():
-        return logs
-    sizes, counts = _record_sizes(logs)
-    ratios = np.where((counts > 1)[:, None], logs - sizes[:, None], np.nan)
+        return
     order = np.argsort(groups.astype(np.min_scalar_type(groups.max())), kind="stable")
     bounds = np.append(0, np.cumsum(np.bincount(groups)))
-    medians, behind = group_medians(np.column_stack([sizes, ratios])[order], bounds)
-    medians[behind < LEAST_VALUES] = 0.0
-    return np.asarray(logs - (medians[:, :1] + medians[:, 1:])[groups])
+    ratios = logs.take(order, axis=0)
+    sizes, counts = _record_sizes(ratios)
+    ratios -= np.where(counts > 1, sizes, np.nan)[:, None]
+    shifts = np.zeros((len(bounds) - 1, logs.shape[1]))
+    for part in (sizes[:, None], ratios):
+        medians, behind = group_medians(part, bounds)
+        shifts += np.where(behind < LEAST_VALUES, 0.0, medians)
+    logs -= shifts.take(groups, axis=0)

@@ -16,10 +16,9 @@ def item_totals(survey: Survey, result: Imputation, codes: Booleans, show_values
     after[result.rows] = result.values
     after[codes] = np.nan
     observed = ~np.isnan(survey.values) & ~codes
-    sums = np.array([weights @ np.where(cells, after, 0.0) for cells in (observed, ~np.isnan(after))])
-    shown = np.full(sums.shape, show_values)
-    if not show_values:
-        shown = safe_totals(survey, after, observed)
+    shown = np.ones((2, len(survey.names)), np.bool_) if show_values else safe_totals(survey, after, observed)
+    after[np.isnan(after)] = 0.0
+    sums = np.array([weights @ (after * observed), weights @ after])
     totals = []
     for name, (old, new), (has_old, has_new) in zip(survey.names, sums.T.tolist(), shown.T, strict=True):
         share = (new - old) / new if has_old and has_new and new else None

@@ -13,6 +13,7 @@ import harness
 from harness.data.accounts import ITEMS, RULE, accounts, with_nonresponse
 from harness.editing.disclosure import safe_sums
 from harness.editing.imputation.codes import find_codes
+from harness.editing.targets import imputation as targets
 
 NAN = np.nan
 
@@ -109,7 +110,17 @@ def test_naming_a_detector_bars_its_flags_as_well():
 @pytest.mark.parametrize("keep_outliers", [False, True])
 @pytest.mark.parametrize(
     ("code", "rows"),
-    [(999999, 1), (999999, 120), (999, 40), (-9, 30), (-999, 3), (888888, 120), (99999998, 150)],
+    [
+        (999999, 1),
+        (999999, 120),
+        (999, 40),
+        (-9, 30),
+        (-999, 3),
+        (-1, 2),
+        (99, 40),
+        (888888, 120),
+        (99999998, 150),
+    ],
 )
 def test_a_code_for_missing_is_never_donated(code, rows, keep_outliers):
     frame = firms()
@@ -125,7 +136,16 @@ def test_ordinary_values_are_no_codes(random):
     months = np.where(random.random(500) < 0.8, 12, random.integers(1, 12, 500))
     heaped = np.where(random.random(500) < 0.2, 1000, random.lognormal(7, 1, 500).round())
     staff, uniform = random.geometric(0.4, 500), random.integers(0, 1000, 20_000)
-    for column in (months, heaped, staff, uniform, *accounts(20_000).T, np.full(50, 2024), -staff):
+    for column in (
+        months,
+        heaped,
+        staff,
+        uniform,
+        *accounts(20_000).T,
+        np.full(50, 2024),
+        -staff,
+        months % 7 - 3,
+    ):
         assert not find_codes(column.astype(float)).any()
 
 
@@ -335,3 +355,10 @@ def test_the_evaluation_uses_the_weights():
         for d in (frame, heavy)
     )
     assert plain.chosen[0].totals.ratio > 0.9 and weighted.chosen[0].totals.ratio < 0.85
+
+
+def test_the_targets_are_met_with_the_screen_and_missed_without(monkeypatch, random):
+    table = firms(300)[["sales", "wages", "costs"]].to_numpy()
+    assert [row.met for row in targets.reached(table, 10, random)] == [True, True, True, None, None]
+    monkeypatch.setattr(targets, "pass_screen", lambda survey, screen: True)
+    assert [row.met for row in targets.reached(table, 10, random)] == [True, False, False, None, None]
