@@ -1,5 +1,6 @@
 """Compiles every kernel into numba's cache: `python -m harness.precompile`."""
 
+import numpy as np
 import pandas as pd
 
 import harness
@@ -8,7 +9,7 @@ from harness.data.accounts import ITEMS, accounts, with_nonresponse
 from harness.editing.recipe import Recipe
 from harness.editing.screening import score_array
 from harness.ports import run_port
-from native.methods.power import common_power
+from native.methods.power import common_power, robust_power
 from rbridge import RSession
 
 
@@ -22,6 +23,7 @@ def compile_kernels() -> None:
     score_array(with_nonresponse(accounts(100), 0.1), Recipe())
     harness.impute(pd.DataFrame(with_nonresponse(accounts(100), 0.5), columns=ITEMS))
     common_power(accounts(100)).transform(accounts(100))
+    robust_power(np.arange(30_000.0)[:, None], variant="cellWise")  # long enough for its subsample
 
 
 if __name__ == "__main__":

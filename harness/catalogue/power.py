@@ -7,6 +7,7 @@ from numpy.random import Generator
 
 import native
 from harness.catalogue import refusals
+from harness.catalogue.checks import NO_INFINITE_VALUE, ground
 from harness.catalogue.inputs import cases
 from harness.catalogue.pair import Case, Departure, Evidence, KnownDifference, Pair, Reference, Timed
 from harness.catalogue.quantities import FLAGS, Quantity, exact, relative
@@ -49,6 +50,11 @@ def _r_left_a_column_out(evidence: Evidence) -> bool:
     return bool(len(evidence.theirs.answer["columns"]) < evidence.data.x.shape[1])
 
 
+def _has_unusable_column(evidence: Evidence) -> bool:
+    columns = (column[~np.isnan(column)] for column in evidence.data.x.T)
+    return any(len(np.unique(values)) < 6 or refusals.has_zero_mad(values) for values in columns)
+
+
 def _read(result: native.RobustPowerResult) -> dict[str, Floats]:
     return numeric_fields({name: value for name, value in vars(result).items() if name != "families"})
 
@@ -82,6 +88,14 @@ CELLWISE = Pair(
     by_request=True,
     random_case=_random_case,
     timed=(Timed(Case(_SMALL), 100), Timed(Case(_LARGE), 30), Timed(Case(_LARGE, _BOX_COX), 30)),
+    checks=(
+        NO_INFINITE_VALUE,
+        ground("a column has a MAD of zero, or under six different values", _has_unusable_column),
+        ground(
+            "Box-Cox meets a value that is not positive",
+            lambda e: e.settings.get("family") == "box-cox" and (e.data.x <= 0).any(),
+        ),
+    ),
     known=(
         KnownDifference(
             name="transfo leaves out a column that it cannot use",

@@ -4,12 +4,23 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
 import native
 from harness.catalogue import refusals
+from harness.catalogue.checks import NO_INFINITE_VALUE, by_definition, ground
 from harness.catalogue.inputs import cases
-from harness.catalogue.pair import Case, Departure, Evidence, KnownDifference, Pair, Reference, Timed
+from harness.catalogue.pair import (
+    Case,
+    Departure,
+    Evidence,
+    KnownDifference,
+    NoAnswerError,
+    Pair,
+    Reference,
+    Timed,
+)
 from harness.catalogue.quantities import FLAGS, TOLERANCE, Quantity, absolute, exact, relative
 from harness.catalogue.recheck import condition_number, mahalanobis, storage_error
 from harness.catalogue.rounding import moved_by_data
@@ -51,6 +62,33 @@ def _random_periods(rng: Generator) -> Case:
     return Case(random_amounts(rng, 1, arrange), settings)
 
 
+def _hb_definition(
+    x: Floats, current: Floats, u: float = 0.5, a: float = 0.05, c: ArrayLike = 4.0, quantile: float = 0.25
+) -> Answer:
+    kept = (np.abs(x) > 0) & (np.abs(current) > 0)
+    if kept.sum() < 2:
+        raise NoAnswerError("too few units have two values")
+    ratios = np.where(kept, current / x, np.nan)
+    median = np.median(ratios[kept])
+    effects = (
+        np.where(ratios < median, 1 - median / ratios, ratios / median - 1) * np.maximum(x, current) ** u
+    )
+    if np.isnan(effects[kept]).any():
+        raise NoAnswerError("a unit with two negative values has no size")
+    quantiles = np.quantile(effects[kept], [quantile, 0.5, 1 - quantile])
+    spreads = np.maximum(np.diff(quantiles), abs(a * quantiles[1]))
+    if not spreads.any():
+        raise NoAnswerError("the effects have no spread")
+    bounds = quantiles[1] + np.array([-1, 1]) * np.asarray(c) * spreads
+    return {
+        "median_ratio": np.array([median]),
+        "effects": effects,
+        "quantiles": quantiles,
+        "bounds": bounds,
+        "outliers": np.where(kept, (effects < bounds[0]) | (effects > bounds[1]), np.nan),
+    }
+
+
 _DEFAULT_HB = Port(native.hb)
 HB = Pair(
     name="hb/univOutl",
@@ -87,6 +125,7 @@ HB = Pair(
     ),
     takes_tables=False,
     random_case=_random_periods,
+    checks=(NO_INFINITE_VALUE, by_definition(_hb_definition)),
     timed=(Timed(Case(two_periods(390)), 100), Timed(Case(two_periods(45_000)), 100)),
     departures=(
         Departure(
@@ -191,6 +230,11 @@ def _r_clean_rows_are_flat(evidence: Evidence) -> bool:
     return condition_number(np.atleast_2d(np.cov(shifted.T))) > 0.1 / SINGULAR_SHARE
 
 
+def _has_too_few_rows(evidence: Evidence) -> bool:
+    columns = sum(values.shape[1] for values in evidence.data.arrays.values())
+    return bool(len(refusals.complete_rows(evidence)) <= columns + 1)
+
+
 _MODEL_DIFFERENCES = (
     KnownDifference(
         name="ml.est goes on when its scatter collapses",
@@ -228,9 +272,7 @@ _MODEL_DIFFERENCES = (
             "We refuse. Checked by counting the complete rows."
         ),
         applies=refusals.refused_with(native.TooFewRowsError),
-        confirm=lambda e: (
-            len(refusals.complete_rows(e)) <= 1 + sum(a.shape[1] for a in e.data.arrays.values())
-        ),
+        confirm=_has_too_few_rows,
     ),
 )
 
@@ -266,6 +308,15 @@ CONTAMINATION = Pair(
     timed=(
         Timed(Case(amounts(390, 6), _LOGNORMAL), 100),
         Timed(Case(amounts(45_000, 6), _LOGNORMAL), 1000),
+    ),
+    checks=(
+        NO_INFINITE_VALUE,
+        ground(
+            "a negative value has no logarithm",
+            lambda e: e.settings.get("model") == "lognormal" and (e.data.x < 0).any(),
+        ),
+        ground("there are too few complete rows", _has_too_few_rows),
+        ground("all rows lie on one plane", refusals.all_rows_lie_on_a_plane),
     ),
     known=_MODEL_DIFFERENCES,
     departures=(

@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 import native
 from harness.catalogue import refusals
+from harness.catalogue.checks import NO_INFINITE_VALUE, ground
 from harness.catalogue.inputs import cases
 from harness.catalogue.pair import Case, Departure, Evidence, KnownDifference, Pair, Peer, Reference, Timed
 from harness.catalogue.quantities import FLAGS, TOLERANCE, Quantity, absolute
@@ -126,6 +127,15 @@ def _random_boxplot(rng: Generator) -> Case:
     return Case(source, {"rule": pick(rng, *_RULES)} | random_settings(rng, k=(1.0, 3.0)))
 
 
+def _has_equal_quartiles(evidence: Evidence) -> bool:
+    x, weights = evidence.data.x, evidence.data.arrays.get("weights")
+    seen = ~np.isnan(x)
+    counts = None if weights is None else weights[seen]
+    return bool(
+        seen.any() and not np.ptp(np.quantile(x[seen], [0.25, 0.75], method="inverted_cdf", weights=counts))
+    )
+
+
 _DEFAULT_SKEWED = Port(native.skewed_boxplot)
 SKEWED = Pair(
     name="skewed-boxplot/univOutl",
@@ -153,6 +163,7 @@ SKEWED = Pair(
     takes_tables=False,
     takes_weights=True,
     random_case=_random_boxplot,
+    checks=(NO_INFINITE_VALUE, ground("the quartiles are equal", _has_equal_quartiles)),
     timed=(
         Timed(Case(_WEIGHTED), 100),
         Timed(Case(_LARGE_WEIGHTED), 20),

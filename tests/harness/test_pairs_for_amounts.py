@@ -10,7 +10,7 @@ from harness.data.amounts import amounts
 from harness.validation.references import References
 from harness.validation.running import run_case
 from harness.validation.verdicts import Verdict
-from native.methods.power.fit import CELLWISE_SUBSAMPLE
+from native.numerics.subsample import CELLWISE_SUBSAMPLE
 
 
 def test_only_the_variant_follows_the_subsample_of_transfo(r):
