@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from native.compiler.jit import kernel
-from native.methods.univariate.pairwise import kth_difference
+from native.methods.univariate.pairwise import kth_difference_from
 from native.methods.univariate.variable import read_variable
 from native.numerics.arrays import Floats
 from native.numerics.medians import sorted_median
 from native.numerics.settings import require_choice
 
+_USUAL_REACH = 1.6  # at their central density, half of the logs' differences would lie in so long a stretch
 _ROBUSTBASE_TIE = 1e-14  # of the median's size
 _ROBUSTBASE_AVERAGES_UP_TO = 100
 
@@ -82,7 +83,8 @@ def _neighbouring_scores(below: Floats, above: Floats, rank: int) -> tuple[float
     low, high = logs[: len(below)], logs[len(below) :]
     high += low[-1] - high[0] + max(low[-1] - low[0], high[-1] - high[0]) + 1
     within = len(logs) * (len(logs) - 1) // 2 - count
-    difference = kth_difference(logs, within + rank + 1)
+    guess = high[len(high) // 2] - low[len(low) // 2]
+    difference = kth_difference_from(logs, within + rank + 1, guess, guess - _USUAL_REACH, within)
 
     # The scores are taken from the pairs on either side of that difference, free of the logs' rounding.
     score, next_score, up_to, j = -1.0, 1.0, 0, 0
