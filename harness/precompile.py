@@ -10,6 +10,8 @@ from harness.editing.recipe import Recipe
 from harness.editing.screening import score_array
 from harness.ports import run_port
 from native.methods.power import common_power, robust_power
+from native.numerics.subsample import CELLWISE_SUBSAMPLE, cellwise_subsample
+from native.rstream import seeded_stream
 from rbridge import RSession
 
 
@@ -22,6 +24,7 @@ def compile_kernels() -> None:
                 run_port(pair.port, case.source.load(no_r), case.settings)
     score_array(with_nonresponse(accounts(100), 0.1), Recipe())
     harness.impute(pd.DataFrame(with_nonresponse(accounts(100), 0.5), columns=ITEMS))
+    cellwise_subsample(np.zeros(CELLWISE_SUBSAMPLE + 1), seeded_stream(1))
     common_power(accounts(100)).transform(accounts(100))
     robust_power(np.arange(30_000.0)[:, None], variant="cellWise")  # long enough for its subsample
 

@@ -1,5 +1,6 @@
 """DDC and cellMCD against cellWise."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -10,11 +11,12 @@ from harness.catalogue import checks, inputs, refusals
 from harness.catalogue.inputs import cases
 from harness.catalogue.pair import Case, Departure, Evidence, KnownDifference, Pair, Reference, Timed
 from harness.catalogue.quantities import FLAGS, Quantity, distances, exact, moments, relative
-from harness.catalogue.rounding import moved_by_data, rounding_in_r
+from harness.catalogue.rounding import NUDGES, gaps, moved_by_data, rounding_in_r
 from harness.data import published, synthetic
 from harness.data.gappy import with_random_gaps
 from harness.data.random_cases import random_settings, random_table
 from harness.ports import Port
+from native.numerics.arrays import Floats
 from rbridge import Status
 
 _VARIANT = {"variant": "cellWise"}
@@ -101,6 +103,27 @@ def _too_few_columns(evidence: Evidence) -> bool:
     return sum(len(np.unique(column)) > 3 and not refusals.has_zero_mad(column) for column in columns) < 2
 
 
+def _r_picks_among_tied_halves(evidence: Evidence) -> bool:
+    def has_tied_halves(column: Floats) -> bool:
+        ordered = np.sort(column[np.isfinite(column)])
+        halves = np.lib.stride_tricks.sliding_window_view(ordered, (len(ordered) + 1) // 2)
+        variances = np.array([half.var() for half in halves])
+        return bool(np.ptp(halves.mean(axis=1)[variances <= variances.min() * (1 + 1e-10)]) > 0)
+
+    x, theirs = evidence.data.x, evidence.theirs.answer
+    analysed = x[np.isfinite(theirs["squared_distances"])][:, np.isfinite(theirs["location"])]
+    if not (evidence.ours.answered and any(map(has_tied_halves, analysed.T))):
+        return False
+    reruns = (checks.in_other_units(Evidence.ask_r, evidence, nudge) for nudge in NUDGES)
+    return any(again and gaps(again, theirs, _or_left_out(*moments()), x) for again in reruns)
+
+
+_REFUSED_BY_RULE = checks.ground(
+    "R names too many marginal outliers, or too few usable rows or columns",
+    lambda e: re.search(r"Too many marginal outliers|remains?, so we stop|at least 3 rows", e.theirs.message),
+)
+
+
 def _random_ddc(rng: Generator) -> Case:
     settings = random_settings(rng, level=(0.95, 0.999), least_correlation=(0.3, 0.7))
     return Case(with_random_gaps(rng, random_table(rng, edges=(9, 16, 400))), settings)
@@ -141,7 +164,11 @@ DDC = Pair(
     by_request=True,
     timed=_TIMED,
     random_case=_random_ddc,
-    checks=(checks.NO_INFINITE_VALUE, checks.ground("fewer than two columns are usable", _too_few_columns)),
+    checks=(
+        checks.NO_INFINITE_VALUE,
+        checks.ground("fewer than two columns are usable", _too_few_columns),
+        _REFUSED_BY_RULE,
+    ),
     known=(refusals.INFINITE_VALUE, _ZERO_RESIDUAL_SCALE, _far_from_zero(_DDC)),
     departures=(
         Departure(
@@ -171,6 +198,16 @@ _CELL_MCD = (
     FLAGS,
 )
 
+_TIED_HALVES = KnownDifference(
+    name="cellMCD's start depends on rounding where halves of a column are equally tight",
+    description=(
+        "R picks among them by its rounding errors, and gives another fit when the unit changes in its tenth "
+        "digit. We average them. Nothing checks our fit in such a case."
+    ),
+    applies=_r_picks_among_tied_halves,
+    excuses=moved_by_data(_CELL_MCD),
+)
+
 CELL_MCD = replace(
     DDC,
     name="cellmcd/cellWise",
@@ -185,7 +222,7 @@ CELL_MCD = replace(
     quantities=_CELL_MCD,
     cases=(*_CASES, *cases((published.MILK, inputs.LITTLE), {"level": 0.9}, {"alpha": 0.6, "most_steps": 2})),
     random_case=_random_cell_mcd,
-    known=(refusals.INFINITE_VALUE, _far_from_zero(_CELL_MCD), rounding_in_r(_CELL_MCD)),
+    known=(refusals.INFINITE_VALUE, _far_from_zero(_CELL_MCD), _TIED_HALVES, rounding_in_r(_CELL_MCD)),
     departures=(
         Departure(
             name="Missing cells weaken the start, and count as outliers",

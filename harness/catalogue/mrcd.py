@@ -32,12 +32,18 @@ _RHO, _LOG_DETERMINANT, *_ESTIMATES = (
 _QUANTITIES = (exact("h"), _RHO, exact("best"), _LOG_DETERMINANT, *_ESTIMATES, relative("cutoff"), FLAGS)
 
 
-def _a_start_is_singular(evidence: Evidence) -> bool:
+def _starts_rest_on_rounding(evidence: Evidence) -> bool:
     x, p = evidence.data.x, evidence.data.x.shape[1]
     subsets = [x[start == 1] for start in evidence.theirs.answer.get("starts", np.empty(0))]
     half_is_singular = (len(refusals.complete_rows(evidence)) + 1) // 2 <= p
+    # Turning onto the target's axes leaves tied values equal only up to rounding, which then ranks them.
+    turns_ties = evidence.settings.get("target") == "equicorrelation" and any(
+        len(np.unique(c)) < len(c) / 2 for c in x.T
+    )
     return bool(subsets) and (
-        half_is_singular or any(condition_number(np.atleast_2d(np.cov(rows.T))) > 1e12 for rows in subsets)
+        half_is_singular
+        or turns_ties
+        or any(condition_number(np.atleast_2d(np.cov(rows.T))) > 1e12 for rows in subsets)
     )
 
 
@@ -54,12 +60,12 @@ def _agrees_from_the_starts_of_r(evidence: Evidence) -> bool:
 
 
 _ARBITRARY_STARTS = KnownDifference(
-    name="R's starts are arbitrary when half the rows are singular",
+    name="R's starts are arbitrary on singular or heavily tied rows",
     description=(
-        "Some axes of the starting matrices, or the scales along them, are then rounding noise. Checked by "
+        "Some ranks, axes or scales that decide the starts are then rounding noise. Checked by "
         "giving R's six subsets to the port, which must return R's answer, and by recomputing our own distances."
     ),
-    applies=_a_start_is_singular,
+    applies=_starts_rest_on_rounding,
     excuses=moved_by_data(_QUANTITIES),
     confirm=_agrees_from_the_starts_of_r,
 )
@@ -101,7 +107,12 @@ RRCOV = Pair(
         Timed(Case(synthetic.contaminated(6_000, 6), full_only=True), 500, series="n"),
     ),
     random_case=_random_case,
-    checks=(checks.NO_INFINITE_VALUE, checks.least_rows(lambda p: 3)),
+    checks=(
+        checks.NO_INFINITE_VALUE,
+        checks.least_rows(lambda p: 3),
+        checks.ground("rrcov takes no single column", lambda e: e.data.x.shape[1] == 1),
+        checks.ground("a column is constant", lambda e: not np.ptp(refusals.complete_rows(e), axis=0).all()),
+    ),
     known=(refusals.INFINITE_VALUE, _ARBITRARY_STARTS, rounding_in_r(_QUANTITIES)),
     departures=(
         Departure(

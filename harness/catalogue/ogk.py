@@ -6,6 +6,7 @@ from numpy.random import Generator
 
 import native
 from harness.catalogue import checks, inputs, refusals
+from harness.catalogue.definitions.ogk import ogk
 from harness.catalogue.inputs import cases
 from harness.catalogue.pair import Case, Departure, Pair, Peer, Reference
 from harness.catalogue.quantities import FLAGS, distances, exact, moments, relative
@@ -67,6 +68,7 @@ RRCOV = Pair(
         checks.NO_COLLINEAR_COLUMNS,
         checks.NO_ZERO_MAD,
         checks.R_ON_RESCALED_COLUMNS,
+        checks.by_definition(ogk),
     ),
     known=(
         refusals.SINGULAR_SCATTER,

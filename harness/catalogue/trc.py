@@ -1,14 +1,17 @@
 """TRC against modi."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.random import Generator
 
 import native
 from harness.catalogue import checks, inputs, refusals
+from harness.catalogue.definitions.trc import trc
 from harness.catalogue.inputs import cases
 from harness.catalogue.pair import Case, Departure, KnownDifference, Pair, Reference, Timed
 from harness.catalogue.quantities import FLAGS, Quantity, distances, moments, relative
-from harness.catalogue.rounding import rounding_in_r, units_in_r
+from harness.catalogue.rounding import moved_by_data, rounding_in_r, units_in_r
 from harness.data import published, synthetic
 from harness.data.gappy import with_random_gaps
 from harness.data.random_cases import random_settings, random_table
@@ -16,7 +19,14 @@ from harness.ports import Port
 from native.numerics.arrays import Floats
 
 _DEFAULT = Port(native.trc)
-_FIT = (*moments(), distances(), relative("cutoff"), FLAGS)
+_QUANTITIES = (
+    Quantity("medians", lambda answer: answer["scales"]),
+    relative("scales"),
+    *moments(),
+    distances(),
+    relative("cutoff"),
+    FLAGS,
+)
 _SMALL, _SURVEY = (synthetic.weighted(n, 6, missing=0.05) for n in (390, 4_500))
 
 
@@ -42,6 +52,13 @@ _NO_CUTOFF = KnownDifference(
 )
 
 
+# Unlike the other methods' cutoffs, TRC's comes from the distances.
+_LOST_DIGITS = tuple(
+    replace(known, excuses=moved_by_data(_QUANTITIES, fixed=()))
+    for known in (units_in_r(_QUANTITIES), rounding_in_r(_QUANTITIES))
+)
+
+
 def _random_case(rng: Generator) -> Case:
     settings = random_settings(rng, level=(0.99,), gamma=(0.1, 0.8), overlap=(10,), fallback_quantile=(0.9,))
     return Case(with_random_gaps(rng, random_table(rng, weights=True)), settings)
@@ -53,7 +70,7 @@ MODI = Pair(
     port=Port(native.trc, {"variant": "modi"}),
     default=_DEFAULT,
     reference=Reference(name="modi::TRC", adapter="scatter:trc"),
-    quantities=(Quantity("medians", lambda answer: answer["scales"]), relative("scales"), *_FIT),
+    quantities=_QUANTITIES,
     cases=(
         *cases((*published.COMPLETE_SETS, published.BUSHFIRE_WEIGHTED, published.BUSHFIREM)),
         *cases((published.BUSHFIREM_WEIGHTED, published.SEPE), {}, {"gamma": 0.1, "level": 0.99}),
@@ -69,13 +86,12 @@ MODI = Pair(
         Timed(Case(_SURVEY, full_only=True), 2_000, series="n"),
     ),
     random_case=_random_case,
-    checks=(checks.NO_INFINITE_VALUE, checks.R_IN_ORDINARY_UNITS),
+    checks=(checks.by_definition(trc), checks.R_IN_ORDINARY_UNITS),
     known=(
         _NO_CUTOFF,
         refusals.SINGULAR_SCATTER,
         refusals.INFINITE_VALUE,
-        units_in_r(_FIT),
-        rounding_in_r(_FIT),
+        *_LOST_DIGITS,
     ),
     departures=(
         Departure(

@@ -6,7 +6,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, stats
 
 import native
+from harness.catalogue import ogk, trc
+from harness.catalogue.definitions.ogk import ogk as plain_ogk
+from harness.catalogue.definitions.trc import trc as plain_trc
+from harness.catalogue.rounding import gaps
+from harness.validation.references import References
+from harness.validation.running import run_case
+from harness.validation.verdicts import Verdict
 from native.methods.univariate.pairwise import kth_difference
+from rbridge import RSession
 
 
 def synthetic(n, p, seed=0, gaps=0.0):
@@ -37,27 +45,13 @@ def pairwise(z, scale):
     return np.where(np.eye(p), 1.0, np.array(products) / 4)
 
 
-def tau(y):
-    middle = np.median(y)
-    unit = np.median(np.abs(y - middle))
-    if unit == 0:
-        return middle, 0.0
-    location = np.average(y, weights=np.maximum(1 - ((y - middle) / (4.5 * unit)) ** 2, 0) ** 2)
-    return location, unit * np.sqrt(np.minimum(((y - location) / unit) ** 2, 9).mean() / 0.9247153921761315)
-
-
 @pytest.mark.parametrize(("n", "p", "iterations"), [(41, 1, 2), (60, 3, 1), (200, 5, 2), (5001, 3, 3)])
 def test_ogk_is_the_papers(n, p, iterations):
-    z = x = synthetic(n, p)
-    for _ in range(iterations):
-        z = z / [tau(column)[1] for column in z.T]
-        z = z @ np.linalg.eigh(pairwise(z, lambda y: tau(y)[1]))[1]
-    centres, scales = np.transpose([tau(column) for column in z.T])
-    raw = (((z - centres) / scales) ** 2).sum(axis=1)
-    kept = x[raw < np.median(raw) * stats.chi2.ppf(0.9, p) / stats.chi2.ppf(0.5, p)]
-    fit = native.ogk(x, iterations=iterations)
-    assert_allclose(fit.raw_squared_distances, raw, rtol=1e-8)
-    assert_fit(fit, x, kept.mean(axis=0), np.atleast_2d(np.cov(kept.T, ddof=0)))
+    x = synthetic(n, p)
+    fit, defined = native.ogk(x, iterations=iterations), plain_ogk(x, iterations=iterations)
+    for name in "raw_location", "raw_scatter", "raw_squared_distances":
+        assert_allclose(getattr(fit, name), defined[name], rtol=1e-8)
+    assert_fit(fit, x, defined["location"], defined["scatter"])
 
 
 def test_ogks_level_is_its_share_of_clean_rows_and_rrcovs_is_not():
@@ -137,6 +131,29 @@ def test_trc_falls_back_on_a_wider_quantile_and_says_so(quantile):
     fit = native.trc(x, fallback_quantile=quantile)
     assert_allclose(fit.scales, trc_oracle(x, np.ones(101, dtype=int), quantile)[0])
     assert "column index 1" in fit.notes[0]
+
+
+def test_trc_keeps_its_digits_far_from_zero():
+    far = synthetic(100, 3, gaps=0.05) + 1e10
+    assert_allclose(native.trc(far).squared_distances, native.trc(far - 1e10).squared_distances, rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("pair", "definition"), [(ogk.RRCOV, plain_ogk), (trc.MODI, plain_trc)], ids=["OGK", "TRC"]
+)
+def test_the_definitions_that_stand_in_for_r_give_its_recorded_answers(pair, definition):
+    references, checked = References(RSession(disabled=True)), 0
+    for case in pair.cases:
+        if case.source.kind == "synthetic" and not case.full_only:
+            data = case.source.load(None)
+            run = run_case(pair, data, case.settings, references)
+            if run.judgement.verdict is Verdict.IDENTICAL:
+                defined = definition(**data.arrays, **case.settings)
+                assert not gaps(defined, run.evidence.theirs.answer, pair.quantities, data.x), (
+                    case.source.name
+                )
+                checked += 1
+    assert checked >= 8
 
 
 def test_trc_names_the_row_at_which_modi_stops():

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from native.errors import SettingError, TooMuchWorkError
+from native.errors import InputError, SettingError, TooMuchWorkError
 from native.methods.mcd.factors import consistency_factor
 from native.methods.mcd.six_starts import (
     concentrate,
@@ -79,6 +79,8 @@ def mrcd(
     sample = read_sample(X)
     p, n = sample.columns.shape
     sample.require_rows(3, METHOD)
+    if as_rrcov and p == 1:
+        raise InputError("rrcov's MRCD needs at least two columns.", "Use the default variant.")
     if p > MOST_COLUMNS:
         raise TooMuchWorkError(
             f"{METHOD} takes at most {MOST_COLUMNS} columns, not {p}.", "Use fewer columns."

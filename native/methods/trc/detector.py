@@ -1,6 +1,6 @@
 """TRC in the order of the paper: a scatter from rank correlations, made positive definite along its own axes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -27,6 +27,7 @@ from native.result import Detection
 METHOD = "TRC"
 # The unit of the weights rounds them, which must not decide whether they split evenly at the median.
 _WEIGHT_SLACK = 1e-15
+_FAR_FROM_ZERO = 1e5  # in scales
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -73,6 +74,11 @@ def trc(
         raise sample.tied_column_error(int(scales.argmin()), METHOD)
     sample.require_spreads(scales)
     require_within_reach(sample, medians, scales)
+    origin = np.where(np.abs(medians) > _FAR_FROM_ZERO * scales, medians, 0.0)
+    if origin.any():
+        # Such a median is rounded coarsely for its scale, but taking it away rounds nothing.
+        sample = replace(sample, columns=sample.columns - origin[:, None])
+        medians, scales, _ = _centres_and_scales(sample.columns, row_weights, fallback, as_modi)
     correlations, counts = rank_correlations(sample.columns, observed, row_weights, overlap, as_modi)
     first_scatter = correlations * scales * scales[:, None]
 
@@ -99,13 +105,13 @@ def trc(
     if cutoff < SINGULAR_SHARE:  # most rows lie at the centre itself
         raise sample.tied_column_error(int(tied[0]) if len(tied) else 0, METHOD)
     return TrcResult(
-        location=location,
+        location=origin + location,
         scatter=scatter,
         squared_distances=sample.per_input_row(distances),
         cutoff=cutoff,
         outliers=sample.per_input_row(distances > cutoff, False),
         scored=sample.used,
-        medians=medians,
+        medians=origin + medians,
         scales=scales,
         correlations=correlations,
         settings={
