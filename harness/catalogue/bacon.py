@@ -47,10 +47,9 @@ _TOO_FEW_ROWS = KnownDifference(
     name="R applies the cutoff's correction outside its range",
     description=(
         "The correction has the term 2 / (N − 1 − 3p), infinite at N = 3p + 1 and negative below. R goes on "
-        "and, at the pole, flags nothing. We refuse. Checked by counting rows and weights."
+        "and, at the pole, flags nothing. We refuse."
     ),
-    applies=refusals.refused_with(native.TooFewRowsError),
-    confirm=_at_or_below_the_pole,
+    applies=lambda e: refusals.refused_with(native.TooFewRowsError)(e) and _at_or_below_the_pole(e),
 )
 
 
@@ -95,7 +94,7 @@ _BESIDE_P = Quantity(
     per_row=True,
 )
 _BEM = (*_WBACON[:3], _BESIDE_P, relative("cutoff", optional=True), FLAGS)
-_REFUSALS = (_TOO_FEW_ROWS, refusals.SINGULAR_SCATTER, refusals.INFINITE_VALUE)
+_REFUSALS = (_TOO_FEW_ROWS, refusals.and_by_the_checks(refusals.SINGULAR_SCATTER), refusals.INFINITE_VALUE)
 
 MODI = Pair(
     name="bacon/modi",

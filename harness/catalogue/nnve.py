@@ -103,8 +103,7 @@ COV_ROBUST = Pair(
     random_case=_random_case,
     checks=(by_definition(definition),),
     known=(
-        refusals.ZERO_SCALE,
-        refusals.SINGULAR_SCATTER,
+        *map(refusals.and_by_the_checks, (refusals.ZERO_SCALE, refusals.SINGULAR_SCATTER)),
         refusals.INFINITE_VALUE,
         NEARLY_SINGULAR,
         _LARGE_MEAN,

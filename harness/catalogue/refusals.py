@@ -1,6 +1,7 @@
 """Known differences in which we refuse an input and R answers it with something meaningless."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +15,13 @@ from native.numerics.mahalanobis import SINGULAR_SHARE
 def refused_with(*error_types: type[Exception]) -> Callable[[Evidence], bool]:
     names = {error_type.__name__ for error_type in error_types}
     return lambda evidence: evidence.ours.error_type in names
+
+
+def and_by_the_checks(known: KnownDifference) -> KnownDifference:
+    """For a pair whose checks can tell whether there is an answer: they must bear out the refusal too."""
+    shown = known.confirm
+    assert shown is not None
+    return replace(known, applies=lambda evidence: known.applies(evidence) and shown(evidence), confirm=None)
 
 
 def complete_rows(evidence: Evidence) -> Floats:

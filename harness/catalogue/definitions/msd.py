@@ -46,6 +46,7 @@ def msd(
         drawn = uniforms(stream, p * p).reshape(p, p).T
         initial = np.minimum(initial, weights_on(_gram_schmidt(drawn, p if orthogonal else 1)))
     initial_location, initial_scatter = _estimates(centred, initial)
+    steps.require_regular(initial_scatter)
 
     # Both references take the rows of the matrix of eigenvectors for the directions.
     axes = steps.principal_axes(initial_scatter, signs)[1]

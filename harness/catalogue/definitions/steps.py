@@ -62,10 +62,14 @@ def require_regular(scatter: Floats) -> None:
 
 def principal_axes(scatter: Floats, signs: Floats | None) -> tuple[Floats, Floats]:
     """By Jacobi's method, which keeps the digits of the small axes however unequal the units are."""
-    require_regular(scatter)
-    roots, _, vectors, scaling, _, _ = linalg.lapack.dgejsv(np.linalg.cholesky(scatter).T, joba=0, jobp=0)
+    if is_regular(scatter):
+        root = np.linalg.cholesky(scatter).T
+        spreads, _, vectors, scaling, _, _ = linalg.lapack.dgejsv(root, joba=0, jobp=0)
+        values = (spreads * scaling[0] / scaling[1]) ** 2
+    else:
+        vectors, values, _ = np.linalg.svd(scatter)
     vectors *= np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(len(vectors))])
-    return (roots * scaling[0] / scaling[1]) ** 2, vectors if signs is None else vectors * signs
+    return values, vectors if signs is None else vectors * signs
 
 
 def f_rule(centred: Floats, location: Floats, scatter: Floats, level: float, used: Booleans) -> Answer:
