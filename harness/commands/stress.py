@@ -13,12 +13,14 @@ def stress(
     out: o.Out = o.OUT / "stress",
     msd_source: o.MsdSource = None,
     time_limit: o.TimeLimit = 10,
+    workers: Annotated[
+        int | None, typer.Option(min=1, help="R processes at once. [default: the cores, up to 4]")
+    ] = None,
 ) -> None:
     """Compare the ports with a live R on random cases, awkward ones included. Exit status as for `validate`."""
     from harness.reports import require_report_folder, write_report
     from harness.validation.stress import StressRequest, run_stress
     from harness.validation.summary import conclusion
-    from harness.validation.verdicts import Verdict
 
     require_report_folder(out)
     request = StressRequest(
@@ -27,16 +29,13 @@ def stress(
         seed=seed,
         msd_source=msd_source,
         time_limit=time_limit,
+        workers=workers,
     )
     results = run_stress(request)
     for pair in results.pairs:
         print(f"{pair.name}: {', '.join(f'{count:,} {verdict}' for verdict, count in pair.verdicts.items())}")
         for miss in pair.misses[:10]:
             print(f"    case {miss.number}, {miss.data}, {miss.verdict}: {miss.explanation}")
-    print(
-        conclusion(
-            results.exit_status, sum(pair.verdicts.get(Verdict.UNCHECKED, 0) for pair in results.pairs)
-        )
-    )
+    print(conclusion(results.exit_status, results.unchecked))
     print(f"Report: {write_report('stress', results, out)[1]}")
     raise typer.Exit(results.exit_status)

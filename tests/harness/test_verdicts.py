@@ -160,7 +160,7 @@ def test_no_known_fault_excuses_a_port_that_is_a_millionth_off(pair, r):
 
     with progress(30) as shown:
         right, wrong = (
-            stress(replace(pair, port=port), range(15), 1, References(r), shown).verdicts
+            stress(replace(pair, port=port), range(15), 1, [r], shown).verdicts
             for port in (pair.port, replace(pair.port, read=slightly_off))
         )
     assert wrong.get("differs", 0) >= right["identical"] > 7
