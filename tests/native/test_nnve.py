@@ -211,3 +211,10 @@ def test_reused_search_equals_a_fresh_one(n, m, quirk):
     for radius in 0.5, 2.0, 9.0:
         points = np.hstack([columns, centre[:, None] + radius * offsets])
         assert_allclose(shell.kth_squares(radius, quirk), brute_force(points, 12, quirk), rtol=1e-11)
+
+
+def test_an_offset_costs_no_digits():
+    X = np.round(synthetic() * 1024) / 1024  # so that the shift is exact
+    near, far = nnve(X), nnve(X + 1e8)
+    assert_allclose(far.signal_probability, near.signal_probability, rtol=0, atol=1e-12)
+    assert_allclose(far.squared_distances, near.squared_distances, rtol=1e-12)

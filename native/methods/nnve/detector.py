@@ -95,22 +95,21 @@ def nnve(
         )
     signs = read_signs(signs, p)
 
-    standardised, medians, mads = _standardise(sample)
-    data = PointSet(standardised, k)
+    # All passes work about the medians: far from zero, the artificial points would be rounded coarsely.
+    centred, medians, mads = _centre(sample)
+    data = PointSet(centred / mads[:, None], k)
     kth_squares = data.kth_squares(like_r)
-    initial = clean(sample, sample.columns, kth_squares, k, emconv, medians)
+    initial = clean(sample, centred, kth_squares, k, emconv, np.zeros(p))
     if not all(variance > 0 for variance in initial.variances):
         raise _rank_failure(sample, initial)
-    directions, path = choose_directions(sample.columns, kth_squares, initial, pnoise, signs)
+    directions, path = choose_directions(centred, kth_squares, initial, pnoise, signs)
 
     final, passes = initial, 0
     # Ties among the most remote rows can leave no direction at all.
     if directions.size:
         centre = initial.location
-        shell = Shell(
-            data, (centre - medians) / mads, -directions / mads[:, None], np.sqrt(initial.variances) / mads
-        )
-        augmented = np.concatenate([sample.columns, directions], axis=1)
+        shell = Shell(data, centre / mads, -directions / mads[:, None], np.sqrt(initial.variances) / mads)
+        augmented = np.concatenate([centred, directions], axis=1)
         artificial, origin = augmented[:, n:], centre[:, None]
 
         def clean_at(radius: float) -> Cleaning:
@@ -122,12 +121,12 @@ def nnve(
     whitener, distances = np.empty((p, p)), np.empty(n)
     if not whiten_if_regular(final.scatter, whitener):
         raise _rank_failure(sample, final)
-    fill_distances(sample.columns, final.location, whitener, distances)
+    fill_distances(centred, final.location, whitener, distances)
     cutoff = f_rule_cutoff(level, n, p)
     outliers, probability = ~(distances <= cutoff), final.probability[:n]
     signal = probability > 0.5
     return NnveResult(
-        location=final.location,
+        location=final.location + medians,
         scatter=final.scatter,
         squared_distances=sample.per_input_row(distances),
         cutoff=cutoff,
@@ -135,7 +134,7 @@ def nnve(
         scored=sample.used,
         signal_probability=sample.per_input_row(probability),
         classification=sample.per_input_row(signal, False),
-        initial_location=initial.location,
+        initial_location=initial.location + medians,
         initial_scatter=initial.scatter,
         initial_signal_probability=sample.per_input_row(initial.probability),
         passes=passes,
@@ -155,8 +154,8 @@ def nnve(
     )
 
 
-def _standardise(sample: Sample) -> tuple[Floats, Floats, Floats]:
-    """The columns in MADs from their medians, then the medians and the MADs."""
+def _centre(sample: Sample) -> tuple[Floats, Floats, Floats]:
+    """The columns less their medians, then the medians and the MADs."""
     ordered = np.sort(sample.columns)
     medians, deviations = medians_and_deviations(ordered)
     mads, largest = MAD_FACTOR * deviations, np.maximum(medians - ordered[:, 0], ordered[:, -1] - medians)
@@ -170,9 +169,7 @@ def _standardise(sample: Sample) -> tuple[Floats, Floats, Floats]:
             "Rescale the column, or correct that value.",
             column=column,
         )
-    centred = sample.columns - medians[:, None]
-    centred /= mads[:, None]
-    return centred, medians, mads
+    return sample.columns - medians[:, None], medians, mads
 
 
 def _move_outwards(
