@@ -93,10 +93,10 @@ def _r_on_rescaled_columns(evidence: Evidence) -> Answer:
 
 
 def _r_from_our_subset(evidence: Evidence) -> Answer:
-    subset = np.flatnonzero(evidence.ours.answer.get("best", np.zeros(0))[steps.complete(evidence.data.x)])
-    if not (len(subset) and a_start_has_no_axes(evidence)):
+    best, used = evidence.ours.answer.get("best", np.empty(0)), steps.complete(evidence.data.x)
+    if not (best.shape == used.shape and best.any() and a_start_has_no_axes(evidence)):
         return {}
-    return _ask_r(evidence, subset=(subset + 1).tolist())
+    return _ask_r(evidence, subset=(np.flatnonzero(best[used]) + 1).tolist())
 
 
 CHECKS = (

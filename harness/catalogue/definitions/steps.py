@@ -8,7 +8,7 @@ from harness.catalogue.recheck import mahalanobis
 from native.numerics.arrays import Booleans, Floats
 from rbridge.outcome import Answer
 
-# The documented bound: a column is a linear function of others that leave less than this share of its variance.
+# The documented bound: a column is a linear function of the others if they leave less of its variance.
 _SINGULAR_SHARE = 1e-12
 
 
@@ -53,7 +53,8 @@ def is_regular(scatter: Floats) -> bool:
         factor = np.linalg.cholesky(scatter / np.outer(spreads, spreads))
     except np.linalg.LinAlgError:
         return False
-    return bool(factor.diagonal().min() ** 2 > _SINGULAR_SHARE)
+    unexplained = 1 / (np.linalg.inv(factor) ** 2).sum(axis=0)
+    return bool(unexplained.min() > _SINGULAR_SHARE)
 
 
 def require_regular(scatter: Floats) -> None:
