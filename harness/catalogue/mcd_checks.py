@@ -87,9 +87,15 @@ def _ask_r(evidence: Evidence, **settings: object) -> Answer:
 
 
 def _r_on_rescaled_columns(evidence: Evidence) -> Answer:
-    # For one column R's random search is the exact one, and its deterministic one is wrong.
-    settings = {"starts": 500} if evidence.data.x.shape[1] == 1 else {}
-    return checks.in_ordinary_units(lambda moved: _ask_r(moved, **settings), evidence, by_column=True)
+    x = evidence.data.x
+    if x.shape[1] > 1:
+        return checks.in_ordinary_units(_ask_r, evidence, by_column=True)
+    # For one column R's random search is the exact one and its deterministic one is wrong. It gives no distances.
+    answer = dict(checks.in_ordinary_units(lambda moved: _ask_r(moved, starts=500), evidence))
+    for stage in ("raw_", "") if answer else ():
+        if (variance := answer[f"{stage}scatter"][0, 0]) > 0:
+            answer[f"{stage}squared_distances"] = (x[:, 0] - answer[f"{stage}location"]) ** 2 / variance
+    return answer
 
 
 def _r_from_our_subset(evidence: Evidence) -> Answer:
