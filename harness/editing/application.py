@@ -92,7 +92,7 @@ def on_accounts(survey: SyntheticSurvey, splits: int | None) -> Application:
 def on_sepe(seed: int, splits: int | None) -> Application:
     from rbridge import RSession
 
-    names = ("idnr", "weight", "employ", *_SEPE_ITEMS)
+    names = ("idnr", "weight", "stratum", "employ", *_SEPE_ITEMS)
     try:
         with RSession() as session:
             table = read_table(pd.DataFrame(read_r_dataset(session, "modi", "sepe", names), columns=names))
@@ -107,7 +107,7 @@ def on_sepe(seed: int, splits: int | None) -> Application:
     rules = [f"tot{kind}to = {' + '.join(parts)}" for kind, parts in _SEPE_PARTS.items()]
     imputed = impute_table(
         table,
-        replace(roles, columns=["employ", *_SEPE_ITEMS], rules=rules),
+        replace(roles, columns=["employ", *_SEPE_ITEMS], by=["stratum"], rules=rules),
         ImputeRequest(screen=ScreenRequest(seed=seed), match="employ", evaluate=True, splits=splits),
     )
     return Application(
@@ -115,7 +115,8 @@ def on_sepe(seed: int, splits: int | None) -> Application:
         about=(
             "Real data: the environment protection expenditure survey of the Swiss Federal Statistical Office, "
             "read from the R package modi. Detection runs on the two totals and their three main parts, with "
-            "sampling weights and zeros as missing. Imputation fills all twelve items, matching on employment."
+            "sampling weights and zeros as missing. Imputation fills all twelve items within strata, matching on "
+            "employment."
         ),
         detection=detection_summary(detected, show_values=False),
         imputation=imputed.summary,

@@ -133,7 +133,7 @@ class _Job:
             cleaning=f"{self._recipe.title}, level {self._recipe.level_text}"
             if request.detecting and not request.keep_outliers
             else None,
-            remarks=[*rule_remarks(survey), *notes.code_remarks(survey, screen)],
+            remarks=[*rule_remarks(survey), *notes.remarks(survey, screen)],
             items=list(map(ItemCounts, survey.names, *counts)),
             weighted=survey.weights is not None,
             totals=item_totals(survey, result, screen.codes, request.show_values),

@@ -9,6 +9,8 @@ from harness.editing.notes import RowNotes
 from harness.editing.survey import Survey
 from native.numerics.arrays import Booleans
 
+_UNEQUAL_WEIGHTS = 5
+
 
 def fault_notes(survey: Survey, screen: Screen) -> RowNotes:
     """What is wrong with each record's observed values. No note gives away a value."""
@@ -62,10 +64,19 @@ def left_empty(survey: Survey, screen: Screen, result: Imputation, match: int) -
     return found
 
 
-def code_remarks(survey: Survey, screen: Screen) -> list[str]:
-    return [
+def remarks(survey: Survey, screen: Screen) -> list[str]:
+    """What the reader of the totals must know, each with its remedy."""
+    said = [
         f"{name} seems to hold a code for missing in {counted(count, 'cell')}. It is not donated, and not added "
         "to the totals. Give it to --missing to have those cells imputed."
         for name, count in zip(survey.names, screen.codes.sum(axis=0).tolist(), strict=True)
         if count
     ]
+    if survey.weights is not None and len(survey.class_names) == 1:
+        light, heavy = np.quantile(survey.weights, [0.1, 0.9])
+        if heavy > _UNEQUAL_WEIGHTS * light:
+            said.append(
+                "The weights are very unequal, and donors are chosen without regard to them, which can bias "
+                "the weighted totals. Give the sample's strata to --by."
+            )
+    return said

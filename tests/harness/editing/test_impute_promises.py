@@ -362,3 +362,9 @@ def test_the_targets_are_met_with_the_screen_and_missed_without(monkeypatch, ran
     assert [row.met for row in targets.reached(table, 10, random)] == [True, True, True, None, None]
     monkeypatch.setattr(targets, "pass_screen", lambda survey, screen: True)
     assert [row.met for row in targets.reached(table, 10, random)] == [True, False, False, None, None]
+
+
+def test_unequal_weights_without_classes_are_remarked_on():
+    frame = firms().assign(weight=[1, 40] * 100, stratum=["a", "b"] * 100)
+    assert "strata to --by" in str(harness.impute(frame, id="id", weights="weight"))
+    assert "strata to --by" not in str(harness.impute(frame, id="id", weights="weight", by="stratum"))
