@@ -143,7 +143,7 @@ def remarks(survey: Survey, screening: Screening) -> list[str]:
 
 def _scale_remarks(screening: Screening) -> list[str]:
     said = []
-    if screening.recipe.transform == ROBUST and screening.powers:
+    if screening.recipe.transform == ROBUST and set(screening.powers.values()) - {1.0}:
         [(common, _)] = Counter(screening.powers.values()).most_common(1)
         others = "".join(f", {name} {power:g}" for name, power in screening.powers.items() if power != common)
         said.append(

@@ -27,6 +27,7 @@ _SKEWED_POWER = 0.5  # amounts with a higher one vary too little to measure a re
 _FAR_TAIL = (
     1.5  # the 0.97 over the 0.88 quantile of |x|: 1.4 for the normal, and less with a cluster of outliers
 )
+_TOO_SMALL_TO_SQUARE = 1e-100
 _HEAVY_TAILS = 1.28, 4.5  # the normal's log ratio of the quartiles of |x|, and three standard errors × √n
 
 type Curve = Callable[[Floats], Floats]
@@ -92,6 +93,9 @@ def put_on_scale(raw: Floats, bounds: Integers, name: str) -> Scaled:
     for j, amount in amounts.items():
         values[:, j] = amount.curve(amount.sizes)
     values[usual] = np.nan
+    for j in set(range(raw.shape[1])) - set(amounts):
+        if 0 < (largest := np.fmax.reduce(np.abs(values[:, j]))) < _TOO_SMALL_TO_SQUARE:
+            values[:, j] /= largest
     balances = []
     skewed = [own for j, own in sizes.items() if powers.get(j, 0.0) <= _SKEWED_POWER]
     size = _log_size(skewed) if signed and skewed else np.full(len(raw), np.nan)

@@ -230,3 +230,7 @@ def test_a_tied_value_is_in_no_report(method, tmp_path):
     harness.detect(frame, columns=[*ITEMS, "fee", "rest"], by="group", method=method).save(tmp_path)
     written = (tmp_path / "results.json").read_text()
     assert "= a constant" in written and not any(value in written for value in ("7771", "987321", "654987"))
+
+
+def test_a_unit_too_small_to_square_moves_no_flag():
+    assert flags(firms() * [1, 1e-200, 1], transform="none") == flags(firms(), transform="none")
