@@ -52,6 +52,15 @@ _NO_CUTOFF = KnownDifference(
 )
 
 
+_OPEN_AXES = KnownDifference(
+    name="R goes on with arbitrary axes",
+    description=(
+        "In a small table its excess raises several rank correlations to 1. The first scatter then has two axes "
+        "of length zero, whose directions are rounding noise. We refuse."
+    ),
+    applies=refusals.refused_with(native.SingularError),
+)
+
 # Unlike the other methods' cutoffs, TRC's comes from the distances.
 _LOST_DIGITS = tuple(
     replace(known, excuses=moved_by_data(_QUANTITIES, fixed=()))
@@ -91,6 +100,7 @@ MODI = Pair(
         _NO_CUTOFF,
         refusals.SINGULAR_SCATTER,
         refusals.INFINITE_VALUE,
+        _OPEN_AXES,
         *_LOST_DIGITS,
     ),
     departures=(

@@ -133,6 +133,13 @@ def test_trc_falls_back_on_a_wider_quantile_and_says_so(quantile):
     assert "column index 1" in fit.notes[0]
 
 
+def test_trcs_variant_refuses_where_modis_excess_leaves_the_axes_open():
+    x = synthetic(9, 3) + 5 * np.arange(9)[:, None] % 7
+    assert native.trc(x).scored.all()
+    with pytest.raises(native.SingularError, match="arbitrary"):
+        native.trc(x, variant="modi")
+
+
 def test_trc_keeps_its_digits_far_from_zero():
     far = synthetic(100, 3, gaps=0.05) + 1e10
     assert_allclose(native.trc(far).squared_distances, native.trc(far - 1e10).squared_distances, rtol=1e-9)

@@ -34,6 +34,7 @@ def trc(
     if not seen.all():
         spearman = np.where(np.eye(p), 1.0, np.where(counts < overlap, 0.0, spearman))
     correlations = 2 * np.sin(np.pi / 6 * spearman.clip(-1, 1))
+    require(np.linalg.matrix_rank(correlations, 1e-12) >= p - 1, "the rank correlations leave the axes open")
 
     filled, incomplete = x.copy(), np.flatnonzero(~seen.all(axis=0))
     usable = (correlations * (counts >= gamma * n) * (1 - np.eye(p)))[incomplete]

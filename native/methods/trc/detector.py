@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from native.compiler.jit import kernel
-from native.errors import FailedFitError, SettingError
+from native.errors import FailedFitError, SettingError, SingularError
 from native.methods.bacon.start import fill_medians
 from native.methods.gaps import distances_with_gaps
 from native.methods.trc.correlations import rank_correlations
@@ -80,6 +80,11 @@ def trc(
         sample = replace(sample, columns=sample.columns - origin[:, None])
         medians, scales, _ = _centres_and_scales(sample.columns, row_weights, fallback, as_modi)
     correlations, counts = rank_correlations(sample.columns, observed, row_weights, overlap, as_modi)
+    if as_modi and np.count_nonzero(np.abs(np.linalg.eigvalsh(correlations)) < SINGULAR_SHARE) > 1:
+        raise SingularError(
+            "Several of modi's rank correlations reach 1 here, which leaves the axes of the fit arbitrary.",
+            "Add rows, or use the default variant.",
+        )
     first_scatter = correlations * scales * scales[:, None]
 
     centred = sample.columns - medians[:, None]
