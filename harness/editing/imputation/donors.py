@@ -110,9 +110,11 @@ class _Deck:
             chosen = self._matching.choose(self._wanted_at_first[waiting], usable)
             self.result.matchable[waiting[chosen >= 0]] = True
             for match in np.unique(chosen[chosen >= 0]).tolist():
-                pool = np.flatnonzero(givers & (self._survey.values[:, match] > 0))
-                if len(pool):
-                    self._from_pool(waiting[chosen == match], items, match, pool)
+                asking = waiting[chosen == match]
+                near = np.isin(self._survey.classes, self._classes[asking], kind="table")
+                pool = np.flatnonzero(givers & near)
+                if len(pool := pool[self._survey.values[pool, match] > 0]):
+                    self._from_pool(asking, items, match, pool)
             usable[np.arange(len(waiting)), chosen] = False
             left = (chosen >= 0) & self.wanted[waiting][:, items].any(axis=1)
             waiting, usable = waiting[left], usable[left]
