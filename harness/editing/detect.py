@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from harness._support.progress import progress
 from harness.editing.notes import findings, remarks, row_notes
@@ -46,7 +47,8 @@ def detect_table(table: Table, roles: SurveyRequest, request: ScreenRequest) -> 
 
 
 def screen_each(survey: Survey, recipes: Sequence[Recipe]) -> list[Screening]:
-    with progress(len(recipes) * len(survey.class_names), even_steps=True) as shown:
+    # The matrices are small, and BLAS's further threads would only spin.
+    with threadpool_limits(1), progress(len(recipes) * len(survey.class_names), even_steps=True) as shown:
         shown.working_on("classes fitted")
         return [screen(survey, recipe, shown.advance) for recipe in recipes]
 

@@ -39,7 +39,6 @@ class Screening:
     cutoffs: Floats
     drivers: Integers  # ±k for the k-th item that drives a distance beyond its cutoff
     borrowed: Booleans  # rows scored against the whole file
-    fitted: Booleans  # (classes, p), the columns of each class's own fit
     failures: list[str]  # for each class, why it has no fit of its own
 
     @property
@@ -129,7 +128,6 @@ def screen(survey: Survey, recipe: Recipe, after_class: Callable[[], None] = lam
         cutoffs=fits.cutoffs[row_places],
         drivers=cells(fits.drivers),
         borrowed=(left & (~gaps & items).any(axis=1))[row_places],
-        fitted=plan.columns[class_places][:, column_places],
         failures=[fits.failures[place] for place in class_places.tolist()],
     )
 
