@@ -14,12 +14,15 @@ from harness import cli
 from harness.catalogue import all_pairs
 from harness.catalogue.inputs import SMALL
 from harness.catalogue.rules import Discretion
+from harness.data.user import user_table
 from harness.errors import UsageError
 from harness.own.assessment import Assessor
 from harness.own.mapping import read_mapping
 from harness.own.pairing import declare
 from harness.own.values import compare_values
+from harness.tables import read_table
 from harness.testing import assert_matches_r
+from harness.validation.disclosure import Disclosure, Screen
 from harness.validation.references import References
 from rbridge import Limits, Worker
 from rbridge.conversion import from_python
@@ -214,15 +217,23 @@ def test_equivalent_flags_excuse_no_other_field(firms, error, ignore, verdict):
 def test_a_recording_holds_the_whole_value_and_knows_its_sourced_files(firms):
     Path("main.R").write_text('source("edit.R")\n')
 
-    def run(frame=firms, error=0, **options):
+    def run(frame=firms, error=0, against=None, **options):
         port = f"edit.py:totals(data, {error})"
-        return validate(frame, port, "main.R:totals(data)", mapping={"keys": "stratum"}, **options)
+        return validate(
+            frame,
+            port,
+            "main.R:totals(data)",
+            mapping={"keys": "stratum", "against": against or {}},
+            **options,
+        )
 
     assert run(record="answers").verdict == "identical"
     assert run(error=1e-6, replay="answers").verdict == "differs"
     assert run(replay="answers").results.comparisons[0].origin == "recorded"
     with pytest.raises(UsageError, match="Record again"):
         run(firms.assign(stratum=firms.stratum[::-1].to_numpy()), replay="answers")
+    with pytest.raises(UsageError, match="Record again"):
+        run(replay="answers", against={"arguments": {"trim": 0.1}})
     Path("edit.R").write_text(SCRIPT + "# edited\n")
     with pytest.raises(UsageError, match=r"edit\.R has changed"):
         run(replay="answers")
@@ -247,6 +258,16 @@ def test_no_spelling_of_a_value_is_saved_or_printed_unless_asked_for(firms):
     assert "R said: cannot edit # at # # # #" in repr(found)
     assert "cannot edit" not in json.dumps(json.loads(Path("out/results.json").read_bytes()))
     assert all(told(show_values=True)[0])
+
+
+@pytest.mark.parametrize(
+    ("redact", "shown"), [(False, ["total", "food", FIRM, "F12345"]), (True, ["total", "food"])]
+)
+def test_the_names_in_a_result_are_shown_only_as_far_as_allowed(firms, redact, shown):
+    firms = firms.assign(firm=[f"F{12345 + row}" for row in range(60)])
+    table = user_table(read_table(firms), identifier="firm", by="stratum", redact=redact, whole=True)
+    discretion = Screen(Disclosure.chosen(redact=redact), table).discretion
+    assert list(filter(discretion.may_show, ["total", "food", FIRM, "F12345", "786862", "7.9e+05"])) == shown
 
 
 def test_a_lone_value_is_set_against_a_built_in_references_main_field(firms):

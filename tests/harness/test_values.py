@@ -14,6 +14,7 @@ from harness.catalogue.rules import Discretion, Rules
 from harness.validation.values.comparing import compare_trees
 from harness.validation.values.pandas_index import as_value
 from harness.validation.values.tree import as_tree
+from harness.validation.verdicts import exit_status
 from rbridge.values import Opaque, text, vector
 
 DISCREET = Discretion(shows_values=False)
@@ -109,7 +110,7 @@ DIFFER = {
     "text for a number": ("1", 1, "R has a number, and Python a text"),
     "a lost zero": ([7], pd.Categorical(["007"]), "texts differ"),
     "a factor's codes": ([1, 2], pd.Categorical(["a", "b"]), "texts differ"),
-    "a second": (pd.Timestamp("2024-03-01 12:00:01"), pd.Timestamp("2024-03-01 12:00"), "1.00 s later"),
+    "a moment": (pd.Timestamp("2024-03-01 12:00:00.001"), pd.Timestamp("2024-03-01 12:00"), "s later"),
     "a day in UTC": (pd.Timestamp("2024-03-01", tz=OSLO).tz_convert("UTC"), DAY, "earlier"),
     "rows in another order": (TOTALS[::-1], TOTALS, "stratum"),
     "a dropped row": (TOTALS[:2], TOTALS, "2 × 2"),
@@ -200,3 +201,7 @@ def test_no_unit_hides_a_fault(values, power, data):
     wrong = r.copy()
     wrong[data.draw(st.integers(0, len(r) - 1))] *= 1.01
     assert (compared(r * (1 + 1e-12), r).verdict, compared(wrong, r).verdict) == ("identical", "differs")
+
+
+def test_a_case_that_is_partly_compared_is_not_made_good_by_another():
+    assert exit_status([("own", "identical"), ("own", "partly compared")]) == 3
