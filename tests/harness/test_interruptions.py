@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 from harness._support.files import write_files
+from harness._support.results import FORMAT
 from harness.errors import UsageError
 from harness.reports import redraw, write_report
 from harness.validation.recordings import SHIPPED, load_recording
@@ -42,7 +43,7 @@ def test_results_survive_a_report_that_cannot_be_drawn(tmp_path):
 
 
 def test_files_of_a_later_format_or_damaged_ones_are_refused(tmp_path):
-    (tmp_path / "results.json").write_text('{"format": 2}')
+    (tmp_path / "results.json").write_text(f'{{"format": {FORMAT + 1}}}')
     with pytest.raises(UsageError, match="Upgrade"):
         redraw(tmp_path)
     (tmp_path / "cut.npz").write_bytes(next(SHIPPED.rglob("*.npz")).read_bytes()[:100])
