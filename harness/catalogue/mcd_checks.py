@@ -9,10 +9,11 @@ import native
 from harness.catalogue import checks
 from harness.catalogue.definitions import steps
 from harness.catalogue.pair import Check, Evidence
-from harness.catalogue.quantities import Quantity
+from harness.catalogue.quantities import TOLERANCE, Quantity
 from harness.catalogue.refusals import complete_rows
 from harness.data.dataset import Dataset
-from native.numerics.arrays import Booleans, Floats
+from native.methods.mcd.six_starts import qn_scales, standardise
+from native.numerics.arrays import Booleans, Floats, Integers
 from rbridge.outcome import Answer
 
 # In robust standard deviations; R's own bound, applied without regard to units.
@@ -37,13 +38,32 @@ def has_negative_factor(answer: Answer) -> bool:
 def a_start_has_no_axes(evidence: Evidence) -> bool:
     """Whether the matrix of pairwise covariances, by Qn, has two equal eigenvalues."""
     x = complete_rows(evidence)
-    if len(x) >= _ROWS_FOR_TAU or not (scales := native.qn(x)).all():
+    if len(x) >= _ROWS_FOR_TAU:
         return False
-    z = (x - np.median(x, axis=0)) / scales
+    z = standardise(x.T.copy(), qn_scales).T
     sums, differences = z[:, :, None] + z[:, None], z[:, :, None] - z[:, None]
-    values = np.linalg.eigvalsh((native.qn(sums) ** 2 - native.qn(differences) ** 2) / 4)
+    pairwise = (native.qn(sums) ** 2 - native.qn(differences) ** 2) / 4
+    np.fill_diagonal(pairwise, 1.0)
     # R's Qn has seven digits.
-    return bool((np.diff(values) < 1e-6).any())
+    return bool((np.diff(np.linalg.eigvalsh(pairwise)) < 1e-6).any())
+
+
+def _our_subset(evidence: Evidence) -> Integers:
+    """Positions among the complete rows. Empty if we name none."""
+    best, used = evidence.ours.answer.get("best", np.empty(0)), np.isfinite(evidence.data.x).all(axis=1)
+    return np.flatnonzero(best[used] if best.shape == used.shape else [])
+
+
+def subsets_tie(evidence: Evidence) -> bool:
+    """Whether R's subset is not ours, and yet our rows have the determinant that R reports."""
+    theirs = evidence.theirs.answer
+    if "best" not in theirs or np.array_equal(theirs["best"], evidence.ours.answer.get("best", ())):
+        return False
+    rows = complete_rows(evidence)[_our_subset(evidence)]
+    if len(rows) != theirs["h"][0]:
+        return False
+    log_determinant = np.linalg.slogdet(np.atleast_2d(np.cov(rows.T))).logabsdet
+    return bool(abs(log_determinant - theirs["log_determinant"][0]) <= TOLERANCE)
 
 
 def _for_the_shape(evidence: Evidence) -> Answer:
@@ -62,7 +82,7 @@ def _exact_fit(evidence: Evidence) -> Answer:
     if normal is None or normal.shape != x.shape[1:] or not normal.any():
         return {}
     shape, on_plane = _for_the_shape(evidence), rows_on(normal, x)
-    if not shape or on_plane.sum() < shape["h"][0]:
+    if not (shape and shape["h"][0] <= on_plane.sum() < len(x)):
         return {}
     location, products = steps.mean_and_products(x, on_plane.astype(np.float64))
     scatter = products / (on_plane.sum() - 1) * shape["raw_factors"].prod()
@@ -99,21 +119,24 @@ def _r_on_rescaled_columns(evidence: Evidence) -> Answer:
 
 
 def _r_from_our_subset(evidence: Evidence) -> Answer:
-    best, used = evidence.ours.answer.get("best", np.empty(0)), steps.complete(evidence.data.x)
-    if not (best.shape == used.shape and best.any() and a_start_has_no_axes(evidence)):
+    subset = _our_subset(evidence)
+    if not (len(subset) and (a_start_has_no_axes(evidence) or subsets_tie(evidence))):
         return {}
-    return _ask_r(evidence, subset=(np.flatnonzero(best[used]) + 1).tolist())
+    return _ask_r(evidence, subset=(subset + 1).tolist())
 
 
 CHECKS = (
     checks.NO_INFINITE_VALUE,
     checks.least_rows(lambda p: p + 2),
-    checks.NO_COLLINEAR_COLUMNS,
     checks.ground(
         "the small-sample factor is negative",
         lambda e: (_for_the_shape(e).get("raw_factors", np.ones(1)) <= 0).any(),
     ),
     Check("putting every row into the equation of the exact fit", _exact_fit),
+    # With h equal rows, all rows can lie on one plane while another plane still tells the rest apart.
+    checks.NO_COLLINEAR_COLUMNS,
     replace(checks.R_ON_RESCALED_COLUMNS, answer=_r_on_rescaled_columns),
 )
-FROM_OUR_SUBSET = Check("R started from our subset, since one of the starts is arbitrary", _r_from_our_subset)
+FROM_OUR_SUBSET = Check(
+    "R started from our subset, since the method leaves the choice open", _r_from_our_subset
+)

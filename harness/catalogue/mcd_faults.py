@@ -8,6 +8,7 @@ from harness.catalogue.mcd_checks import (
     a_start_has_no_axes,
     has_negative_factor,
     rows_on,
+    subsets_tie,
 )
 from harness.catalogue.pair import Evidence, KnownDifference
 from harness.catalogue.quantities import TOLERANCE
@@ -128,5 +129,11 @@ OF_DETERMINISTIC = (
         ),
         applies=a_start_has_no_axes,
         excuses=_THE_FIT,
+    ),
+    KnownDifference(
+        name="Two subsets have the same determinant",
+        description="Among repeated rows the minimum need not be unique, and rounding picks one of the subsets.",
+        applies=subsets_tie,
+        excuses=tuple(name for name in _THE_FIT if name != "log_determinant"),
     ),
 )

@@ -23,6 +23,11 @@ REFUSAL = Outcome(status=Status.ERROR, error_type="TiedColumnError", message="Ti
 R_ERROR = Outcome(status=Status.ERROR, message="It stopped.")
 DEFINED = (msd.RMSD, msd.original(None), bacon.MODI, bacon.WBACON, nnve.COV_ROBUST, *univariate.PAIRS[-2:])
 
+
+def tied_case(number):
+    return mcd.DETERMINISTIC.random_case(np.random.default_rng([1, number]))
+
+
 # The pair, the start of the excuse's name, and the input: a declared case, or the seed and number of a random one.
 KNOWN = [
     ("msd/RMSD", "One missing value", "120 × 3 with gaps"),
@@ -45,6 +50,8 @@ KNOWN = [
     ("detmcd/robustbase", "R misses an exact fit", (1, 525)),
     ("detmcd/robustbase", "For one column", "120 × 1"),
     ("detmcd/robustbase", "A start of the deterministic MCD", (3, 159)),
+    ("detmcd/robustbase", "A start of the deterministic MCD", tied_case(459)),
+    ("detmcd/robustbase", "Two subsets", tied_case(1261)),
     ("nnve/covRobust", "cov.nnve loses digits", (4, 69)),
     ("fqn/robcor", "FastQn is NaN", (1, 59)),
     ("boxplot/robustbase", "The fences multiply", (3, 1120)),
@@ -188,6 +195,12 @@ def test_a_tied_column_does_not_excuse_a_refusal_where_msd_has_an_answer(r):
     pair, evidence = evidence_of("msd/RMSD", Case(synthetic.mostly_zero(120, 3, 0.52), {"seed": 1}), r)
     assert (evidence.data.x[:, 0] == 0).mean() > 0.5
     assert judge(pair, replace(evidence, ours=REFUSAL)).verdict is Verdict.DIFFERS
+
+
+def test_an_exact_fit_among_collinear_rows_stands_if_it_tells_rows_apart(r):
+    pair, evidence = evidence_of("mcd/rrcov", (6, 228), r)
+    assert evidence.ours.answer["outliers"].sum() == 1
+    assert judge(pair, evidence).verdict is Verdict.KNOWN_DIFFERENCE
 
 
 def test_what_no_check_can_reach_is_a_gap():
