@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import stat
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -15,14 +15,17 @@ from harness.errors import UsageError
 _OPENING_BYTES = 10_000
 
 
-def write_files(contents: Mapping[Path, bytes]) -> None:
-    """Replace each file with its new contents, none of them until all are safely on disk."""
+def write_files(contents: Mapping[Path, bytes], private: Container[Path] = ()) -> None:
+    """Replace each file with its new contents, none of them until all are safely on disk.
+
+    Only their owner may read those that are `private`, or enter a folder that is made for them.
+    """
     targets = {path: path.resolve() for path in contents}  # a link stays a link
     try:
         for path, target in targets.items():
-            target.parent.mkdir(parents=True, exist_ok=True)
+            target.parent.mkdir(0o700 if path in private else 0o777, parents=True, exist_ok=True)
             _clear_stale_drafts(target)
-            with _open_draft(target) as file:
+            with _open_draft(target, is_private=path in private) as file:
                 file.write(contents[path])
                 file.flush()
                 os.fsync(file.fileno())
@@ -86,10 +89,13 @@ def _draft(target: Path) -> Path:
     return target.with_name(f".{target.name}.{os.getpid()}.part")
 
 
-def _open_draft(target: Path) -> BinaryIO:
+def _open_draft(target: Path, *, is_private: bool = False) -> BinaryIO:
     """A draft is never readable by anyone who cannot read the file that it replaces."""
     draft = _draft(target)
     draft.unlink(missing_ok=True)
+    if is_private:
+        draft.touch(0o600, exist_ok=False)
+        return draft.open("wb")
     if not target.exists():
         return draft.open("xb")
     earlier = target.stat()

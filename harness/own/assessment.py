@@ -15,6 +15,7 @@ from harness.own.detector_fields import FIELDS
 from harness.own.equivalence import RUNS, judge_equivalence
 from harness.own.hints import hints
 from harness.own.pairing import OwnPair
+from harness.own.reruns import subject_of
 from harness.ports import run_port_in
 from harness.validation.comparison import case_result
 from harness.validation.diagnosis import diagnose
@@ -73,7 +74,8 @@ class Assessor:
         if verdict in (Verdict.DIFFERS, Verdict.EQUIVALENT):
             r_flags = [run.answer["outliers"] for run in found.r_runs if "outliers" in run.answer]
             more = hints(self.own, evidence, self.worker.limits.threads) if verdict is Verdict.DIFFERS else ()
-            diagnosis = diagnose(evidence, found.judgement, r_flags, more)
+            subject = subject_of(self.own.pair, found, self.references, self.worker)
+            diagnosis = diagnose(evidence, found.judgement, r_flags, more, subject)
         result = case_result(self.own.pair, Case(source, settings), found)
         return structs.replace(result, equivalence=found.equivalence, diagnosis=diagnosis)
 

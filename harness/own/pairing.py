@@ -31,8 +31,7 @@ class OwnPair:
     conventions: Conventions
     built_in: Pair | None  # the catalogue's pair that one of the two sides comes from
     r_is_built_in: bool
-    python_source: str  # the lines that load the port as `port`, for a script that reproduces a case
-    r_source: str
+    r_script: Path | None
     code_text: str  # of both sides. What stands in it is no one's data
     settings: Settings  # that a built-in side cannot run without
     own_inputs: Sequence[DataSource]  # of a built-in side that takes no table
@@ -99,8 +98,7 @@ def declare(port: Any, against: str, conventions: Conventions, msd_source: Path 
         conventions,
         built_in,
         r_is_built_in,
-        python_source=_python_source(named),
-        r_source="" if script is None else f"source({_r_text(str(script.resolve()))}, chdir = TRUE)",
+        r_script=script,
         code_text="\n".join([*texts, against, _text_of(script)]),
         settings=settings,
         own_inputs=own_inputs,
@@ -187,21 +185,5 @@ def _own_port(port: Any, ours: Pair | None, theirs: Pair | None, coding: Coding)
     return replace(own_port, read=(ours or theirs).port.read, reads="anything" if ours else "native")
 
 
-def _python_source(named: PythonCode | PythonObject) -> str:
-    if isinstance(named, PythonObject):
-        return ""
-    name = named.text.partition("(")[0]
-    if named.file is None:
-        return f"port = getattr(importlib.import_module({named.source!r}), {name!r})"
-    return (
-        f"sys.path.insert(0, {str(named.file.parent)!r})\nport = runpy.run_path({named.source!r})[{name!r}]"
-    )
-
-
 def _text_of(file: Path | None) -> str:
     return "" if file is None else file.read_text(encoding="utf-8", errors="replace")
-
-
-def _r_text(text: str) -> str:
-    escaped = text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
-    return f'"{escaped}"'

@@ -38,7 +38,7 @@ class OwnReference(Reference):
     ) -> Outcome:
         return session.call(
             self.code,
-            self._variables(data, settings),
+            self.variables(data, settings),
             arguments={name: _as_r(value) for name, value in self.coding.arguments.items()},
             offered=[*_OFFERED, *data.others, *settings],
             seed=settings.get("seed"),
@@ -60,7 +60,7 @@ class OwnReference(Reference):
     def identities(self, data: Dataset) -> list[Settings]:
         """How the result is read is no part of the key, so a mapping can grow without a new recording."""
         coding = self.coding
-        sent = sha256(encode(named_list(self._variables(data, {})))).hexdigest()
+        sent = sha256(encode(named_list(self.variables(data, {})))).hexdigest()
         now = {"script": self.script_digest, "sent": sent, "call": [coding.arguments, coding.whole_file]}
         former = {key: value for key, value in asdict(coding).items() if key not in _NOT_IN_FORMAT_1}
         former["fields"] = {name: path for name, path in coding.fields.items() if name in FIELDS}
@@ -69,7 +69,7 @@ class OwnReference(Reference):
     def outdated_by(self, recorded: Outcome) -> list[str]:
         return sources.changed(self.code.file, recorded.facts.sources) if recorded.facts else []
 
-    def _variables(self, data: Dataset, settings: Settings) -> dict[str, Value]:
+    def variables(self, data: Dataset, settings: Settings) -> dict[str, Value]:
         is_call = self.code.is_call
         wanted = self.code.may_name if is_call else lambda name: True
         found = variables(data, settings, self.coding, in_call=is_call, wanted=wanted)

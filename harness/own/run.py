@@ -43,7 +43,7 @@ def run_pair(request: Request, own: OwnPair, *, with_battery: bool = False) -> P
                 shown.advance()
         comparisons = [assessor.result(*case) for case in zip(sources, assessments, strict=True)]
         first = assessments[0].evidence
-        tried = run_battery(assessor, first.data) if with_battery else without_battery(first.data)
+        tried = run_battery(assessor, sources[0], first) if with_battery else without_battery(first.data)
     timings = []
     if request.timing:
         timed = Timed(Case(sources[-1], {**own.settings, "seed": request.seeds[0]}))

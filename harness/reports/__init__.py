@@ -55,7 +55,8 @@ def write_report(
         write_files({folder / "undrawn" / RESULTS_FILE: results_bytes(saved)})
         raise
     files = {folder / RESULTS_FILE: results_bytes(saved), folder / REPORT_FILE: page.encode()}
-    write_files(files | (beside or {}))
+    failures = {path for path in beside or () if path.is_relative_to(folder / "failures")}  # hold microdata
+    write_files(files | (beside or {}), private=failures)
     return saved, folder / REPORT_FILE
 
 

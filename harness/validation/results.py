@@ -77,6 +77,7 @@ class Equivalence(Saved, frozen=True):
 class SavedCase(Saved, kw_only=True, frozen=True):
     folder: str
     rows: int
+    holds_microdata: bool = False
 
 
 class Judged(Saved, kw_only=True, frozen=True):

@@ -157,7 +157,8 @@ def _case_text(case: CaseResult | Timing) -> tuple[str, ...]:
     if isinstance(case, CaseResult) and case.diagnosis:
         lines += _diagnosis_text(case.diagnosis)
     if isinstance(case, CaseResult) and case.saved:
-        lines.append(f"  saved with {counted(case.saved.rows, 'row')} in {case.saved.folder}")
+        warning = ", which holds microdata" * case.saved.holds_microdata
+        lines.append(f"  saved with {counted(case.saved.rows, 'row')} in {case.saved.folder}{warning}")
     return tuple(lines)
 
 
@@ -166,6 +167,8 @@ def _diagnosis_text(diagnosis: Diagnosis) -> list[str]:
     for finding in diagnosis.findings:
         where = f" It begins at record {finding.record}." if finding.record else ""
         lines.append(f"  {finding.cause}: {finding.text}{where}")
+    if diagnosis.cut_short:
+        lines.append("  the search for a cause was cut short; a smaller table would let it finish")
     if diagnosis.changed_counts and (cutoffs := diagnosis.cutoffs):
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in diagnosis.changed_counts.items())
         lines.append(f"  records that change side: {kinds}")

@@ -14,45 +14,6 @@ from native.numerics.arrays import Floats, Integers
 from rbridge.outcome import Answer
 
 
-def transposition(evidence: Evidence, parted: Sequence[str]) -> Iterator[Finding]:
-    n = len(evidence.data.x)
-    for name in parted:
-        ours, theirs = sides(evidence, name)
-        if (
-            ours.ndim == 2
-            and matches(np.abs(ours.T), np.abs(theirs))
-            and not matches(np.abs(ours), np.abs(theirs))
-        ):
-            yield Finding("transposition", f"Python's {name} is the transpose of R's.")
-            return
-        if ours.shape != theirs.shape and set(ours.shape) == {n}:
-            text = f"Python's {name} has one entry per row where R's has one per column"
-            yield Finding(
-                "transposition", f"{text}: it works along the other axis (numpy's cov needs rowvar=False)."
-            )
-            return
-
-
-def eigenvector_signs(evidence: Evidence, parted: Sequence[str]) -> Iterator[Finding]:
-    if "eigenvectors" in parted:
-        ours, theirs = sides(evidence, "eigenvectors")
-        if ours.shape == theirs.shape:
-            for order, also in ((slice(None), ""), (slice(None, None, -1), " and their order")):
-                if matches(ours[..., order] * np.sign((ours[..., order] * theirs).sum(axis=0)), theirs):
-                    yield Finding("eigenvector signs", f"The eigenvectors differ only in their signs{also}.")
-                    return
-
-
-def square_root(evidence: Evidence, parted: Sequence[str]) -> Iterator[Finding]:
-    for name in parted:
-        ours, theirs = sides(evidence, name)
-        for root, square, text in ((ours, theirs, "square root"), (theirs, ours, "square")):
-            if matches(root**2, square) and not matches(root, square):
-                hint = 'If that is intended, set distances = "root" for that side in the mapping.'
-                yield Finding("square root", f"Python's {name} is the {text} of R's. {hint}")
-                return
-
-
 def constant_ratio(evidence: Evidence, parted: Sequence[str]) -> Iterator[Finding]:
     for name in (name for name in parted if name.endswith(("scatter", "distances"))):
         ratio = _ratio(*sides(evidence, name))
@@ -61,27 +22,12 @@ def constant_ratio(evidence: Evidence, parted: Sequence[str]) -> Iterator[Findin
         # Distances shrink as the scatter grows, and factors are known by what they do to the scatter.
         in_scatter = ratio if name.endswith("scatter") else 1 / ratio
         known = _named(in_scatter, evidence)
-        text = f"Python's {name} is {ratio:.6f} times R's throughout."
+        # A ratio that is no known constant comes from the data, and gets too few digits to give a value away.
+        text = f"Python's {name} is {ratio:{'.6f' if known else '.3g'}} times R's throughout."
         yield Finding(
             "constant ratio", f"{text} Against R's, its scatter carries {known}." if known else text
         )
         return
-
-
-def rounding(evidence: Evidence, parted: Sequence[str]) -> Iterator[Finding]:
-    ours, theirs = sides(evidence, parted[0])
-    if ours.shape == theirs.shape and np.nanmax(np.abs(ours - theirs), initial=0) < 1e-5 * np.nanmax(
-        np.abs(theirs)
-    ):
-        if not (np.isnan(ours) == np.isnan(theirs)).all():
-            return
-        single = np.array_equal(ours, ours.astype(np.float32), equal_nan=True)
-        why = (
-            "Python's values are single precision."
-            if single
-            else "Look for a rounded constant or an early stop."
-        )
-        yield Finding("rounding", f"The two {parted[0]} agree to five digits or more. {why}")
 
 
 @dataclass(frozen=True)

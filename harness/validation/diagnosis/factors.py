@@ -5,11 +5,47 @@ from collections.abc import Iterable
 from contextlib import suppress
 from itertools import product
 
+import numpy as np
+from scipy import special
+
 import native
 from harness.validation.diagnosis.matching import MATCH
+from native.methods.univariate.pairwise import kth_difference
 from native.numerics.medians import MAD_FACTOR
 
 type Term = tuple[float, str]
+
+NORMAL_MAD = 1 / float(special.ndtri(0.75))
+NORMAL_QN = 1 / (math.sqrt(2) * float(special.ndtri(5 / 8)))
+_ROUNDED_QN = 2.21914
+
+
+def robustbase_qn_factor(n: int) -> float:
+    """What robustbase multiplies Qn's order statistic by, read off a sample where that is known."""
+    sample, h = np.arange(float(n)), n // 2 + 1
+    return float(native.qn(sample)) / kth_difference(sample, h * (h - 1) // 2)
+
+
+def scale_factors(sizes: Iterable[int]) -> list[Term]:
+    """The constants by which two estimates of scale, or their squares, often differ."""
+    terms = [
+        (MAD_FACTOR, f"the MAD's consistency factor {MAD_FACTOR}"),
+        (NORMAL_MAD / MAD_FACTOR, f"the MAD's factor unrounded, where R's is {MAD_FACTOR}"),
+        (1 / 0.6745 / MAD_FACTOR, f"1/0.6745 as the MAD's factor, where R's is {MAD_FACTOR}"),
+        (NORMAL_QN / _ROUNDED_QN, f"Qn's constant unrounded, where R's is {_ROUNDED_QN}"),
+        (_ROUNDED_QN, f"Qn's consistency factor {_ROUNDED_QN}"),
+    ]
+    divisors = []
+    for n in sorted(sizes):
+        factor = robustbase_qn_factor(n)
+        terms += [
+            (factor / plain, f"Qn's finite-sample factor for {n} values")
+            for plain in (NORMAL_QN, _ROUNDED_QN)
+        ]
+        for power in (1, 0.5):
+            divisors.append((((n - 1) / n) ** power, f"the divisor n for n − 1, with n = {n}"))
+            divisors.append(((n / (n - 1)) ** power, f"the divisor n − 1 for n, with n = {n}"))
+    return divisors + _both_ways(terms + [(size**2, f"{text}, squared") for size, text in terms])
 
 
 def name_factor(value: float, n: int, p: int, counts: Iterable[int]) -> str:
@@ -19,7 +55,7 @@ def name_factor(value: float, n: int, p: int, counts: Iterable[int]) -> str:
     sizes = {m for m in (n, *counts) if 1 < m <= n}
     if (
         math.isfinite(implied := max(value, 1 / value) / (max(value, 1 / value) - 1))
-        and 1 < round(implied) <= n
+        and n / 2 < round(implied) <= n  # a smaller one would pass any round ratio off as a divisor
     ):
         sizes.add(round(implied))
     divisors = [((m - 1) / m, f"the divisor {m} for {m} − 1") for m in sizes]

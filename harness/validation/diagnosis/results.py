@@ -49,6 +49,7 @@ class Totals(Struct, frozen=True, kw_only=True):
 class Diagnosis(Struct, frozen=True, kw_only=True, omit_defaults=True):
     stage: str  # the first quantity that parts
     findings: tuple[Finding, ...]
+    cut_short: bool = False  # the port was too slow for every cause to be tried
     # The rest needs flags from both sides.
     changed: Sequence[ChangedRecord] | None = None
     changed_counts: dict[str, int] | None = None

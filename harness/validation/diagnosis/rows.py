@@ -6,7 +6,7 @@ import numpy as np
 
 from harness._support.wording import counted
 from harness.catalogue.pair import Evidence
-from harness.validation.diagnosis.matching import matches, sides
+from harness.validation.diagnosis.matching import sides
 from harness.validation.diagnosis.results import Finding
 from native.numerics.arrays import Floats
 
@@ -18,7 +18,7 @@ _LEAST_EVIDENCE = 4
 def inverted_flags(evidence: Evidence, parted: Sequence[str]) -> Iterator[Finding]:
     if evidence.has_flags and "outliers" in parted:
         ours, theirs = sides(evidence, "outliers")
-        if (ours == 1 - theirs).sum() >= 0.95 * np.isfinite(ours + theirs).sum() > 0:
+        if (ours == 1 - theirs).sum() == np.isfinite(ours + theirs).sum() > 2:
             yield Finding(
                 "inverted flags",
                 "One side marks the regular rows where the other marks the outliers (rrcov's getFlag is TRUE for "
@@ -49,13 +49,6 @@ def shifted_rows(evidence: Evidence, parted: Sequence[str]) -> Iterator[Finding]
                 evidence.data.label(start),
             )
             return
-
-
-def reordered_rows(evidence: Evidence, parted: Sequence[str]) -> Iterator[Finding]:
-    if "squared_distances" in _per_row(evidence, parted):
-        ours, theirs = sides(evidence, "squared_distances")
-        if matches(np.sort(ours), np.sort(theirs)) and not matches(ours, theirs):
-            yield Finding("reordered rows", "Both sides have the same distances, in a different order.")
 
 
 def undefined_values(evidence: Evidence, parted: Sequence[str]) -> Iterator[Finding]:

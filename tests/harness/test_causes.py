@@ -1,0 +1,259 @@
+"""The usual traps in any function, each on a real pair of R and Python; and faults that must get no cause."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from harness.catalogue.rules import Discretion
+from harness.data.dataset import DataSource
+from harness.data.user import user_table
+from harness.own.assessment import Assessor
+from harness.own.mapping import Conventions, read_mapping
+from harness.own.pairing import declare
+from harness.own.values import compare_values
+from harness.tables import read_table
+from harness.validation.diagnosis import Change, Rerun, diagnose_values
+from harness.validation.references import References
+from harness.validation.verdicts import Verdict
+from rbridge import Limits, RCode, Worker
+from rbridge.conversion import from_python, to_python
+
+_DRAWS = np.random.default_rng(4)
+FIRMS = pd.DataFrame(
+    {
+        "stratum": np.repeat(["food", "metal", "wood"], [17, 20, 25]),
+        "sales": _DRAWS.lognormal(7, 0.8, 62).round(2),
+        "wages": _DRAWS.lognormal(5, 0.5, 62).round(2),
+        "staff": _DRAWS.integers(1, 90, 62),
+        "costs": np.where(np.arange(62) % 15 == 4, np.nan, _DRAWS.lognormal(6, 0.5, 62).round(2)),
+    }
+).sample(frac=1, random_state=1, ignore_index=True)
+R = """
+winsorise <- function(v, type) { q <- quantile(v, c(0.1, 0.9), type = type); pmin(pmax(v, q[1]), q[2]) }
+fenced <- function(v, type = 7, k = 1.5) {
+  q <- quantile(v, c(0.25, 0.75), type = type, names = FALSE)
+  v < q[1] - k * diff(q) | v > q[2] + k * diff(q)
+}
+huber <- function(v, rounds = 1000) {
+  m <- median(v); s <- mad(v)
+  for (i in seq_len(rounds)) m <- mean(pmin(pmax(v, m - 1.5 * s), m + 1.5 * s))
+  m
+}
+"""
+PYTHON = """
+import statistics
+import numpy as np
+import pandas as pd
+from numpy import percentile
+from scipy import stats
+
+def winsorise(v):
+    return np.clip(v, *percentile(v, [10, 90]))
+
+def fenced(v, k=1.5):
+    low, high = np.quantile(v, [0.25, 0.75])
+    return (v < low - k * (high - low)) | (v > high + k * (high - low))
+
+def two_quantiles(v):
+    usual = np.quantile(v, 0.3)
+    return usual + np.quantile(v, 0.9)
+
+def by_hand(v, level):
+    ordered, place = sorted(v), (len(v) - 1) * level
+    return ordered[int(place)] + place % 1 * (ordered[int(place) + 1] - ordered[int(place)])
+
+def step(v, m):
+    s = 1.4826 * np.median(np.abs(v - np.median(v)))
+    return np.clip(v, m - 1.5 * s, m + 1.5 * s).mean()
+
+def huber(v, rounds):
+    m = np.median(v)
+    for _ in range(rounds):
+        m = step(v, m)
+    return m
+
+def huber_until(v):
+    m = np.median(v)
+    while abs((new := step(v, m)) - m) > 1e-2:
+        m = new
+    return new
+
+def robust_z(v):
+    return (v - np.median(v)) / np.median(np.abs(v - np.median(v)))
+
+def envelope(*columns):
+    from sklearn.covariance import EllipticEnvelope
+    return EllipticEnvelope(random_state=0).fit_predict(np.log(np.column_stack(columns))) == -1
+
+def qn(v):
+    from statsmodels.robust.scale import qn_scale
+    return qn_scale(v)
+
+def resampled(v):
+    return np.random.default_rng().choice(v, len(v)).mean()
+
+calls = []
+def forgetful(v):
+    calls.append(1)
+    return v.sum() + len(calls)
+"""
+
+BY = "data.groupby('stratum').sales"
+TYPE_6 = "quantile definition", "type 7; R's of type 6"
+TRAPS = [
+    ("quantile(sales, 0.9, type = 6)", "np.quantile(sales, 0.9)", *TYPE_6),
+    ("sum(winsorise(sales, 6))", "winsorise(sales).sum()", *TYPE_6),
+    ("fenced(sales, 6, 0)", "fenced(sales, 0)", *TYPE_6),
+    ("tapply(sales, stratum, quantile, 0.9, type = 6)", f"{BY}.quantile(0.9)", *TYPE_6),
+    ("ave(sales, stratum, FUN = function(v) winsorise(v, 6))", f"{BY}.transform(winsorise)", *TYPE_6),
+    ("IQR(sales, type = 6)", "stats.iqr(sales)", *TYPE_6),
+    ("quantile(sales, 0.9, type = 6)", "by_hand(sales, 0.9)", *TYPE_6),
+    ("quantile(sales, 0.3) + quantile(sales, 0.9, type = 6)", "two_quantiles(sales)", TYPE_6[0], "(port.py, line 17)"),
+    ("quantile(sales, 1:3 / 4)", "statistics.quantiles(sales)", TYPE_6[0], "type 6; R's of type 7"),
+    ("fivenum(sales)", "pd.Series(sales).quantile([0, 0.25, 0.5, 0.75, 1]).values", TYPE_6[0], "hinges"),
+    ("sd(sales)", "sales.std()", "divisor", "n for n − 1"),
+    ("var(sales) + 1", "sales.var() + 1", "divisor", "n for n − 1"),
+    ("c(scale(sales))", "stats.zscore(sales)", "divisor", "n for n − 1"),
+    ("var(sales)", "((sales - sales.mean()) ** 2).mean()", "constant ratio", "n for n − 1"),
+    ("tapply(sales, stratum, var)", f"{BY}.agg(lambda v: ((v - v.mean()) ** 2).mean())", "divisor", "each class"),
+    ("mad(sales)", "stats.median_abs_deviation(sales)", "MAD constant", "by 1, and R by 1.4826"),
+    ("mad(sales)", "stats.median_abs_deviation(sales, scale='normal')", "MAD constant", "1.482602"),
+    ("(sales - median(sales)) / mad(sales)", "robust_z(sales)", "MAD constant", "lacks"),
+    ("robustbase::Qn(sales)", "qn(sales)", "finite-sample factor", "robustbase"),
+    ("which.max(sales)", "sales.argmax()", "rows from 0", "counted from 0"),
+    ("which(sales > 2000)", "np.flatnonzero(sales > 2000)", "rows from 0", "counted from 0"),
+    ("order(sales)", "np.argsort(sales)", "rows from 0", "counted from 0"),
+    ("unique(staff)", "np.unique(staff)", "reordered rows", "Python sorts"),
+    ("unique(stratum)", "sorted(set(stratum), reverse=True)[::-1][::-1]", "reordered rows", "different order"),
+    ("sales > 2000", "np.sort(sales) > 2000", "reordered rows", "sorted"),
+    ("cbind(sales, wages)", "np.array([sales, wages])", "transposition", "transpose"),
+    ("c(cbind(sales, wages))", "np.column_stack([sales, wages]).ravel()", "transposition", "row by row"),
+    ("cov(cbind(sales, wages))", "np.cov(np.column_stack([sales, wages]))", "transposition", "rowvar"),
+    ("sum(floor(staff / 2 + 0.5))", "np.round(staff / 2).sum()", "rounding of halves", "to even"),
+    ("round(staff / 2)", "np.floor(staff / 2 + 0.5)", "rounding of halves", "a half"),
+    ("round(staff / 20, 1)", "np.round(staff / 20, 1)", "rounding of halves", "R's round"),
+    ("mean(costs, na.rm = TRUE)", "costs.mean()", "missing values", "where R leaves"),
+    ("mean(costs)", "data.costs.mean()", "missing values", "Python leaves"),
+    ("cor(costs, sales, use = 'complete')", "np.corrcoef(costs, sales)[0, 1]", "missing values", "Without them"),
+    ("log(costs)", "np.log(data.costs.dropna().values)", "missing values", "leaves out the 4 rows"),
+    ("costs > 500", "costs > 500", "missing values", "first in R"),
+    ("huber(sales)", "huber(sales, 3)", "iteration stopped early", "needs more rounds"),
+    ("huber(sales, 2)", "huber(sales, 100)", "iteration stopped early", "after 2 rounds"),
+    ("huber(sales)", "huber_until(sales)", "iteration stopped early", "tolerance 0.01"),
+    ("sales > 5000 | wages > 600", "envelope(sales, wages)", "fixed share", "10%"),
+    ("mean(sample(sales, replace = TRUE))", "resampled(sales)", "unset seed", "port.py, line"),
+    ("sum(sales)", "forgetful(sales)", "not repeatable", "another result"),
+    ("0 * sum(sales)", "(sales - sales.mean()).mean()", "rounding noise", "absolute = 1e-1"),
+    ("mean(sales)", "round(sales.mean(), 2)", "rounding", "2 decimals"),
+    ("sd(sales)", "sales.var(ddof=1)", "square root", "the square of"),
+]  # fmt: skip
+UNRELATED = [
+    ("sum(sales)", "0.95 * sales.sum()"),
+    ("tapply(sales, stratum, sum)", f"1.05 * {BY}.sum()"),
+    ("length(sales)", "len(sales) - 1"),
+    ("sum(sales > 1000)", "(sales > 1000).sum() - 1"),
+    ("c(table(stratum))", f"{BY}.size() - 1"),
+    ("median(sales)", "sales.mean()"),
+    ("max(sales)", "np.sort(sales)[-2]"),
+    ("quantile(sales, 0.9)", "np.quantile(sales, 0.91)"),
+    ("quantile(sales, 0.9)", "np.quantile(wages, 0.9)"),
+    ("sum(winsorise(sales, 7))", "winsorise(sales)[1:].sum()"),
+    ("sd(sales)", "wages.std()"),
+    ("floor(sales)", "np.round(sales)"),
+    ("ceiling(sales)", "np.floor(sales)"),
+    ("rank(sales)", "stats.rankdata(-sales)"),
+    ("huber(sales)", "huber(sales, 100) * 1.0001"),
+    ("sales > 2000", "sales > 2500"),
+    ("sales > mean(sales) + 2 * sd(sales)", "sales > sales.mean() + 1.2 * sales.std(ddof=1)"),
+    ("0 * sum(sales)", "1 / sales.sum()"),
+    *(("fenced(sales, 7, 0.5)", f"fenced(sales, {k})") for k in (0.3, 0.4, 0.8)),
+    ("sales > 2200", "fenced(sales, 0.5)"),
+]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    made = tmp_path_factory.mktemp("office")
+    (made / "office.R").write_text(R)
+    (made / "port.py").write_text(PYTHON)
+    return made
+
+
+@pytest.fixture(scope="module")
+def worker():
+    with Worker(Limits()) as started:
+        yield started
+
+
+@pytest.fixture
+def examine(r, worker, folder):
+    def run(against, port, mapping=None):
+        own = declare(f"{folder}/port.py:{port}", f"{folder}/office.R:{against}", read_mapping(mapping))
+        data = user_table(read_table(FIRMS), whole=True, named=[]).data
+        assessor = Assessor(own, References(r), worker, [1])
+        return assessor.result(DataSource("firms", "user", "", lambda _: data), assessor.assess(data))
+
+    return run
+
+
+@pytest.mark.parametrize(("against", "port", "cause", "words"), TRAPS, ids=[trap[1] for trap in TRAPS])
+def test_a_trap_gets_its_cause_and_no_other(examine, against, port, cause, words):
+    record = examine(against, port)
+    assert record.verdict is Verdict.DIFFERS
+    assert [finding.cause for finding in record.diagnosis.findings] == [cause]
+    assert words in record.diagnosis.findings[0].text
+
+
+@pytest.mark.parametrize(("against", "port"), UNRELATED, ids=[port for _, port in UNRELATED])
+def test_an_unrelated_fault_gets_no_cause(examine, against, port):
+    record = examine(against, port)
+    assert record.verdict is Verdict.DIFFERS
+    assert (record.diagnosis.findings, record.diagnosis.cut_short) == ((), False)
+
+
+def test_the_offered_absolute_tolerance_brings_agreement(examine):
+    import tomllib
+
+    pair = "list(fit = list(bias = 0, n = 62))", "dict(fit=dict(bias=(sales - sales.mean()).mean(), n=62))"
+    (finding,) = examine(*pair).diagnosis.findings
+    assert examine(*pair, tomllib.loads(finding.text.split("`")[1])).verdict is Verdict.IDENTICAL
+
+
+def test_two_faults_in_two_fields_get_a_cause_each(examine):
+    found = examine(
+        "list(s = sd(sales), q = IQR(sales, type = 6))", "dict(s=sales.std(), q=stats.iqr(sales))"
+    )
+    assert {finding.cause for finding in found.diagnosis.findings} == {"divisor", "quantile definition"}
+
+
+def without_r(port, arguments, r_value):
+    def rerun(given, change):
+        with pickle.loads(pickle.dumps(change)).applied(port) as uses:
+            result = port(**{name: to_python(value) for name, value in given.items()})
+        return Rerun(compare_values(result, r_value, Conventions(), Discretion()), uses)
+
+    return diagnose_values(rerun(arguments, Change()).judgement, arguments, rerun).findings
+
+
+def test_a_call_is_diagnosed_from_its_arguments_and_rs_result_alone(r, folder):
+    def capped(firms, share):
+        limits = firms.groupby("stratum").sales.transform("quantile", share)
+        return firms.assign(sales=np.minimum(firms.sales, limits))
+
+    arguments = {"firms": from_python(FIRMS), "share": from_python(0.9)}
+    limits = "ave(sales, stratum, FUN = function(v) quantile(v, share, type = 6))"
+    theirs = r.call(RCode.parse(f"transform(firms, sales = pmin(sales, {limits}))"), arguments).value
+    (finding,) = without_r(capped, arguments, theirs)
+    assert "type 7; R's of type 6" in finding.text and "test_causes.py, line" in finding.text
+    assert np.quantile([1, 2, 4], 0.75) == 3  # numpy is left as it was
+
+
+def test_a_change_that_makes_a_loop_endless_is_stopped():
+    def spin():
+        while np.std([1.0, 3.0]) > 1:
+            pass
+
+    with pytest.raises(TimeoutError), Change("divisor", "n − 1", seconds=0.1).applied(spin):
+        spin()
