@@ -11,7 +11,7 @@ from harness.editing.screening import score_array
 from harness.ports import run_port
 from native.methods.power import common_power, robust_power
 from native.numerics.subsample import CELLWISE_SUBSAMPLE, cellwise_subsample
-from native.rstream import seeded_stream
+from native.rstream import RStream, seeded_stream
 from rbridge import RSession
 
 
@@ -27,6 +27,8 @@ def compile_kernels() -> None:
     cellwise_subsample(np.zeros(CELLWISE_SUBSAMPLE + 1), seeded_stream(1))
     common_power(accounts(100)).transform(accounts(100))
     robust_power(np.arange(30_000.0)[:, None], variant="cellWise")  # long enough for its subsample
+    for replace in (False, True):
+        RStream(1).sample(300, replace=replace, prob=RStream(1).sample(300))
 
 
 if __name__ == "__main__":

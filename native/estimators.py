@@ -15,7 +15,7 @@ from native.numerics.arrays import Floats, Integers
 from native.numerics.labels import cell_error, labelled_like
 from native.numerics.mahalanobis import squared_distances
 from native.numerics.sample import LARGEST_VALUE, Sample, huge_value_error, read_sample
-from native.rstream import DEFAULT_SEED
+from native.rstream.twister import DEFAULT_SEED
 
 
 class _Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]

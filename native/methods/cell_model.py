@@ -11,11 +11,11 @@ from scipy.special import chdtri
 
 from native.compiler.jit import kernel
 from native.numerics.arrays import Booleans, Floats, Integers
-from native.numerics.deviates import normals
 from native.numerics.groups import group_deviations
 from native.numerics.medians import MAD_FACTOR
 from native.numerics.sweep import fill_pulls, start_row, strongest_cell, take_away
-from native.rstream import seeded_stream
+from native.rstream.deviates import normals
+from native.rstream.twister import seeded_stream
 
 LEAST_VALUES = 5  # in each column
 REACH = 3.5  # standard deviations from its expected value, past which a cell is wild

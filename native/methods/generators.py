@@ -9,11 +9,11 @@ from scipy import special
 
 from native.errors import InputError, NonFiniteError, SettingError, TooMuchWorkError
 from native.numerics.arrays import Booleans, Floats
-from native.numerics.deviates import chi_squares, normals
 from native.numerics.labels import cell_error
 from native.numerics.sample import LARGEST_VALUE, as_floats
 from native.numerics.settings import require_between, require_whole
-from native.rstream import DEFAULT_SEED, Stream, seeded_stream
+from native.rstream.deviates import chi_squares, normals
+from native.rstream.twister import DEFAULT_SEED, Stream, seeded_stream
 
 LEAST_DF = 0.1  # with fewer, a chi-square deviate can underflow to zero
 MOST_SLANT = 1e6  # with more, the variance left beside the skewed part is lost to rounding

@@ -9,7 +9,7 @@ import numpy as np
 
 from native.compiler.jit import kernel
 from native.numerics.arrays import Booleans, Floats, Integers
-from native.rstream import seeded_stream, uniforms
+from native.rstream.twister import seeded_stream, uniforms
 
 IDENTITY_SHARE = 0.75  # of the distinct rows; a relation that is broken more often is a habit, not a rule
 _SEARCHED_ROWS = 2000

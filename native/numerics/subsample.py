@@ -4,7 +4,7 @@ import numpy as np
 
 from native.compiler.jit import kernel
 from native.numerics.arrays import Floats, Integers
-from native.rstream import Stream, next_uniform
+from native.rstream.twister import Stream, next_uniform
 
 CELLWISE_SUBSAMPLE = 25_000
 

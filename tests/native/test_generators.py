@@ -13,8 +13,8 @@ from harness.ports import Port
 from harness.validation.comparison import compare
 from harness.validation.references import References
 from native.methods.generators import contaminated_mixture, skew_t, skew_t_density
-from native.numerics.deviates import chi_squares, normals
 from native.rstream import seeded_stream, uniforms
+from native.rstream.deviates import chi_squares, normals
 
 SCALE = np.array([[4.0, 1.2], [1.2, 1.0]])
 SKEWED = generators.SAMPLER.cases[7]  # slant 10, Df 10

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from native import SettingError
-from native.rstream import next_uniform, seeded_stream, uniforms
+from native.rstream.twister import next_uniform, seeded_stream, uniforms
 
 
 def test_seed_7_gives_the_uniforms_of_r():

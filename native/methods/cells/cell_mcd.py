@@ -30,7 +30,7 @@ from native.numerics.patterns import group_by_gaps
 from native.numerics.sample import Sample
 from native.numerics.settings import require_between, require_choice, require_whole
 from native.result import Detection
-from native.rstream import DEFAULT_SEED, seeded_stream
+from native.rstream.twister import DEFAULT_SEED, seeded_stream
 
 MOST_COLUMNS = 500
 _LEAST_VALUES = 6

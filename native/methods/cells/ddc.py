@@ -14,7 +14,7 @@ from native.numerics.arrays import Booleans, Floats
 from native.numerics.settings import require_between, require_choice
 from native.numerics.subsample import cellwise_subsample
 from native.result import Scores
-from native.rstream import DEFAULT_SEED, seeded_stream
+from native.rstream.twister import DEFAULT_SEED, seeded_stream
 
 METHOD = "DDC"
 MOST_COLUMNS = 5000

@@ -12,7 +12,7 @@ from native.numerics.mahalanobis import chi2_quantile, fill_distances, whiten
 from native.numerics.moments import kept_moments
 from native.numerics.projection import project
 from native.numerics.selection import plain_median
-from native.rstream import Stream, seeded_stream
+from native.rstream.twister import Stream, seeded_stream
 
 METHOD = "cellMCD"
 _LEVEL, _CELL_LEVEL, _LEAST_CORRELATION = 0.99, 0.9, 0.5

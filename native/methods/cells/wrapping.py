@@ -11,7 +11,7 @@ from native.numerics.elementwise import expm1, total
 from native.numerics.mahalanobis import chi2_quantile
 from native.numerics.medians import kth_deviation
 from native.numerics.subsample import cellwise_subsample
-from native.rstream import Stream
+from native.rstream.twister import Stream
 
 # The hyperbolic tangent function is the identity up to 1.5, and returns to zero at 4.
 _CORNER, _END = 1.5, 4.0

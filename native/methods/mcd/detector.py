@@ -19,7 +19,7 @@ from native.numerics.moments import kept_moments
 from native.numerics.sample import Sample, read_sample
 from native.numerics.settings import require_between, require_choice, require_whole
 from native.result import Detection
-from native.rstream import DEFAULT_SEED, seeded_stream
+from native.rstream.twister import DEFAULT_SEED, seeded_stream
 
 DEFAULT_STARTS = 500
 MOST_COLUMNS = 300

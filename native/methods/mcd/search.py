@@ -16,7 +16,7 @@ from native.methods.mcd.nearest import nearest_rows
 from native.methods.mcd.planes import NEAR_PLANE, ON_PLANE, count_on_plane, plane_gaps, swamped_error
 from native.methods.mcd.starts import draw_rows, offer, run_starts
 from native.numerics.arrays import Floats, Integers
-from native.rstream import Stream
+from native.rstream.twister import Stream
 
 # The same seed gives robustbase's answer only with its figures: these, down to the enumerated sizes.
 GROUP_ROWS = 300

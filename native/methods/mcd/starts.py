@@ -24,7 +24,7 @@ from native.methods.mcd.moments import (
 from native.methods.mcd.nearest import select_nearest
 from native.methods.mcd.planes import NEAR_PLANE, ON_PLANE, count_on_plane
 from native.numerics.arrays import Floats, Integers
-from native.rstream import Stream, fill_uniforms, next_uniform
+from native.rstream.twister import Stream, fill_uniforms, next_uniform
 
 _RUNNING, _ON_A_PLANE, _DROPPED = 0.0, -np.inf, np.inf
 # Work is counted in terms of a distance. Less than this does not repay waking a thread.

@@ -23,7 +23,7 @@ from native.numerics.moments import fill_moments
 from native.numerics.sample import Sample, read_sample
 from native.numerics.settings import require_between, require_choice, require_whole
 from native.result import Detection
-from native.rstream import DEFAULT_SEED, seeded_stream
+from native.rstream.twister import DEFAULT_SEED, seeded_stream
 
 DEFAULT_MAX_WORK = 2e12
 COLLAPSED_SHARE = 1e-12  # a MAD this far below the spread of the columns that make it up is rounding noise

@@ -12,7 +12,7 @@ from native.methods.msd.penalties import ones, penalise_by_selection, penalise_b
 from native.numerics.arrays import Floats
 from native.numerics.mahalanobis import chi2_quantile
 from native.numerics.medians import MAD_FACTOR
-from native.rstream import Stream, uniforms
+from native.rstream.twister import Stream, uniforms
 
 type Progress = Callable[[int, int], object]
 

@@ -30,7 +30,7 @@ from native.numerics.sample import Sample, read_sample
 from native.numerics.settings import require_between, require_choice, require_whole
 from native.numerics.subsample import CELLWISE_SUBSAMPLE, draw_positions
 from native.result import Scores
-from native.rstream import seeded_stream
+from native.rstream.twister import seeded_stream
 
 _METHOD = "The robust power transform"
 LEAST_DISTINCT = 6

@@ -6,7 +6,7 @@ import numpy as np
 
 from native.compiler.jit import kernel
 from native.numerics.arrays import Floats
-from native.rstream import Stream, next_uniform
+from native.rstream.twister import Stream, next_uniform
 
 _FINE_STEPS = 2.0**27
 _LOG_2 = math.log(2)
