@@ -25,6 +25,7 @@ from rbridge import Limits
 if TYPE_CHECKING:
     import pandas as pd
 
+    from harness.api.replay import ReplayResult
     from harness.data.user import UserTable
     from harness.own.pairing import OwnPair
     from harness.tables import Table
@@ -75,6 +76,7 @@ class ValidateResult:
 def validate(
     frame: "pd.DataFrame | Table | Place | None" = None,
     *,
+    calls: Place | None = None,
     method: str | Sequence[str] = (),
     port: Any = None,
     against: str | Sequence[str] | None = None,
@@ -99,16 +101,44 @@ def validate(
     memory_limit: float = 16,
     methods: str | Sequence[str] = (),
     seeds: int | Sequence[int] = (),
-) -> ValidateResult:
+) -> "ValidateResult | ReplayResult":
     """Check that ports give R's answers, on `frame` or else on the built-in suite.
 
     The keywords are the options of `outlierbench validate`, where `methods` and `seeds` are other names for
     `method` and `seed`. `port` may also be a function or a scikit-learn estimator, and `mapping` a dict of
-    what the file would hold. Lists of ports and references are taken pair by pair.
+    what the file would hold. Lists of ports and references are taken pair by pair. With `calls`, a folder
+    that `capture` wrote, `port` is a whole file or module.
     """
     names = [name.strip() for listed in (*_several(method), *_several(methods)) for name in listed.split(",")]
     names = list(filter(None, names))
     ports = [] if port is None else list(port) if isinstance(port, list | tuple) else [port]
+    limits = Limits(seconds=time_limit, gigabytes=memory_limit, threads=threads or available_cores())
+    disclosure = Disclosure.chosen(show_values=show_values, redact=redact)
+    if calls is not None:
+        from harness.api.replay import replay_calls
+
+        of_tables = {
+            "FILE": frame is not None,
+            "--columns": columns,
+            "--id": id,
+            "--weights": weights,
+            "--by": by,
+        }
+        of_r = {
+            "--against": against,
+            "--method": names,
+            "--msd-source": msd_source,
+            "--rerun-slow": rerun_slow,
+        }
+        of_cases = {
+            "--seed": _several(seed) or _several(seeds),
+            "--full": full,
+            "--battery": battery,
+            "--bench": bench,
+        }
+        of_recordings = {"--recorded": recorded, "--record": record, "--replay": replay}
+        others = [name for name, given in (of_tables | of_r | of_cases | of_recordings).items() if given]
+        return replay_calls(Path(calls), ports, mapping, limits, disclosure, others)
     references = [] if against is None else _several(against)
     pairs = own_pairs(names, ports, references, mapping, _path(msd_source)) if ports or references else []
     if not pairs and (mapping or battery):
@@ -122,8 +152,8 @@ def validate(
         timing=bool(bench),
         full=full,
         given_seeds=(*_several(seed), *_several(seeds)),
-        limits=Limits(seconds=time_limit, gigabytes=memory_limit, threads=threads or available_cores()),
-        disclosure=Disclosure.chosen(show_values=show_values, redact=redact),
+        limits=limits,
+        disclosure=disclosure,
         msd_source=_path(msd_source),
         recorded=recorded,
         record=_path(record),
@@ -142,7 +172,9 @@ def validate(
 
 def bench(frame: "pd.DataFrame | Table | Place | None" = None, **options: Any) -> ValidateResult:
     """Time ports, references and peers side by side, and check the timed answers. Keywords as for `validate`."""
-    return validate(frame, bench="only", **options)
+    found = validate(frame, bench="only", **options)
+    assert isinstance(found, ValidateResult)  # it takes no `calls`
+    return found
 
 
 def own_pairs(

@@ -13,6 +13,12 @@ def validate(
     methods: o.Methods = None,
     port: o.Port = None,
     against: o.Against = None,
+    calls: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="Run the functions of --port FILE.py on the calls that `capture` saved."
+        ),
+    ] = None,
     mapping: o.Mapping = None,
     full: o.Full = False,
     bench: Annotated[bool, typer.Option("--bench", help="Time the pairs too, in the same report.")] = False,
@@ -57,6 +63,7 @@ def validate(
         method=methods or (),
         port=port,
         against=against,
+        calls=calls,
         mapping=one_mapping(mapping),
         columns=columns,
         id=identifier,

@@ -8,6 +8,7 @@ import typer
 from harness.errors import UsageError
 
 if TYPE_CHECKING:
+    from harness.api.replay import ReplayResult
     from harness.api.validation import ValidateResult
     from harness.tables import Table
 
@@ -36,7 +37,7 @@ def one_mapping(given: list[Path] | None) -> Path | None:
     return given[0] if given else None
 
 
-def finish(found: "ValidateResult", out: Path) -> NoReturn:
+def finish(found: "ValidateResult | ReplayResult", out: Path) -> NoReturn:
     report = found.save(out)
     print(f"{found}\nReport: {report}")
     raise typer.Exit(found.exit_status)

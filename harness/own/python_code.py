@@ -53,6 +53,10 @@ class PythonCode:
         return Path(self.source) if self.source.endswith(".py") else None
 
     @property
+    def module(self) -> ModuleType:
+        return _load(self.source)
+
+    @property
     def title(self) -> str:
         return f"{self.file.name}:{self.text}" if self.file else f"{self.source}.{self.text}"
 

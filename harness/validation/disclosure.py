@@ -37,6 +37,11 @@ class Disclosure(StrEnum):
         return cls.VALUES if show_values else cls.NOTHING if redact else cls.IDENTIFIERS
 
 
+def is_like_a_code(label: str) -> bool:
+    """Whether a label has too few digits to be a record's value."""
+    return sum(map(str.isdigit, label)) <= _DIGITS_OF_A_CODE + label.endswith("%")
+
+
 class Screen:
     """Without a table, nothing is anyone's data."""
 
@@ -132,7 +137,7 @@ class Screen:
             return True
         if self._redacting:
             return all(map(self._is_harmless, _WORD.findall(label)))
-        return sum(map(str.isdigit, label)) <= _DIGITS_OF_A_CODE + label.endswith("%")
+        return is_like_a_code(label)
 
     def _is_harmless(self, word: str) -> bool:
         if word in self._known_columns:

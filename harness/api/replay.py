@@ -1,0 +1,85 @@
+"""`harness.validate(calls=...)`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from html import escape
+from os import PathLike
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from harness._support.wording import listed
+from harness.errors import ExitStatus, UsageError
+from harness.own.replay import Replay, ReplayRequest, run_replay
+from harness.own.replay.results import FunctionResult, ReplayResults
+from harness.own.replay.summary import replay_text
+from harness.reports import write_report
+from harness.validation.disclosure import Disclosure
+from harness.validation.verdicts import Verdict
+from rbridge import Limits
+
+
+@dataclass(frozen=True, repr=False)
+class ReplayResult:
+    """Printed, or shown in a notebook, it is the command's summary."""
+
+    replay: Replay
+
+    @property
+    def results(self) -> ReplayResults:
+        return self.replay.results
+
+    @property
+    def functions(self) -> dict[str, FunctionResult]:
+        """By R's names."""
+        return {function.name: function for function in self.results.functions}
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.results.verdict
+
+    @property
+    def agrees(self) -> bool:
+        return self.exit_status is ExitStatus.SUCCESS
+
+    @property
+    def exit_status(self) -> ExitStatus:
+        return self.results.exit_status
+
+    def save(self, folder: str | PathLike[str]) -> Path:
+        """Write report.html, results.json and the reproductions. Returns the path of the report."""
+        beside = {Path(folder, name): contents for name, contents in self.replay.files.items()}
+        return write_report("replay", self.results, Path(folder), beside)[1]
+
+    def __repr__(self) -> str:
+        return replay_text(self.results, self.replay.asides)
+
+    def _repr_html_(self) -> str:
+        return f"<p><b>{self.verdict}</b></p><pre>{escape(repr(self))}</pre>"
+
+
+def replay_calls(
+    calls: Path,
+    ports: Sequence[Any],
+    mapping: str | PathLike[str] | Mapping[str, Any] | None,
+    limits: Limits,
+    disclosure: Disclosure,
+    other_options: Sequence[str],
+) -> ReplayResult:
+    if other_options:
+        raise UsageError(
+            f"--calls cannot be used with {listed(other_options)}.",
+            "The capture holds the inputs, R's answers and R's times.",
+        )
+    if len(ports) != 1 or not isinstance(port := ports[0], str | PathLike | ModuleType):
+        raise UsageError(
+            "--calls needs one --port, which is a whole file or module.", "Write --port FILE.py."
+        )
+    request = ReplayRequest(
+        calls=calls,
+        port=port.__name__ if isinstance(port, ModuleType) else str(port),
+        mapping=Path(mapping) if isinstance(mapping, str | PathLike) else mapping,
+        limits=limits,
+        disclosure=disclosure,
+    )
+    return ReplayResult(run_replay(request))

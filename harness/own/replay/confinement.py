@@ -1,0 +1,55 @@
+"""Keeps a replayed function from changing the user's files, such as the script's own output.
+
+This guards against accidents and is no sandbox: it does not see other programs, or what compiled code writes.
+"""
+
+import builtins
+import io
+import os
+import shutil
+import sys
+import tempfile
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+_WRITING = os.O_WRONLY | os.O_RDWR
+# Python's audit events, and how many of their first arguments are paths that would change.
+_CHANGES = {"os.remove": 1, "os.rename": 2, "os.truncate": 1, "shutil.rmtree": 1, "sqlite3.connect": 1}
+_CACHES = {"__pycache__", ".cache", "Cache", "Caches", ".matplotlib"}
+
+
+class ActsOutsideError(PermissionError):
+    """The port would have changed a file in a way that cannot be turned aside."""
+
+
+@cache
+def confine() -> None:
+    """From now on, a file that this process opens for writing is a stand-in in its own temporary folder."""
+    scratch, really_open = Path(tempfile.gettempdir()).resolve(), builtins.open
+    stand_ins: dict[Path, Path] = {}
+
+    def of_user(file: object) -> Path | None:
+        if not isinstance(file, str | bytes | os.PathLike) or file in (os.devnull, ":memory:"):
+            return None
+        path = Path(os.fsdecode(file)).resolve()
+        return None if path.is_relative_to(scratch) or _CACHES & set(path.parts) else path
+
+    def open_aside(file: Any, mode: str = "r", *arguments: Any, **keywords: Any) -> Any:
+        path = of_user(file)
+        if path and (set(mode) & set("wx") or (set(mode) & set("a+") and path not in stand_ins)):
+            stand_ins[path] = Path(tempfile.mkdtemp(), path.name)
+            if set(mode) & set("ar") and path.is_file():
+                with really_open(path, "rb") as original, really_open(stand_ins[path], "wb") as copy:
+                    shutil.copyfileobj(original, copy)
+        return really_open(stand_ins.get(path, file) if path else file, mode, *arguments, **keywords)
+
+    def refuse_changes(event: str, arguments: tuple[Any, ...]) -> None:
+        count = bool(arguments[2] & _WRITING) if event == "open" else _CHANGES.get(event, 0)
+        # rmtree removes by bare names inside an open folder, and has been checked as a whole.
+        is_in_folder = event == "os.remove" and arguments[1] != -1
+        if count and not is_in_folder and any(map(of_user, arguments[:count])):
+            raise ActsOutsideError(event)
+
+    builtins.open = io.open = open_aside
+    sys.addaudithook(refuse_changes)

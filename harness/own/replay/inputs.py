@@ -1,0 +1,103 @@
+"""What a Python function is given, and as which types."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from rbridge.conversion import to_python
+from rbridge.values import List, Value, Vector
+
+STREAM = "stream"
+# The annotations that are followed, and what each asks for.
+TYPES = {"Series": "Series", "DataFrame": "DataFrame", "ndarray": "array", "NDArray": "array"}
+TYPES |= {"list": "list", "int": "int", "float": "float"}
+
+
+@dataclass(frozen=True)
+class Habit:
+    """The types for parameters without an annotation. R has no such distinctions."""
+
+    vectors: Literal["", "Series", "array"] = ""  # by default a Series only if it has names
+    whole_numbers: bool = False  # R's 5 is a double
+
+    def __str__(self) -> str:
+        vectors = {"": "", "Series": "vectors as pd.Series", "array": "vectors as np.ndarray"}[self.vectors]
+        return " and ".join(filter(None, [vectors, "whole numbers as int" * self.whole_numbers]))
+
+
+USUAL = Habit()
+HABITS = (
+    USUAL,
+    Habit("Series"),
+    Habit("array"),
+    Habit("", True),
+    Habit("Series", True),
+    Habit("array", True),
+)
+
+
+@dataclass(frozen=True)
+class Given:
+    value: Value
+    annotated: str = ""  # one of the values of TYPES
+    is_vector: bool = False  # in other calls, and so here too, even with one entry
+
+    def type_under(self, habit: Habit) -> str:
+        value = self.value
+        if self.annotated or not isinstance(value, Vector):
+            return self.annotated
+        if len(value) == 1 and not self.is_vector:
+            return "int" * (habit.whole_numbers and value.kind == "double")
+        by_default = "Series" if value.names else "array"
+        return habit.vectors * (habit.vectors != by_default and len(value.dim or ()) < 2)
+
+    def as_python(self, habit: Habit) -> Any:
+        """A fresh copy."""
+        wanted = self.type_under(habit)
+        if not isinstance(self.value, Vector):
+            return to_python(self.value)
+        thing = to_python(self.value, scalars=wanted in ("int", "float") or not (wanted or self.is_vector))
+        match wanted:
+            case "Series" if np.ndim(thing) == 1:
+                return pd.Series(thing)
+            case "DataFrame":
+                return pd.DataFrame(thing)
+            case "array":
+                return np.array(thing)
+            case "list":
+                return np.array(thing).tolist()
+            case "int" if isinstance(thing, float) and thing.is_integer():
+                return int(thing)
+        return thing
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inputs:
+    arguments: Mapping[str, Given]  # by Python's names
+    positional: tuple[str, ...]  # those of the arguments that go by position
+    globals: Mapping[str, Given] = field(default_factory=dict)  # set in the port's module
+    takes_stream: bool = False
+    random_state: Value = None
+
+    def types_under(self, habit: Habit) -> tuple[str, ...]:
+        return tuple(given.type_under(habit) for given in (*self.arguments.values(), *self.globals.values()))
+
+    def habits_besides(self, habit: Habit) -> list[Habit]:
+        """Those that would give the function something else."""
+        distinct = {self.types_under(habit): habit}
+        for other in HABITS:
+            distinct.setdefault(self.types_under(other), other)
+        return list(distinct.values())[1:]
+
+    @property
+    def entries(self) -> int:
+        return sum(entries(given.value) for given in (*self.arguments.values(), *self.globals.values()))
+
+
+def entries(value: Value) -> int:
+    if isinstance(value, List):
+        return sum(map(entries, value.items))
+    return len(value) if isinstance(value, Vector) else 0

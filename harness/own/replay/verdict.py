@@ -1,0 +1,98 @@
+"""One function's verdict, from those of its calls."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from harness._support.wording import counted
+from harness.own.replay.calls import Replayed
+from harness.own.replay.mapping import FunctionMapping
+from harness.own.replay.results import FunctionResult, Gap
+from harness.validation.coverage_text import fields_text
+from harness.validation.verdicts import Measured, Verdict
+from rbridge.capture import Call
+
+_COMPARED = (Verdict.DIFFERS, Verdict.PARTLY_COMPARED, Verdict.IDENTICAL, Verdict.BOTH_REFUSE)
+_QUICK_SECONDS = 0.1
+
+
+def telling(calls: Sequence[Replayed]) -> Replayed:
+    """The largest quick call that differs, since on a few values several causes give the same result."""
+    differing = [replayed for replayed in calls if replayed.differs]
+    return min(
+        differing, key=lambda replayed: (max(replayed.seconds or 0, _QUICK_SECONDS), -replayed.entries)
+    )
+
+
+def judged(about: FunctionResult, calls: Sequence[Replayed], mapping: FunctionMapping) -> FunctionResult:
+    verdicts = {replayed.judgement.verdict for replayed in calls}
+    verdict = next((verdict for verdict in _COMPARED if verdict in verdicts), Verdict.NOT_COMPARED)
+    # NULL on both sides proves nothing, but takes nothing from the calls that have a result.
+    open_calls = [
+        r for r in calls if r.judgement.verdict is Verdict.NOT_COMPARED and r.gap is not Gap.RETURNS_NOTHING
+    ]
+    if verdict is Verdict.NOT_COMPARED:
+        shown = (open_calls or calls)[0]
+        return replace(about, gap=shown.gap, explanation=shown.judgement.explanation)
+    shown = (
+        telling(calls)
+        if verdict is Verdict.DIFFERS
+        else next(r for r in calls if r.judgement.verdict is verdict)
+    )
+    explanation = shown.judgement.explanation
+    if verdict is Verdict.IDENTICAL and open_calls:
+        verdict, explanation = Verdict.PARTLY_COMPARED, "The calls that could be compared agree."
+    elif explanation and about.calls > 1:
+        explanation = f"Call {shown.call.ordinal:,}: {explanation}"
+    timed = [replayed for replayed in calls if replayed.seconds is not None]
+    return replace(
+        about,
+        verdict=verdict,
+        explanation=explanation,
+        compared_calls=sum(replayed.judgement.verdict in _COMPARED for replayed in calls),
+        differing_calls=sum(replayed.differs for replayed in calls),
+        quantities=_largest_errors(calls),
+        remarks=tuple(dict.fromkeys((*_left_open(about, calls), *_assumed(calls, mapping)))),
+        r_seconds=sum(_r_seconds(replayed.call) for replayed in timed) if timed else None,
+        python_seconds=sum(replayed.seconds or 0 for replayed in timed) if timed else None,
+    )
+
+
+def _r_seconds(call: Call) -> float:
+    """The time in the script includes lazy arguments, and the time alone may include loading and compiling."""
+    return min(call.seconds, call.seconds_alone or math.inf)
+
+
+def _largest_errors(calls: Sequence[Replayed]) -> tuple[Measured, ...]:
+    def badness(quantity: Measured) -> tuple[bool, float]:
+        return not quantity.agrees, math.inf if quantity.error is None else quantity.error
+
+    largest: dict[str, Measured] = {}
+    for quantity in (quantity for replayed in calls for quantity in replayed.judgement.quantities):
+        largest[quantity.name] = max(largest.get(quantity.name, quantity), quantity, key=badness)
+    return tuple(largest.values())
+
+
+def _left_open(about: FunctionResult, calls: Sequence[Replayed]) -> Iterator[str]:
+    if about.is_sampled:
+        yield f"a sample: the other {counted(about.calls - about.saved_calls, 'call')} were not saved"
+    if untried := about.saved_calls - len(calls):
+        yield f"{counted(untried, 'later call')} not tried"
+    reasons = Counter(r.judgement.explanation for r in calls if r.judgement.verdict is Verdict.NOT_COMPARED)
+    for reason, count in reasons.most_common(5):
+        yield f"{counted(count, 'call')} not compared. {reason.rstrip('.')}"
+    if refused := sum(replayed.judgement.verdict is Verdict.BOTH_REFUSE for replayed in calls):
+        yield f"both sides stop with an error in {counted(refused, 'call')}"
+
+
+def _assumed(calls: Sequence[Replayed], mapping: FunctionMapping) -> Iterator[str]:
+    coverages = [replayed.judgement.coverage for replayed in calls if replayed.judgement.coverage]
+    yield from (f"{heading}: {text}" for heading, text in fields_text(coverages).items() if text)
+    for kind, sizes in (
+        ("tolerance", mapping.rules.tolerances),
+        ("absolute tolerance", mapping.rules.absolute),
+    ):
+        yield from (f"{kind} of {path}, by the mapping: {size:g}" for path, size in sizes.items())
+    yield from (remark for replayed in calls for remark in replayed.remarks)
