@@ -6,16 +6,18 @@ import numpy as np
 import pytest
 
 import native
+from harness._support.audit import audit_trail
 from harness._support.progress import progress
 from harness.catalogue import bacon, inputs, mcd, msd, nnve
 from harness.catalogue.pair import Case, Evidence
 from harness.catalogue.quantities import Quantity
 from harness.errors import ExitStatus
+from harness.reports import write_report
 from harness.validation.comparison import compare
 from harness.validation.judging import judge
 from harness.validation.references import References
 from harness.validation.request import Request
-from harness.validation.stress import stress
+from harness.validation.stress import StressResults, stress
 from harness.validation.timing.bench import pair_bench
 from harness.validation.verdicts import Verdict, exit_status
 from rbridge import Outcome, RSession, Status
@@ -179,3 +181,14 @@ def test_a_crash_of_our_own_port_while_timed_is_no_verdict():
         pytest.raises(RuntimeError, match="TypeError"),
     ):
         bench.time(broken.timed[0])
+
+
+def test_stress_counts_and_lists_what_is_unchecked(r, tmp_path):
+    with progress(10) as shown:
+        found = stress(replace(bacon.MODI, checks=()), range(5), 3, [r], shown)
+    assert Verdict.REFERENCE_FAILS not in found.verdicts
+    results = StressResults(audit=audit_trail(1), pairs=[found], exit_status=ExitStatus.SUCCESS)
+    assert results.unchecked == len(found.misses) == 4
+    page = write_report("stress", results, tmp_path)[1].read_text(encoding="utf-8")
+    assert "In 4 cases nothing could check the Python side." in page
+    assert f"Case {found.misses[0].number}, " in page
