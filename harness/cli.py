@@ -15,6 +15,7 @@ from harness.commands.capture import capture
 from harness.commands.detect import detect
 from harness.commands.impute import impute
 from harness.commands.progress_bar import ProgressBar
+from harness.commands.recipes import with_recipe
 from harness.commands.refs import refs
 from harness.commands.report import report
 from harness.commands.simulate import simulate
@@ -33,17 +34,17 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    validate,
+    with_recipe(validate),
     bench,
     capture,
     stress,
-    detect,
-    impute,
+    with_recipe(detect),
+    with_recipe(impute),
     survey,
     targets,
     calibrate,
     simulate,
-    tune,
+    with_recipe(tune),
     report,
     refs,
 ):

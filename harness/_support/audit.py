@@ -7,11 +7,12 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import psutil
 
 from harness._support.invocation import command_line
+from harness._support.recipes import RecipeUsed, recipe_in_use
 from native.compiler.threads import available_cores
 
 _LIBRARIES = ("outlierbench", "numpy", "scipy", "numba", "pandas", "rpy2", "scikit-learn")
@@ -27,6 +28,7 @@ class Audit(TypedDict):
     memory_gb: int
     system: str
     blas_settings: dict[str, str]
+    recipe: NotRequired[RecipeUsed]
 
 
 def audit_trail(threads: int, call: str = "none: called from Python") -> Audit:
@@ -35,7 +37,7 @@ def audit_trail(threads: int, call: str = "none: called from Python") -> Audit:
     for library in _LIBRARIES:
         with suppress(metadata.PackageNotFoundError):
             versions[library] = metadata.version(library)
-    return {
+    audit: Audit = {
         "command": command_line() or call,
         "date": datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
         "versions": versions,
@@ -46,6 +48,9 @@ def audit_trail(threads: int, call: str = "none: called from Python") -> Audit:
         "system": f"{platform.system()} {platform.machine()}",
         "blas_settings": {name: value for name, value in os.environ.items() if name.startswith("OPENBLAS_")},
     }
+    if recipe := recipe_in_use():
+        audit["recipe"] = recipe
+    return audit
 
 
 def _processor() -> str:

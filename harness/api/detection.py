@@ -1,7 +1,9 @@
 """`harness.detect`."""
 
 from functools import cached_property
+from os import PathLike
 
+from harness._support.recipes import takes_recipe
 from harness.api.table_result import Data, Names, TableResult, several
 from harness.editing.detect import Detected, added_columns, detect_table
 from harness.editing.records import DetectionSummary
@@ -22,6 +24,7 @@ class DetectResult(TableResult):
         return detection_summary(self._detected, self._show_values)
 
 
+@takes_recipe
 def detect(
     data: Data,
     *,
@@ -42,7 +45,9 @@ def detect(
     decimal: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
-) -> DetectResult:
+    as_r: str | None = None,
+    recipe: str | PathLike[str] | None = None,
+) -> TableResult:
     """Flag the outliers of a data frame or a file. The keywords are the options of `outlierbench detect`.
 
     The result's `table` has every row, with `squared_distance`, `outlier` and `note`. `outlier` is missing
@@ -62,4 +67,8 @@ def detect(
         unscaled=unscaled,
         zeros_missing=zeros_missing,
     )
+    if as_r is not None:
+        from harness.api.as_r import detect_as_r
+
+        return detect_as_r(read_table(data, reading), as_r, roles, screen, show_values)
     return DetectResult(detect_table(read_table(data, reading), roles, screen), show_values)

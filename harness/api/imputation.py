@@ -1,5 +1,8 @@
 """`harness.impute`."""
 
+from os import PathLike
+
+from harness._support.recipes import takes_recipe
 from harness.api.table_result import Data, Names, TableResult, several
 from harness.editing.imputation.job import Imputed, ImputeRequest, impute_table
 from harness.editing.imputation.summary import ImputationSummary
@@ -19,6 +22,7 @@ class ImputeResult(TableResult):
         return self._summary
 
 
+@takes_recipe
 def impute(
     data: Data,
     *,
@@ -43,6 +47,7 @@ def impute(
     decimal: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    recipe: str | PathLike[str] | None = None,
 ) -> ImputeResult:
     """Fill the gaps of a data frame or a file. The keywords are the options of `outlierbench impute`.
 

@@ -12,6 +12,7 @@ from typing import ClassVar
 import pandas as pd
 
 from harness._support.files import require_writable, write_files
+from harness._support.recipes import following, recipe_in_use
 from harness.reports import require_report_folder, write_report
 from harness.tables import EditedTable, require_table_suffix
 from native.compiler.threads import thread_count
@@ -58,7 +59,7 @@ class TableResult(ABC):
     table_name: ClassVar[str]
 
     def __init__(self, edited: EditedTable, findings: list[str]) -> None:
-        self._edited = edited
+        self._edited, self._recipe = edited, recipe_in_use()
         renamed = (f"The input's column {old} is kept as {new}." for old, new in edited.renamed.items())
         self.findings = (*findings, *renamed)
 
@@ -85,7 +86,8 @@ class TableResult(ABC):
             write_files(files)
             return Saved(output.table, None)
         parts = {"source": source.name, self.kind: self.summary}
-        return Saved(output.table, save_report(self.kind, parts, output.folder, files))
+        with following(self._recipe):
+            return Saved(output.table, save_report(self.kind, parts, output.folder, files))
 
     def __repr__(self) -> str:
         return "\n".join(self.findings)

@@ -1,7 +1,7 @@
 """`harness.validate` and `harness.bench`."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from html import escape
 from itertools import cycle
@@ -9,6 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from harness._support.recipes import takes_recipe
 from harness._support.results import as_saved
 from harness.errors import ExitStatus, UsageError
 from harness.reports import require_report_folder, write_report
@@ -73,6 +74,7 @@ class ValidateResult:
         return f"<p><b>{self.verdict}</b></p><pre>{escape(repr(self))}</pre>"
 
 
+@takes_recipe
 def validate(
     frame: "pd.DataFrame | Table | Place | None" = None,
     *,
@@ -84,7 +86,11 @@ def validate(
     columns: str | Sequence[str] | None = None,
     id: str | None = None,
     weights: str | None = None,
-    by: str | None = None,
+    by: str | Sequence[str] | None = None,
+    as_r: str | None = None,
+    transform: str | Sequence[str] | None = None,
+    zeros_missing: bool = False,
+    level: float | None = None,
     seed: int | Sequence[int] = (),
     full: bool = False,
     bench: bool | Literal["only"] = False,
@@ -101,6 +107,12 @@ def validate(
     memory_limit: float = 16,
     methods: str | Sequence[str] = (),
     seeds: int | Sequence[int] = (),
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    missing: str | Sequence[str] = (),
+    recipe: Place | None = None,
 ) -> "ValidateResult | ReplayResult":
     """Check that ports give R's answers, on `frame` or else on the built-in suite.
 
@@ -114,6 +126,18 @@ def validate(
     ports = [] if port is None else list(port) if isinstance(port, list | tuple) else [port]
     limits = Limits(seconds=time_limit, gigabytes=memory_limit, threads=threads or available_cores())
     disclosure = Disclosure.chosen(show_values=show_values, redact=redact)
+    if as_r is not None:
+        _refuse(
+            "{} contradicts --as-r.",
+            method=names,
+            port=ports,
+            against=against,
+            calls=calls,
+            bench=bench,
+            full=full,
+        )
+    else:
+        _refuse("{} applies only with --as-r.", transform=transform, zeros_missing=zeros_missing, level=level)
     if calls is not None:
         from harness.api.replay import replay_calls
 
@@ -145,9 +169,8 @@ def validate(
         raise UsageError(
             "--mapping and --battery apply to your own code.", "Name it with --port and --against."
         )
-    table = _table(frame, pairs, columns, id, weights, by, redact)
+    file = _read(frame, separator, decimal, encoding, sheet, _several(missing))
     request = Request(
-        table=table,
         agreement=bench != "only",
         timing=bool(bench),
         full=full,
@@ -160,6 +183,13 @@ def validate(
         replay=_path(replay),
         rerun_slow=rerun_slow,
     )
+    if as_r is not None:
+        from harness.api.as_r import prove_as_r
+
+        findings = prove_as_r(file, as_r, request, columns, id, by, weights, transform, zeros_missing, level)
+        return ValidateResult(findings, (), [file.file] if file else [])
+    table = _table(file, pairs, columns, id, weights, by, redact)
+    request = replace(request, table=table)
     if pairs:
         from harness.own.run import run_own
 
@@ -205,16 +235,42 @@ def own_pairs(
     return [declare(port, against, conventions, msd_source) for port, against, _ in sides]
 
 
-def _table(
+def _refuse(cause: str, **options: object) -> None:
+    for name, value in options.items():
+        if value:
+            raise UsageError(cause.format(f"--{name.replace('_', '-')}"), "Leave it out.")
+
+
+def _read(
     frame: "pd.DataFrame | Table | Place | None",
+    separator: str | None,
+    decimal: str | None,
+    encoding: str | None,
+    sheet: str | None,
+    missing: Sequence[str],
+) -> "Table | None":
+    if frame is None:
+        return None
+    from harness.tables import ReadOptions, Table, read_table
+
+    if isinstance(frame, Table):
+        return frame
+    options = ReadOptions(
+        separator=separator, decimal=decimal, encoding=encoding, sheet=sheet, missing=missing
+    )
+    return read_table(Path(frame) if isinstance(frame, PathLike) else frame, options)
+
+
+def _table(
+    table: "Table | None",
     pairs: Sequence["OwnPair"],
     columns: str | Sequence[str] | None,
     identifier: str | None,
     weights: str | None,
-    by: str | None,
+    by: str | Sequence[str] | None,
     redact: bool,
 ) -> "UserTable | None":
-    if frame is None:
+    if table is None:
         for option, value in {
             "--columns": columns,
             "--id": identifier,
@@ -225,10 +281,7 @@ def _table(
                 raise UsageError(f"{option} applies to a table.", "Name its FILE too.")
         return None
     from harness.data.user import user_table
-    from harness.tables import Table, read_table
 
-    frame = Path(frame) if isinstance(frame, PathLike) else frame
-    table = frame if isinstance(frame, Table) else read_table(frame)
     named = [own.named_columns(table.names) for own in pairs]
     return user_table(
         table,

@@ -50,6 +50,12 @@ ZerosMissing = Annotated[
     bool,
     Option("--zeros-missing", "--zeros-as-missing", help="Treat zeros as missing when seeking outliers."),
 ]
+AsR = Annotated[
+    str | None,
+    Option(
+        metavar="CALL", help="Exactly the flags of this R call, such as 'modi::BEM(c0 = 5)', in each class."
+    ),
+]
 Splits = Annotated[
     int | None, Option(min=10, max=10_000, help="Hold-out splits. [default: 100; 20 above 5,000 records]")
 ]

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 import harness
+from harness.commands import editing_options as e
 from harness.commands import options as o
 from harness.commands.validating import finish, one_mapping, open_file
 
@@ -26,7 +27,14 @@ def validate(
     columns: o.Columns = None,
     identifier: o.Identifier = None,
     weights: o.Weights = None,
-    by: o.Classes = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B,...", help="Classes: fitted apart under --as-r, and else only for totals."),
+    ] = None,
+    as_r: e.AsR = None,
+    transform: Annotated[str | None, typer.Option(metavar="NAME", help="With --as-r: as in detect.")] = None,
+    zeros_missing: e.ZerosMissing = False,
+    level: Annotated[float | None, typer.Option(help="With --as-r: as in detect.")] = None,
     show_values: o.ShowValues = False,
     redact: o.Redact = False,
     seeds: o.Seeds = None,
@@ -69,6 +77,10 @@ def validate(
         id=identifier,
         weights=weights,
         by=by,
+        as_r=as_r,
+        transform=transform,
+        zeros_missing=zeros_missing,
+        level=level,
         seed=o.whole_numbers("--seed", seeds),
         full=full,
         show_values=show_values,

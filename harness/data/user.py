@@ -64,14 +64,15 @@ def user_table(
     columns: str | Sequence[str] | None = None,
     identifier: str | None = None,
     weights: str | None = None,
-    by: str | None = None,
+    by: str | Sequence[str] | None = None,
     redact: bool = False,
     whole: bool = False,
     named: Sequence[str] | None = None,
 ) -> UserTable:
     """`whole` keeps all its columns, for calls. Where no side needs a matrix, `named` are those that they name."""
-    identifier, weights, by = (name and table.find(name) for name in (identifier, weights, by))
-    reserved = [name for name in (identifier, weights, by) if name]
+    identifier, weights = (name and table.find(name) for name in (identifier, weights))
+    by = column_list(table, by)
+    reserved = [name for name in (identifier, weights, *by) if name]
     frame = table.typed_frame() if whole else None
     if frame is None or named is None or columns:
         chosen = choose_measurements(table, column_list(table, columns), reserved)
@@ -83,7 +84,7 @@ def user_table(
         )
         notes = list(chosen.notes)
     labels = table.text(identifier) if identifier else [str(row) for row in table.row_numbers]
-    classes = read_classes(table, [by]) if by else None
+    classes = read_classes(table, by) if by else None
     data = Dataset(
         {"x": chosen.values},
         chosen.names,

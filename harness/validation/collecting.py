@@ -11,6 +11,10 @@ from harness.validation.results import CaseResult, OwnCode, PairDescription, Res
 from harness.validation.verdicts import exit_status
 
 _MOST_ASIDES = 5
+_POOLED = (
+    "Each side was run once on all classes together: --by only splits the effect on totals. "
+    "With --as-r, each class is fitted and proved apart."
+)
 
 
 @dataclass(frozen=True)
@@ -38,13 +42,14 @@ def collect(request: Request, runs: Sequence[PairRun], notes: Sequence[str] = ()
     audit = {**audit_trail(request.limits.threads), "profile": profile, "limits": asdict(request.limits)}
     comparisons = [case for run in runs for case in run.screen.cases(run.comparisons)]
     timings = [timing for run in runs for timing in run.screen.timings(run.timings, run.comparisons)]
+    is_pooled = request.table is not None and request.table.data.classes is not None
     results = Results(
         audit=audit | ({"disclosure": request.disclosure} if request.table else {}),
         pairs=tuple(map(_describe, runs)),
         comparisons=tuple(comparisons),
         timings=tuple(timings),
         exit_status=exit_status((case.pair, case.verdict) for case in (*comparisons, *timings)),
-        notes=(*notes, *(note for run in runs for note in run.notes)),
+        notes=(*notes, *[_POOLED] * is_pooled, *(note for run in runs for note in run.notes)),
     )
     asides = (
         line for run in runs for case in run.comparisons or run.timings for line in run.screen.asides(case)

@@ -4,6 +4,7 @@
 #             whose input was not given is left out, so that R's own default applies
 #   defaults  inputs to assume when not given (optional)
 #   bind      function(inputs) giving more objects for the call to see (optional)
+#   needs     arguments that a user's own call must be given for `answer` to read its result (optional)
 #   answer    function(fit, inputs) giving a flat named list of numbers, with one entry per input row
 #             in each per-row field
 
@@ -26,8 +27,12 @@ prepare <- function(file, name, inputs) {
     }
     bound <- if (!is.null(job$adapter$bind)) job$adapter$bind(job$inputs)
     job$scope <- list2env(as.list(bound), list2env(job$inputs, parent = globalenv()))
-    call <- if (is.function(job$adapter$call)) job$adapter$call(job$inputs) else job$adapter$call
-    job$call <- fill_in(call, job$inputs, job$scope)
+    if (is.null(job$inputs$as_written)) {
+      call <- if (is.function(job$adapter$call)) job$adapter$call(job$inputs) else job$adapter$call
+      job$call <- fill_in(call, job$inputs, job$scope)
+    } else {
+      take_written_call(job)
+    }
     job$text <- paste(c(
       sprintf("library(%s)", job$adapter$packages),
       sprintf("set.seed(%.0f)", job$inputs[["seed"]]),
@@ -53,6 +58,9 @@ conclude <- function(job) {
   answer <- list()
   attempt(job, "unreadable", {
     found <- c(job$adapter$answer(job$fit, job$inputs), list(eigenvectors = watched$eigenvectors))
+    if (!is.null(job$inputs$as_written) && length(found$location) && all(is.na(found$location))) {
+      method_failed("its estimates are all NA")
+    }
     answer <- lapply(Filter(Negate(is.null), found), as_doubles)
   })
   c(report_of(job), list(answer = answer))
@@ -66,6 +74,20 @@ fill_in <- function(call, inputs, scope) {
   }
   settings <- Filter(function(value) length(value) == 1 && is.null(dim(value)), inputs)
   do.call(substitute, list(call, settings[!names(settings) %in% c("x", deparse(call[[1]]))]))
+}
+
+# A user's own call in place of the adapter's. It sees the data under the user's names, and no setting.
+take_written_call <- function(job) {
+  call <- str2lang(job$inputs$as_written)
+  name <- utils::tail(as.character(call[[1]]), 1)
+  variables <- stats::setNames(mget(job$inputs$written_arrays, job$scope, inherits = TRUE), job$inputs$written_names)
+  if (exists(name, job$scope, inherits = FALSE)) {
+    call[[1]] <- as.name(name)  # the adapter's copy, which `package::` would pass by
+    variables[[name]] <- job$scope[[name]]
+  }
+  for (needed in names(job$adapter$needs)) call[[needed]] <- job$adapter$needs[[needed]]
+  job$call <- call
+  job$scope <- list2env(variables, parent = globalenv())
 }
 
 as_doubles <- function(value) {

@@ -1,12 +1,14 @@
 """The modified Stahel-Donoho estimator (Franklin and Brodeur 1997; Béguin and Hulliger 2003; Wada 2010)."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from native.compiler.jit import fast_kernel
-from native.errors import SettingError, TooMuchWorkError
+from native.errors import InputError, SettingError, TooMuchWorkError
 from native.methods.msd.bases import default_basis_count
 from native.methods.msd.pursuit import CollapseError, Progress, Pursuit
 from native.methods.msd.refusals import (
@@ -16,7 +18,7 @@ from native.methods.msd.refusals import (
     repeated_rows_error,
     unusable_scatter_error,
 )
-from native.numerics.arrays import Floats
+from native.numerics.arrays import Booleans, Floats
 from native.numerics.eigen import principal_axes, read_signs
 from native.numerics.mahalanobis import chi2_quantile, f_rule_cutoff, squared_distances, whiten_if_regular
 from native.numerics.moments import fill_moments
@@ -84,9 +86,7 @@ def msd(
     _require_affordable(bases, n, p, max_work)
     signs = read_signs(signs, p)
 
-    # Centring first keeps a large offset from swamping the projections.
-    origin = np.partition(sample.columns, n // 2, axis=1)[:, n // 2].copy()
-    centred = sample.columns - origin[:, None]
+    origin, centred = _centred(sample)
     ties = (centred == 0).sum(axis=1)
     if ties.max() == n:
         raise sample.tied_column_error(int(ties.argmax()), METHOD)
@@ -105,13 +105,7 @@ def msd(
     eigenvalues, eigenvectors = principal_axes(initial_scatter, signs)
     # Both references project on the rows of the eigenvector matrix, not on the principal components.
     directions = eigenvectors.T if variant is None else eigenvectors
-    contributions = np.abs(directions) * np.sqrt(initial_scatter.diagonal())
-    try:
-        weights = pursuit.weights_on(directions, COLLAPSED_SHARE * contributions.sum(axis=1))
-    except CollapseError as collapse:
-        raise hyperplane_error(sample, contributions[collapse.direction]) from None
-    if weighting == "EUR":
-        weights = np.minimum(weights, initial_weights)
+    weights = _final_weights(sample, pursuit, directions, initial_weights, initial_scatter, weighting)
     location, scatter = _moments(sample, centred, weights)
 
     location += origin
@@ -146,6 +140,46 @@ def msd(
         eigenvectors=eigenvectors,
         weights=sample.per_input_row(weights),
     )
+
+
+def flags_by_signs(
+    X: ArrayLike, choices: Iterable[ArrayLike], *, initial_weights: Floats, weighting: str, cutoff: float
+) -> Iterator[Booleans]:
+    """A variant's flags under each choice of `signs` that has a fit, without repeating the first stage."""
+    sample = read_sample(X)
+    origin, centred = _centred(sample)
+    pursuit, initial_weights = Pursuit(centred, canadian=weighting == "CAN"), initial_weights[sample.used]
+    _, initial_scatter = _moments(sample, centred, initial_weights)
+    _, eigenvectors = principal_axes(initial_scatter)
+    for signs in choices:
+        directions = eigenvectors * np.asarray(signs)
+        with suppress(InputError):
+            weights = _final_weights(sample, pursuit, directions, initial_weights, initial_scatter, weighting)
+            location, scatter = _moments(sample, centred, weights)
+            yield sample.per_input_row(squared_distances(sample, location + origin, scatter, METHOD)) > cutoff
+
+
+def _centred(sample: Sample) -> tuple[Floats, Floats]:
+    """Centring first keeps a large offset from swamping the projections."""
+    middle = sample.columns.shape[1] // 2
+    origin = np.partition(sample.columns, middle, axis=1)[:, middle].copy()
+    return origin, sample.columns - origin[:, None]
+
+
+def _final_weights(
+    sample: Sample,
+    pursuit: Pursuit,
+    directions: Floats,
+    initial_weights: Floats,
+    initial_scatter: Floats,
+    weighting: str,
+) -> Floats:
+    contributions = np.abs(directions) * np.sqrt(initial_scatter.diagonal())
+    try:
+        weights = pursuit.weights_on(directions, COLLAPSED_SHARE * contributions.sum(axis=1))
+    except CollapseError as collapse:
+        raise hyperplane_error(sample, contributions[collapse.direction]) from None
+    return np.minimum(weights, initial_weights) if weighting == "EUR" else weights
 
 
 def _require_affordable(bases: int, n: int, p: int, max_work: float) -> None:

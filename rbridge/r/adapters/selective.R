@@ -1,6 +1,7 @@
 hb <- list(
   packages = "univOutl",
   call = quote(HBmethod(x, current, U = u, A = a, C = c, pct = quantile, return.dataframe = TRUE)),
+  needs = list(return.dataframe = TRUE),
   answer = function(fit, inputs) {
     kept <- seq_along(inputs$x) %in% fit$data$id
     list(

@@ -63,6 +63,17 @@ grubbs <- list(
   }
 )
 
+# The function as it is, for a user's own call. Its result says in words which end it tested.
+grubbs_test <- list(
+  packages = "outliers",
+  answer = function(fit, inputs) {
+    if (is.na(fit$p.value) || sum(!is.na(inputs$x)) < 3) method_failed("grubbs.test has no p-value for this sample")
+    suspect <- range(inputs$x, na.rm = TRUE)[2 - startsWith(fit$alternative, "lowest")]
+    flags <- fit$p.value < inputs$alpha & inputs$x == suspect
+    list(statistics = fit$statistic[["G"]], outliers = replace(flags, is.na(inputs$x), NA))
+  }
+)
+
 # The package has no repeated test. Its one-sided p-value is doubled and capped here, since its own
 # two-sided one would turn the last, unremarkable suspect into an outlier.
 grubbs_until_accepted <- function(x, side, alpha) {

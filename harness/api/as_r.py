@@ -1,0 +1,71 @@
+"""`harness.detect` and `harness.validate` under --as-r."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from harness.api.table_result import Names, TableResult, several
+from harness.editing.as_r.flagging import Flagged, flag_table, require_some_result, signs_remark
+from harness.editing.as_r.plan import read_plan
+from harness.editing.as_r.summary import AsRSummary, as_r_summary
+from harness.editing.request import ScreenRequest, SurveyRequest
+from harness.editing.survey import record_labels
+from harness.errors import UsageError
+from harness.tables import EditedTable, Table
+
+if TYPE_CHECKING:
+    from harness.validation.collecting import Findings
+    from harness.validation.request import Request
+
+_PRINTED_RECORDS = 20
+
+
+class AsRResult(TableResult):
+    kind, table_name = "as_r", "flags.csv"
+
+    def __init__(self, table: Table, flagged: Flagged, show_values: bool) -> None:
+        plan = flagged.plan
+        findings = [
+            *plan.survey.choices,
+            *plan.description,
+            *flagged.remarks,
+            *signs_remark(plan, flagged.found, most=_PRINTED_RECORDS),
+            flagged.headline,
+        ]
+        super().__init__(EditedTable(table, flagged.columns), findings)
+        self._flagged, self._show_values = flagged, show_values
+
+    @cached_property
+    def summary(self) -> AsRSummary:
+        return as_r_summary(self._flagged, self._show_values)
+
+
+def detect_as_r(
+    table: Table, call: str, roles: SurveyRequest, screen: ScreenRequest, show_values: bool
+) -> AsRResult:
+    plan = read_plan(table, call, roles, screen)
+    flagged = flag_table(plan, record_labels(table, roles.identifier, np.arange(len(table))))
+    require_some_result(flagged)
+    return AsRResult(table, flagged, show_values)
+
+
+def prove_as_r(
+    table: Table | None,
+    call: str,
+    request: "Request",
+    columns: Names,
+    identifier: str | None,
+    by: Names,
+    weights: str | None,
+    transform: Names,
+    zeros_missing: bool,
+    level: float | None,
+) -> "Findings":
+    from harness.editing.as_r.proof import prove
+
+    if table is None:
+        raise UsageError("--as-r applies to a table.", "Name its FILE too.")
+    roles = SurveyRequest(columns=several(columns), identifier=identifier, by=several(by), weights=weights)
+    screen = ScreenRequest(transforms=several(transform), level=level, zeros_missing=zeros_missing)
+    return prove(table, call, roles, screen, request)
