@@ -64,6 +64,15 @@ def test_small_classes_are_judged_from_their_own_level(unlike):
     assert only(flags(frame, by="group"), 0)
 
 
+@pytest.mark.parametrize("factor", [1000, 0.001])
+@pytest.mark.parametrize("rows", [5, 7, 10])
+def test_a_slip_of_unit_is_found_in_a_tiny_file(rows, factor):
+    for seed in range(8):
+        frame = firms(rows, seed)
+        frame.loc[0, "wages"] *= factor
+        assert only(flags(frame), 0, others=1), seed
+
+
 def test_a_varied_class_is_not_judged_by_the_tight_ones():
     frame = firms(600).assign(group=["varied"] * 60 + ["tight"] * 540)
     frame.loc[:59, "wages"] *= np.random.default_rng(1).lognormal(0, 1.2, 60)
