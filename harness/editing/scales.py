@@ -2,10 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
-from scipy.special import boxcox
+from scipy.special import boxcox, inv_boxcox
 
 from native.methods.power import common_power
 from native.methods.power.common import GRID
@@ -33,6 +32,34 @@ _HEAVY_TAILS = 1.28, 4.5  # the normal's log ratio of the quartiles of |x|, and 
 type Curve = Callable[[Floats], Floats]
 
 
+@dataclass(frozen=True)
+class BoxCox:
+    unit: float
+    power: float
+
+    def __call__(self, sizes: Floats) -> Floats:
+        return np.asarray(boxcox(sizes / self.unit, self.power), dtype=np.float64)
+
+    def inverse(self, values: Floats) -> Floats:
+        """Zero for a value below the curve's range."""
+        return np.where(self.power * values <= -1, 0.0, self.unit * inv_boxcox(values, self.power))
+
+
+@dataclass(frozen=True, eq=False)
+class Signed:
+    """An item that can be negative."""
+
+    units: Floats  # (n,), by which its cells are divided
+    bend: float | None  # in those units: the size past which values are drawn in, if they are
+
+    def curve(self, raw: Floats, rows: Integers | slice) -> Floats:
+        values = raw / self.units[rows]
+        return values if self.bend is None else np.asarray(np.arcsinh(values / self.bend))
+
+    def inverse(self, values: Floats, rows: Integers) -> Floats:
+        return self.units[rows] * (values if self.bend is None else np.sinh(values) * self.bend)
+
+
 @dataclass(frozen=True, eq=False)
 class Amount:
     """An item whose values can be wrong by a factor."""
@@ -40,6 +67,7 @@ class Amount:
     sizes: Floats  # (n,), positive; NaN where the cell has none
     curve: Curve  # from sizes to the scale
     sides: Floats | None = None  # (n,), ±1, if the sizes are distances from the item's usual value
+    origin: float = 0.0  # that value
 
     @property
     def is_departure(self) -> bool:
@@ -54,7 +82,7 @@ class Scaled:
     strays: Booleans  # (n, p), a negative among amounts
     amounts: dict[int, Amount]
     powers: dict[int, float]  # of the amounts, where they were estimated
-    signed: list[int]  # the items that can be negative
+    signed: dict[int, Signed]
     balances: list[int]  # those of them, such as profit, that are taken relative to the record's size
 
     @property
@@ -75,7 +103,7 @@ def put_on_scale(raw: Floats, bounds: Integers, name: str) -> Scaled:
         if tie is not None and (tie != 0 or name == NONE):
             usual[:, j] = column == tie
             departures = np.where(usual[:, j], np.nan, np.abs(column - tie))
-            amounts[j] = Amount(departures, _powered(departures, 0.0), np.sign(column - tie))
+            amounts[j] = Amount(departures, _powered(departures, 0.0), np.sign(column - tie), tie)
         elif name != NONE:
             usual[:, j] = _usual_zeros(column, bounds)
             if is_signed(column):
@@ -93,24 +121,28 @@ def put_on_scale(raw: Floats, bounds: Integers, name: str) -> Scaled:
     for j, amount in amounts.items():
         values[:, j] = amount.curve(amount.sizes)
     values[usual] = np.nan
+    units = np.ones(raw.shape[1])
     for j in set(range(raw.shape[1])) - set(amounts):
         if 0 < (largest := np.fmax.reduce(np.abs(values[:, j]))) < _TOO_SMALL_TO_SQUARE:
+            units[j] = largest
             values[:, j] /= largest
-    balances = []
+    balances, curves = [], {}
     skewed = [own for j, own in sizes.items() if powers.get(j, 0.0) <= _SKEWED_POWER]
     size = _log_size(skewed) if signed and skewed else np.full(len(raw), np.nan)
     for j in signed:
+        relative = np.ones(len(raw))
         if _grows(values[:, j], size):
             balances.append(j)
-            values[:, j] /= np.exp(np.nan_to_num(size))
-        values[:, j] = _drawn_in(values[:, j])
+            relative = np.exp(np.nan_to_num(size))
+        curves[j] = Signed(units[j] * relative, _bend(values[:, j] / relative))
+        values[:, j] = curves[j].curve(np.where(usual[:, j], np.nan, raw[:, j]), slice(None))
     return Scaled(
         values=values,
         usual=usual,
         strays=strays,
         amounts=amounts,
         powers=powers,
-        signed=signed,
+        signed=curves,
         balances=balances,
     )
 
@@ -182,13 +214,9 @@ def box_cox_power(column: Floats) -> float | None:
     return box_cox(positive).power if len(positive) and positive.min() < positive.max() else None
 
 
-def _powered(sizes: Floats, power: float) -> Curve:
+def _powered(sizes: Floats, power: float) -> BoxCox:
     positive = sizes[sizes > 0]
-    return partial(_box_cox, unit=float(np.median(positive)) if len(positive) else 1.0, power=power)
-
-
-def _box_cox(sizes: Floats, unit: float, power: float) -> Floats:
-    return np.asarray(boxcox(sizes / unit, power), dtype=np.float64)
+    return BoxCox(float(np.median(positive)) if len(positive) else 1.0, power)
 
 
 def _log_size(amounts: list[Floats]) -> Floats:
@@ -209,12 +237,12 @@ def _grows(column: Floats, log_size: Floats) -> bool:
     return bool(run / 2 < rise < 2.5 * run)
 
 
-def _drawn_in(column: Floats) -> Floats:
+def _bend(column: Floats) -> float | None:
     """Tails much heavier than the normal's are drawn in, as the logarithm draws in an amount's."""
     magnitudes = np.abs(column[np.abs(column) > 0])
     if not len(magnitudes):
-        return column
+        return None
     low, middle, high, far, farther = np.quantile(magnitudes, [0.25, 0.5, 0.75, 0.88, 0.97])
     normal, chance = _HEAVY_TAILS
     heavy = np.log(high / low) > normal + max(0.3, chance / np.sqrt(len(magnitudes)))
-    return np.asarray(np.arcsinh(column / middle)) if heavy and farther > _FAR_TAIL * far else column
+    return float(middle) if heavy and farther > _FAR_TAIL * far else None

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from harness._support.wording import counted
 from harness.editing.classes import Plan, fit_classes, plan_classes
 from harness.editing.recipe import Recipe
-from harness.editing.scales import put_on_scale
+from harness.editing.scales import ROBUST, Scaled, put_on_scale
 from harness.editing.survey import Survey, survey_of
 from harness.editing.whole_file import WholeFile
 from harness.errors import UsageError
@@ -26,7 +26,6 @@ class Screening:
 
     recipe: Recipe
     transformed: Floats  # NaN where a cell is missing, usual or stray
-    expected: Floats  # on the same scale, from the row's other sound cells
     powers: dict[str, float]  # of the items for which one was estimated
     signed: list[str]  # the items that can be negative
     apart: list[str]  # those left out of every distance, and examined cell by cell
@@ -44,6 +43,11 @@ class Screening:
     @property
     def scored(self) -> Booleans:
         return ~np.isnan(self.distances)
+
+    @property
+    def pointed(self) -> Booleans:
+        """The cells that the notes name."""
+        return np.asarray((self.drivers != 0) | (self.extreme != 0) | self.strays)
 
     @cached_property
     def remoteness(self) -> Floats:
@@ -68,20 +72,52 @@ class Screening:
         return ~np.isnan(self.scores)
 
 
-def screen(survey: Survey, recipe: Recipe, after_class: Callable[[], None] = lambda: None) -> Screening:
+@dataclass(frozen=True, kw_only=True, eq=False)
+class FileModel:
+    """What all methods share. `scaled`, `whole` and `apart` take the survey's `rows` and `columns` in this order."""
+
+    rows: Integers
+    columns: Integers
+    groups: Integers  # the classes in their order, which lie between `bounds`
+    bounds: Integers
+    scaled: Scaled
+    whole: WholeFile
+    apart: Booleans  # (p,), left out of every distance
+
+    @cached_property
+    def row_places(self) -> Integers:
+        return _inverse(self.rows)
+
+
+def model_file(survey: Survey, recipe: Recipe) -> FileModel:
     rows, columns, groups, bounds = _arranged(survey, recipe)
-    names = [survey.names[column] for column in columns]
     raw = survey.values[rows][:, columns]
     if recipe.zeros_missing:
         raw[raw == 0] = np.nan
     scaled = put_on_scale(raw, bounds, recipe.transform)
-    values, gaps = scaled.values, np.isnan(scaled.values)
     ruled, habitual = (np.isin(columns, found) for found in survey.redundant(first=columns[scaled.apart]))
     whole = WholeFile(scaled, bounds, int((survey.classes < 0).sum()), ruled)
-
-    examined = np.isin(np.arange(len(names)), whole.columns)
     apart = ruled | habitual
     apart[scaled.apart] = True
+    return FileModel(
+        rows=rows, columns=columns, groups=groups, bounds=bounds, scaled=scaled, whole=whole, apart=apart
+    )
+
+
+def screen(
+    survey: Survey,
+    recipe: Recipe,
+    after_class: Callable[[], None] = lambda: None,
+    robust: FileModel | None = None,
+) -> Screening:
+    """The survey's model under the `robust` transform is reused if the recipe has that transform."""
+    reusable = robust if recipe.transform == ROBUST and not recipe.unscaled else None
+    model = reusable or model_file(survey, recipe)
+    rows, columns, groups, bounds = model.rows, model.columns, model.groups, model.bounds
+    scaled, whole, apart = model.scaled, model.whole, model.apart
+    names = [survey.names[column] for column in columns]
+    values, gaps = scaled.values, np.isnan(scaled.values)
+    examined = np.isin(np.arange(len(names)), whole.columns)
     items = examined & ~apart
     plan = plan_classes(values, bounds, items)
     plan.columns[groups < 0] = False
@@ -101,10 +137,9 @@ def screen(survey: Survey, recipe: Recipe, after_class: Callable[[], None] = lam
         fits.distances[left], fits.cutoffs[left], fits.drivers[left] = whole.scores(
             left, items, recipe.row_level
         )
-    fence = whole.fence(recipe.row_level)
 
     row_places, column_places, class_places = (
-        _inverse(rows),
+        model.row_places,
         _inverse(columns),
         np.argsort(groups)[-len(survey.class_names) :],
     )
@@ -115,13 +150,12 @@ def screen(survey: Survey, recipe: Recipe, after_class: Callable[[], None] = lam
     return Screening(
         recipe=recipe,
         transformed=cells(values),
-        expected=cells(fence.expected),
         powers={names[column]: power for column, power in scaled.powers.items()},
         signed=[names[column] for column in scaled.signed],
         apart=[names[column] for column in np.flatnonzero(apart & examined)],
         usual=cells(scaled.usual),
         strays=cells(scaled.strays),
-        extreme=cells(fence.excess),
+        extreme=cells(whole.fence(recipe.row_level)),
         unexamined=cells(~gaps & ~examined),
         breaks=_breaks(survey, columns[[j for j, one in scaled.amounts.items() if not one.is_departure]]),
         distances=fits.distances[row_places],

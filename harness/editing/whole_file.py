@@ -1,6 +1,6 @@
 """One model for all classes. It examines every cell, and scores the rows that no class's own fit can."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -25,12 +25,6 @@ _SPREAD_ROWS = 10  # a class this large can show that it is more varied than the
 _DISTINCT_TAIL = 0.001
 _PRIOR_DEGREES = 4
 _FENCE_SHARE = 0.5  # of the level's false alarms, since most of them are the distances' too
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Fence:
-    expected: Floats  # (n, p), on the items' scale; NaN in a column with too few values
-    excess: Floats  # (n, p), over 1 for an extreme cell, negative if it is too low; else 0
 
 
 class WholeFile:
@@ -76,13 +70,7 @@ class WholeFile:
         """For each cell (n, columns): its expected residual, its spread, and its class's part in that."""
         expected, spreads = np.empty((2, *self._residuals.shape))
         for rows, model in self._models:
-            cells = model.examine(np.where(self._ruled, np.nan, self._residuals[rows]))
-            expected[rows] = cells.expected
-            # A balance may follow the others closely, but along a curve.
-            least = np.sqrt(model.scatter.diagonal()) * np.isin(self.columns, self._scaled.balances)
-            spreads[rows] = (
-                np.maximum(cells.spreads, least) * model.counts / (model.counts - _predictors(model))
-            )
+            expected[rows], spreads[rows] = self._predicted(model, self._residuals[rows])
         spreads *= self._widening
         variety = np.ones((len(self._bounds) - 1, len(self.columns)))
         if len(variety) > 1:
@@ -91,19 +79,59 @@ class WholeFile:
         variety = np.repeat(variety, np.diff(self._bounds), axis=0)
         return expected, spreads * variety, variety
 
-    def fence(self, level: float) -> Fence:
-        """A cell is extreme if it is too far from what the row's other sound cells predict."""
+    def _predicted(self, model: CellModel, residuals: Floats) -> tuple[Floats, Floats]:
+        cells = model.examine(np.where(self._ruled, np.nan, residuals))
+        # A balance may follow the others closely, but along a curve.
+        least = np.sqrt(model.scatter.diagonal()) * np.isin(self.columns, self._scaled.balances)
+        spreads = np.maximum(cells.spreads, least) * model.counts / (model.counts - _predictors(model))
+        return cells.expected, spreads
+
+    def predict(self, rows: Integers, values: Floats) -> tuple[Floats, Floats]:
+        """Each cell's expected value and spread (k, p), were these `values` those of the `rows` (k,).
+
+        Both are NaN in a column with too few values.
+        """
+        expected, spreads = np.full((2, *values.shape), np.nan)
+        for model, places, residuals in self._by_model(rows, values):
+            own, cells = rows[places], np.ix_(places, self.columns)
+            centred, spread = self._predicted(model, residuals)
+            expected[cells] = centred + self._centres[own]
+            spreads[cells] = spread * self._widening[own] * self._cells[2][own]
+        return expected, spreads
+
+    def misfits(self, rows: Integers, values: Floats) -> Floats:
+        """The squared distances (k,) that the `rows` would have with these `values` (k, p)."""
+        distances = np.zeros(len(rows))
+        for model, places, residuals in self._by_model(rows, values):
+            residuals[:, self._ruled] = np.nan
+            cells = model.examine(residuals, np.inf)
+            terms = (residuals - model.location) * (residuals - cells.expected) / cells.spreads**2
+            distances[places] = np.nansum(terms, axis=1) / self._widening[rows[places], 0] ** 2
+        return distances
+
+    def _by_model(self, rows: Integers, values: Floats) -> Iterator[tuple[CellModel, Integers, Floats]]:
+        """Each model, the places among `rows` of those that it judges, and their residuals."""
+        for own, model in self._models:
+            judged = np.zeros(len(self._residuals), dtype=np.bool_)
+            judged[own] = True
+            places = np.flatnonzero(judged[rows])
+            yield model, places, values[np.ix_(places, self.columns)] - self._centres[rows[places]]
+
+    def fence(self, level: float) -> Floats:
+        """(n, p): over 1 for a cell too far from what the row's other sound cells predict, else 0.
+
+        It is negative if the cell is too low.
+        """
         values = self._scaled.values
-        fence = Fence(expected=np.full(values.shape, np.nan), excess=np.zeros(values.shape))
+        fence = np.zeros(values.shape)
         if not self._models:
             return fence
         expected, spreads, _ = self._cells
-        fence.expected[:, self.columns] = expected + self._centres
         model = self._models[-1][1]
         degrees = model.counts - _predictors(model) + _PRIOR_DEGREES
         tails = _FENCE_SHARE * (1 - level) / 2 / np.maximum(1, (~np.isnan(self._residuals)).sum(axis=1))
         for place, column in enumerate(self.columns.tolist()):
-            amount, centre = self._scaled.amounts.get(column), fence.expected[:, column]
+            amount, centre = self._scaled.amounts.get(column), expected[:, place] + self._centres[:, place]
             departures = (values[:, column] - centre) / spreads[:, place]
             rows = np.flatnonzero(np.abs(departures) > 1.5)
             if amount is not None:
@@ -119,9 +147,9 @@ class WholeFile:
             sides = (
                 np.sign(departures[rows]) if amount is None or amount.sides is None else amount.sides[rows]
             )
-            fence.excess[rows, column] = np.where(excess > 1, sides * excess, 0.0)
+            fence[rows, column] = np.where(excess > 1, sides * excess, 0.0)
             if amount is not None and not amount.is_departure and model.counts[place] < _FEW_VALUES:
-                own = fence.excess[:, column]
+                own = fence[:, column]
                 own[:] = np.where(own == 0, _slips_of_unit(amount, centre), own)
         return fence
 

@@ -1,0 +1,1 @@
+"""What to review first: the suspect cell of each flagged record, and its impact on the totals."""

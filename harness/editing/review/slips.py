@@ -1,0 +1,101 @@
+"""The slips that people make in a form: of unit, of sign and of column."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from harness.editing.review.norms import Forecast
+from native.numerics.arrays import Booleans, Floats, Integers
+
+THOUSAND = 1e3
+# What a value can have been multiplied by, and its name.
+FACTORS = {-1.0: "sign"} | {
+    factor**side: f"{sign}{factor:,.0f}"
+    for factor in (10.0, 100.0, THOUSAND, 1e6)
+    for side, sign in ((1, "×"), (-1, "÷"))
+}
+_COMMON = (-1.0, THOUSAND, 1 / THOUSAND)
+_RARE_COST = 4.0  # of the other factors, in squared standard deviations
+_FITTING = 3.0  # standard deviations from its expected value, within which a corrected cell must lie
+_LEAST_GAIN = 9.0  # in squared standard deviations
+_DISTINCT = 5.0  # standard deviations that a factor of 10 must span, or any large value would seem to have it
+_ROUNDING = 0.02  # of a factor, after the value was rounded or a rule allowed for that
+
+
+def corrected(values: Floats, forecast: Forecast, wrong: Booleans) -> Floats:
+    """`values` (k, p), in which each `wrong` cell has a slip undone, or else is as expected."""
+    squares = forecast.departures(values) ** 2
+    best, costs = np.where(np.isnan(forecast.expected), values, forecast.expected), np.full(values.shape, np.inf)
+    is_sharp = np.abs(forecast.departures(10 * best) - forecast.departures(best)) > _DISTINCT
+    for factor in FACTORS:
+        undone = _undone(values, factor)
+        left = forecast.departures(undone) ** 2
+        # A departure of zero says nothing, as for a negative amount.
+        is_stray = (squares == 0) & (values < 0) & (factor < 0)
+        fits = (left > 0) & (left < _FITTING**2) & (is_stray | (squares - left > _LEAST_GAIN))
+        if factor not in _COMMON:
+            fits &= is_sharp | (factor in (1e6, 1e-6))
+            left += _RARE_COST
+        better = fits & (left < costs)
+        best[better], costs[better] = undone[better], left[better]
+    return _unswapped(values, np.where(wrong, best, values), forecast, np.where(wrong, squares, -1.0))
+
+
+def _undone(values: Floats, factor: float) -> Floats:
+    return values / factor if abs(factor) >= 1 else values * round(1 / factor)
+
+
+def _unswapped(values: Floats, mended: Floats, forecast: Forecast, wrong_squares: Floats) -> Floats:
+    """Where the worst cell and another would each fit in the other's place, they change places."""
+    rows, worst = np.arange(len(values)), wrong_squares.argmax(axis=1)
+    gone_there = forecast.departures(np.broadcast_to(values[rows, worst, None], values.shape)) ** 2
+    squares = forecast.departures(values) ** 2
+    gains = np.where((gone_there > 0) & (gone_there < _FITTING**2), squares - gone_there, 0.0)
+    gains[rows, worst] = 0.0
+    other = gains.argmax(axis=1)
+    swapped = values.copy()
+    swapped[rows, worst], swapped[rows, other] = values[rows, other], values[rows, worst]
+    come_here = forecast.departures(swapped)[rows, worst] ** 2
+    fits = (come_here > 0) & (come_here < _FITTING**2) & (wrong_squares[rows, worst] > come_here)
+    rows = np.flatnonzero(fits & (gains[rows, other] > _FITTING))
+    for columns in (worst[rows], other[rows]):
+        mended[rows, columns] = swapped[rows, columns]
+    return mended
+
+
+def factors_between(reported: Floats, expected: Floats, tolerance: float = _ROUNDING) -> Integers:
+    """For each cell, the position in FACTORS of what makes `reported` of `expected`, or -1."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratios = reported / expected
+    found = np.full(ratios.shape, -1)
+    for number, factor in enumerate(FACTORS):
+        found[np.abs(ratios / factor - 1) <= tolerance] = number
+    return found
+
+
+def name_slips(
+    reported: Floats, expected: Floats, columns: Integers, names: Sequence[str], by_rule: Booleans
+) -> list[str]:
+    """What leads from `expected` to `reported` (k, p) in each row's cell among `columns`; "" if nothing plain.
+
+    A value that a rule gives (k, p) is as good as exact, and may show a factor through rounding.
+    """
+    rows = np.arange(len(reported))
+    factors = np.where(by_rule, factors_between(reported, expected), factors_between(reported, expected, 1e-12))
+    own = factors[rows, columns]
+    alike = (factors == own[:, None]).sum(axis=1)
+    partners = (reported == expected[rows, columns, None]) & (expected == reported[rows, columns, None])
+    partners &= reported != expected
+    titles = list(FACTORS.values())
+    return [
+        f"swapped with {names[partner]}"
+        if is_swap
+        else f"{titles[factor]}{f' in {count} items' * (count > 1)}" * (factor >= 0)
+        for factor, count, is_swap, partner in zip(
+            own.tolist(),
+            alike.tolist(),
+            partners.any(axis=1).tolist(),
+            partners.argmax(axis=1).tolist(),
+            strict=True,
+        )
+    ]
