@@ -17,7 +17,7 @@ from harness.errors import UsageError
 
 type Texts = str | list[str]
 
-_PATHS = ("out", "calls", "mapping", "msd-source", "record", "replay")
+_PATHS = ("out", "previous", "calls", "mapping", "msd-source", "record", "replay")
 _CODE = ("port", "against")
 _SCRIPT = re.compile(r"[^(]+\.(py|r)(?=:|$)", re.IGNORECASE)
 _OTHER_NAMES = {
@@ -64,6 +64,7 @@ class Options(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, rename="
     plant: float | None = None
     port: Texts | None = None
     positive: str | None = None
+    previous: str | None = None
     record: str | None = None
     recorded: bool | None = None
     redact: bool | None = None

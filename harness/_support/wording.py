@@ -61,6 +61,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def shortened(name: str, most: int = 24) -> str:
+    return name if len(name) <= most else f"{name[: most - 1]}…"
+
+
 def settings(chosen: Mapping[str, object]) -> str:
     shown = (
         f"{name} {value:g}" if type(value) is float else f"{name} {value}" for name, value in chosen.items()

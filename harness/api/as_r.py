@@ -32,6 +32,7 @@ class AsRResult(TableResult):
             *flagged.remarks,
             *signs_remark(plan, flagged.found, most=_PRINTED_RECORDS),
             flagged.headline,
+            *flagged.ranking.advice,
         ]
         super().__init__(EditedTable(table, flagged.columns), findings)
         self._flagged, self._show_values = flagged, show_values

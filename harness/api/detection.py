@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from os import PathLike
+from pathlib import Path
 
 from harness._support.recipes import takes_recipe
 from harness.api.table_result import Data, Names, TableResult, several
@@ -9,14 +10,15 @@ from harness.editing.detect import Detected, added_columns, detect_table
 from harness.editing.records import DetectionSummary
 from harness.editing.request import ScreenRequest, SurveyRequest
 from harness.editing.summary import detection_summary
-from harness.tables import EditedTable, ReadOptions, read_table
+from harness.errors import UsageError
+from harness.tables import EditedTable, ReadOptions, Table, read_table
 
 
 class DetectResult(TableResult):
     kind, table_name = "detection", "flags.csv"
 
-    def __init__(self, detected: Detected, show_values: bool) -> None:
-        super().__init__(EditedTable(detected.table, added_columns(detected)), detected.findings)
+    def __init__(self, detected: Detected, show_values: bool, previous: Path | None) -> None:
+        super().__init__(EditedTable(detected.table, added_columns(detected)), detected.findings, previous)
         self._detected, self._show_values = detected, show_values
 
     @cached_property
@@ -32,6 +34,7 @@ def detect(
     id: str | None = None,
     by: Names = None,
     weights: str | None = None,
+    previous: Data | None = None,
     method: Names = None,
     transform: Names = None,
     rule: Names = None,
@@ -51,7 +54,7 @@ def detect(
     """Flag the outliers of a data frame or a file. The keywords are the options of `outlierbench detect`.
 
     The result's `table` has every row, with `squared_distance`, `outlier` and `note`. `outlier` is missing
-    where a row could not be examined.
+    where a row could not be examined. A flagged row also has `suspect`, `expected`, `slip`, `impact` and `rank`.
     """
     reading = ReadOptions(
         separator=separator, decimal=decimal, encoding=encoding, sheet=sheet, missing=several(missing)
@@ -68,7 +71,23 @@ def detect(
         zeros_missing=zeros_missing,
     )
     if as_r is not None:
+        if previous is not None:
+            raise UsageError(
+                "--previous contradicts --as-r, whose call alone decides.", "Leave one of them out."
+            )
         from harness.api.as_r import detect_as_r
 
         return detect_as_r(read_table(data, reading), as_r, roles, screen, show_values)
-    return DetectResult(detect_table(read_table(data, reading), roles, screen), show_values)
+    table = read_table(data, reading)
+    last = None if previous is None else _read_previous(previous, table)
+    return DetectResult(
+        detect_table(table, roles, screen, last), show_values, None if last is None else last.file
+    )
+
+
+def _read_previous(previous: Data, table: Table) -> Table:
+    """The options that describe a file hold for another of its format, and the missing words for any."""
+    is_alike = isinstance(previous, str | Path) and (
+        table.file is None or Path(previous).suffix == table.file.suffix
+    )
+    return read_table(previous, table.options if is_alike else ReadOptions(missing=table.options.missing))

@@ -34,14 +34,14 @@ class Saved:
 class Output:
     """--out names a table, or a folder for the table and a report. Refuses a bad place at once."""
 
-    def __init__(self, out: Path, table_name: str, source: Path | None) -> None:
+    def __init__(self, out: Path, table_name: str, *sources: Path | None) -> None:
         names_table = out.suffix[1:2].isalpha() and not out.is_dir()
         self.folder = None if names_table else out
         self.table = out if names_table else out / table_name
         require_table_suffix(self.table)
-        require_writable([self.table], [source])
+        require_writable([self.table], sources)
         if self.folder is not None:
-            require_report_folder(self.folder, [source])
+            require_report_folder(self.folder, sources)
 
 
 def save_report(
@@ -58,8 +58,8 @@ class TableResult(ABC):
     kind: ClassVar[str]  # of report
     table_name: ClassVar[str]
 
-    def __init__(self, edited: EditedTable, findings: list[str]) -> None:
-        self._edited, self._recipe = edited, recipe_in_use()
+    def __init__(self, edited: EditedTable, findings: list[str], other_input: Path | None = None) -> None:
+        self._edited, self._recipe, self._other_input = edited, recipe_in_use(), other_input
         renamed = (f"The input's column {old} is kept as {new}." for old, new in edited.renamed.items())
         self.findings = (*findings, *renamed)
 
@@ -74,13 +74,13 @@ class TableResult(ABC):
         """The figures behind the report."""
 
     @classmethod
-    def output(cls, out: str | PathLike[str], source: Path | None) -> Output:
-        return Output(Path(out), cls.table_name, source)
+    def output(cls, out: str | PathLike[str], *sources: Path | None) -> Output:
+        return Output(Path(out), cls.table_name, *sources)
 
     def save(self, out: str | PathLike[str]) -> Saved:
         """A name with a table's suffix gets the table. A folder also gets report.html and results.json."""
         source = self._edited.table
-        output = self.output(out, source.file)
+        output = self.output(out, source.file, self._other_input)
         files = {output.table: self._edited.to_bytes(output.table.suffix)}
         if output.folder is None:
             write_files(files)

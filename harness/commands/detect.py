@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -17,6 +18,10 @@ def detect(
     identifier: o.Identifier = None,
     by: e.By = None,
     weights: o.Weights = None,
+    previous: Annotated[
+        Path | None,
+        Option(exists=True, dir_okay=False, metavar="FILE", help="The last period's table, matched by --id."),
+    ] = None,
     rules: e.Rules = None,
     level: e.Level = None,
     zeros_missing: e.ZerosMissing = False,
@@ -33,16 +38,18 @@ def detect(
 ) -> None:
     """Flag the outliers of a table, class by class.
 
-    Writes every input row with squared_distance, outlier (empty when not examined) and note. --method and
-    --transform take several names, separated by commas, or "all".
+    Writes every input row with squared_distance, outlier (empty when not examined) and note, and for a flagged
+    row its suspect cell, expected value, likely slip, impact and rank. --method and --transform take
+    several names, separated by commas, or "all".
     """
-    harness.DetectResult.output(out, file)  # a bad place is refused before the work
+    harness.DetectResult.output(out, file, previous)  # a bad place is refused before the work
     result = harness.detect(
         file,
         columns=columns,
         id=identifier,
         by=by,
         weights=weights,
+        previous=previous,
         method=methods,
         transform=transforms,
         as_r=as_r,

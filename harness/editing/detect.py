@@ -1,4 +1,4 @@
-"""The job of `detect`: a table in; flags, notes and findings out."""
+"""The job of `detect`: a table in; flags, notes, a ranking and findings out."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,13 +12,18 @@ from harness._support.progress import progress
 from harness.editing.notes import findings, remarks, row_notes
 from harness.editing.recipe import Recipe, read_recipes
 from harness.editing.request import ScreenRequest, SurveyRequest
-from harness.editing.screening import Screening, screen
+from harness.editing.review.comparison import Comparison, compare_periods
+from harness.editing.review.norms import Norms
+from harness.editing.review.previous import match_periods
+from harness.editing.review.ranking import Ranking, rank
+from harness.editing.review.suspects import find_suspects
+from harness.editing.screening import FileModel, Screening, screen
 from harness.editing.survey import Survey, read_survey
 from harness.errors import UsageError
 from harness.tables import Table
 from native.numerics.arrays import Floats
 
-type Column = Floats | NDArray[np.object_] | pd.arrays.BooleanArray
+type Column = Floats | NDArray[np.object_] | pd.arrays.BooleanArray | pd.arrays.IntegerArray
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -27,13 +32,30 @@ class Detected:
     identifier: str | None
     survey: Survey
     screenings: list[Screening]  # one per recipe
+    ranking: Ranking  # of the rows that any of them flags
+    comparison: Comparison | None
     findings: list[str]  # the lines that sum up the run
 
+    def notes(self, screening: Screening, *, amounts: bool = True) -> list[str]:
+        notes = row_notes(self.survey, screening, amounts=amounts)
+        if self.comparison:
+            self.comparison.add_notes(notes, screening, amounts=amounts)
+        return notes.texts
 
-def detect_table(table: Table, roles: SurveyRequest, request: ScreenRequest) -> Detected:
+
+def detect_table(
+    table: Table, roles: SurveyRequest, request: ScreenRequest, previous: Table | None = None
+) -> Detected:
     recipes = read_recipes(request)
     survey = read_survey(table, roles)
-    screenings = screen_each(survey, recipes)
+    last = None if previous is None else match_periods(table, previous, roles.identifier, survey)
+    with threadpool_limits(1):
+        norms = Norms(survey, zeros_missing=request.zeros_missing)
+        screenings = screen_each(survey, recipes, norms.model)
+        comparison = None if last is None else compare_periods(survey, last, norms, recipes[0])
+        if comparison:
+            screenings = list(map(comparison.revised, screenings))
+        ranking = _ranked(survey, screenings, norms, comparison)
     if not any(screening.judged.any() for screening in screenings):
         reasons = dict.fromkeys(remark for screening in screenings for remark in remarks(survey, screening))
         raise UsageError("\n  ".join(["No row could be scored, so nothing was written.", *reasons]))
@@ -42,15 +64,37 @@ def detect_table(table: Table, roles: SurveyRequest, request: ScreenRequest) -> 
         identifier=roles.identifier,
         survey=survey,
         screenings=screenings,
-        findings=[*survey.choices, *findings(survey, screenings)],
+        ranking=ranking,
+        comparison=comparison,
+        findings=[
+            *survey.choices,
+            *(comparison.findings(screenings[0]) if comparison else ()),
+            *findings(survey, screenings),
+            *ranking.advice,
+        ],
     )
 
 
-def screen_each(survey: Survey, recipes: Sequence[Recipe]) -> list[Screening]:
+def _ranked(
+    survey: Survey, screenings: Sequence[Screening], norms: Norms, comparison: Comparison | None
+) -> Ranking:
+    flagged = np.logical_or.reduce([screening.flagged for screening in screenings])
+    pointed = np.logical_or.reduce([screening.pointed for screening in screenings])
+    if comparison is None:
+        return rank(survey, find_suspects(survey, flagged, pointed, norms))
+    changes = comparison.changes
+    return rank(
+        survey, find_suspects(survey, flagged, pointed | (changes.unusual != 0), norms, changes.refine)
+    )
+
+
+def screen_each(
+    survey: Survey, recipes: Sequence[Recipe], robust: FileModel | None = None
+) -> list[Screening]:
     # The matrices are small, and BLAS's further threads would only spin.
     with threadpool_limits(1), progress(len(recipes) * len(survey.class_names), even_steps=True) as shown:
         shown.working_on("classes fitted")
-        return [screen(survey, recipe, shown.advance) for recipe in recipes]
+        return [screen(survey, recipe, shown.advance, robust) for recipe in recipes]
 
 
 def added_columns(detected: Detected) -> dict[str, Column]:
@@ -62,8 +106,8 @@ def added_columns(detected: Detected) -> dict[str, Column]:
         own: dict[str, Column] = {
             "squared_distance": screening.distances,
             "outlier": pd.arrays.BooleanArray(screening.flagged, ~screening.judged),
-            "note": np.array(row_notes(detected.survey, screening), dtype=object),
+            "note": np.array(detected.notes(screening), dtype=object),
         }
         suffix = "".join(f"_{getattr(screening.recipe, part)}" for part in varying).replace("-", "_")
         columns = (columns or own) | {f"{name}{suffix}": values for name, values in own.items()}
-    return columns
+    return columns | detected.ranking.columns

@@ -41,7 +41,7 @@ class RowNotes:
         self.add(rows, (f"{before}{listed[kind]}{after}" for kind in kinds.ravel().tolist()))
 
 
-def row_notes(survey: Survey, screening: Screening, *, amounts: bool = True) -> list[str]:
+def row_notes(survey: Survey, screening: Screening, *, amounts: bool = True) -> RowNotes:
     """Why each row is flagged or not scored. Without `amounts`, no note gives away a value."""
     notes, names = RowNotes(len(survey)), survey.names
     for text, gaps, breaks in zip(
@@ -70,7 +70,7 @@ def row_notes(survey: Survey, screening: Screening, *, amounts: bool = True) -> 
     )
     if len(survey.class_names) > 1:
         notes.add(np.flatnonzero(screening.borrowed & ~classless), "scored against the whole file")
-    return notes.texts
+    return notes
 
 
 def _drivers(ranks: list[int], names: list[str]) -> str:

@@ -3,6 +3,7 @@
 from msgspec import Struct, field
 
 from harness.editing.grids import Box, Grid, Triangle
+from harness.editing.review.summary import Periods, Priorities
 
 
 class ClassSize(Struct, frozen=True):
@@ -72,6 +73,8 @@ class DetectionSummary(Struct, frozen=True, kw_only=True):
     rules: list[str]
     runs: list[Run]
     review: Review
+    priorities: Priorities  # absent from the first release, which listed the more remote first
+    periods: Periods | None
     totals: list[Total]
     boxes: dict[str, list[Box | None]]  # by transform, then by item
     powers: list[float | None] | None

@@ -39,6 +39,7 @@ class Screening:
     drivers: Integers  # ±k for the k-th item that drives a distance beyond its cutoff
     borrowed: Booleans  # rows scored against the whole file
     failures: list[str]  # for each class, why it has no fit of its own
+    revised_scores: Floats | None = None  # by the last period; NaN leaves a row's own
 
     @property
     def scored(self) -> Booleans:
@@ -61,7 +62,9 @@ class Screening:
     def scores(self) -> Floats:
         """Over 1 for exactly the flagged rows, and NaN where nothing can be said."""
         ratios = np.where(self.breaks.any(axis=1) | self.strays.any(axis=1), np.inf, self.remoteness)
-        return np.where((ratios > 1) | (self.scored & ~self.unexamined.any(axis=1)), ratios, np.nan)
+        own = np.where((ratios > 1) | (self.scored & ~self.unexamined.any(axis=1)), ratios, np.nan)
+        revised = self.revised_scores
+        return own if revised is None else np.where(np.isnan(revised), own, revised)
 
     @cached_property
     def flagged(self) -> Booleans:

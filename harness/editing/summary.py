@@ -7,8 +7,9 @@ import numpy as np
 from harness.editing import grids
 from harness.editing.detect import Detected
 from harness.editing.disclosure import safe_totals
-from harness.editing.notes import headline, remarks, row_notes, rule_remarks
+from harness.editing.notes import headline, remarks, rule_remarks
 from harness.editing.records import ClassSize, DetectionSummary, Listed, Matrix, Review, Run, Settings, Total
+from harness.editing.review.summary import periods, priorities
 from harness.editing.scales import box_cox_power
 from harness.editing.screening import Screening
 from harness.editing.survey import Survey, record_labels
@@ -19,7 +20,7 @@ PLOTTED_ITEMS = 8
 
 
 def detection_summary(detected: Detected, show_values: bool) -> DetectionSummary:
-    survey, screenings = detected.survey, detected.screenings
+    survey, screenings, comparison = detected.survey, detected.screenings, detected.comparison
     first = screenings[0].recipe
     raw = np.where(survey.values == 0, np.nan, survey.values) if first.zeros_missing else survey.values
     transformed = {"none": raw} | {s.recipe.transform: s.transformed for s in screenings}
@@ -33,6 +34,8 @@ def detection_summary(detected: Detected, show_values: bool) -> DetectionSummary
         rules=rule_remarks(survey),
         runs=[_run(survey, screening) for screening in screenings],
         review=_review(detected, show_values),
+        priorities=priorities(detected.ranking, REVIEWED_ROWS, show_values),
+        periods=periods(comparison, screenings[0], REVIEWED_ROWS) if comparison else None,
         totals=_totals(survey, screenings, show_values),
         boxes={name: [grids.box(x) for x in values.T] for name, values in transformed.items()},
         powers=[box_cox_power(x) for x in raw.T] if "box-cox" in transformed else None,
@@ -57,7 +60,7 @@ def _run(survey: Survey, screening: Screening) -> Run:
         remarks=remarks(survey, screening),
         scored=int(screening.scored.sum()),
         flagged=int(screening.flagged.sum()),
-        by_distance=int((screening.distances > screening.cutoffs).sum()),
+        by_distance=int(((screening.distances > screening.cutoffs) & screening.flagged).sum()),
         not_scored=int((~screening.judged).sum()),
         class_flagged=by_class(screening.flagged),
         class_failures=screening.failures,
@@ -67,32 +70,26 @@ def _run(survey: Survey, screening: Screening) -> Run:
 
 
 def _review(detected: Detected, show_values: bool) -> Review:
-    """Rows that break a rule come first, then those that more runs flag, then the more remote."""
-    survey, screenings = detected.survey, detected.screenings
-    flags = np.array([screening.flagged for screening in screenings])
-    rows = np.flatnonzero(flags.any(axis=0))
-    ratios = np.array([s.remoteness[rows] for s in screenings])
-    telling = flags[:, rows].argmax(axis=0)  # the first run that flags each row
-    ratio, votes = ratios[telling, np.arange(len(rows))], flags[:, rows].sum(axis=0)
-    breaks = screenings[0].breaks[rows].any(axis=1)
-    ranked = np.lexsort((-np.nan_to_num(ratio), -votes, ~breaks))[:REVIEWED_ROWS]
-    runs = telling[ranked].tolist()
-    notes = {run: row_notes(survey, screenings[run], amounts=show_values) for run in set(runs)}
-    labels = record_labels(detected.table, detected.identifier, rows[ranked])
+    survey, screenings, ranking = detected.survey, detected.screenings, detected.ranking
+    rows = ranking.rows[:REVIEWED_ROWS]
+    flags = np.array([screening.flagged[rows] for screening in screenings])
+    runs = flags.argmax(axis=0).tolist()  # the first that flags each row
+    notes = {run: detected.notes(screenings[run], amounts=show_values) for run in set(runs)}
+    labels = record_labels(detected.table, detected.identifier, rows)
     listed = [
         Listed(
             label=label,
             class_name=survey.class_names[survey.classes[row]] if survey.classes[row] >= 0 else "",
-            votes=int(votes[place]),
+            votes=int(votes),
             run=run,
             squared_distance=float(f"{screenings[run].distances[row]:.3g}"),
-            over_cutoff=float(f"{ratio[place]:.3g}"),
+            over_cutoff=float(f"{screenings[run].remoteness[row]:.3g}"),
             note=notes[run][row],
             values=survey.values[row].tolist() if show_values else None,
         )
-        for place, row, run, label in zip(ranked, rows[ranked], runs, labels, strict=True)
+        for row, votes, run, label in zip(rows, flags.sum(axis=0), runs, labels, strict=True)
     ]
-    return Review(len(rows), listed)
+    return Review(len(ranking.rows), listed)
 
 
 def _totals(survey: Survey, screenings: Sequence[Screening], show_values: bool) -> list[Total]:

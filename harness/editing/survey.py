@@ -26,6 +26,7 @@ from native.numerics.groups import group_medians
 from native.numerics.sample import LARGEST_VALUE
 
 MOST_ITEMS = 100
+_RANKING_NUMBERS = ("expected", "impact", "rank")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -117,7 +118,7 @@ def survey_of(values: Floats, weights: Floats | None = None) -> Survey:
 def read_survey(table: Table, request: SurveyRequest, further_items: Sequence[str] = ()) -> Survey:
     """The columns of the rules and `further_items` are items, whether or not the request names them."""
     by = column_list(table, request.by)
-    reserved = [*by, *filter(None, (request.identifier, request.weights)), *_earlier_results(table)]
+    reserved = [*by, *filter(None, (request.identifier, request.weights)), *earlier_results(table)]
     declared = [parse_rule(text, table) for text in request.rules]
     needed = [name for rule in declared for name in rule.factors]
     needed += map(table.find, further_items)
@@ -126,7 +127,7 @@ def read_survey(table: Table, request: SurveyRequest, further_items: Sequence[st
         left_out = chosen.left_out
         chosen = choose_measurements(table, [*chosen.names, *further], reserved)
         chosen = replace(chosen, left_out={name: left_out[name] for name in chosen.left_out})
-    _require_usable(table, chosen.names, chosen.values)
+    require_usable(table, chosen.names, chosen.values)
 
     classes = read_classes(table, by)
     survey = Survey(
@@ -161,14 +162,18 @@ def record_labels(table: Table, identifier: str | None, rows: Integers) -> list[
     ]
 
 
-def _earlier_results(table: Table) -> list[str]:
+def earlier_results(table: Table) -> list[str]:
     """The numeric columns that `detect` and `impute` add are no measurements in a later run."""
     if not {"outlier", "note"} <= set(table.names):
         return []
-    return [name for name in table.names if name.startswith("squared_distance") or name.endswith("_donor")]
+    added = [name for name in table.names if name.startswith("squared_distance") or name.endswith("_donor")]
+    # The user may have a `rank` of their own. Ours stand beside a `suspect` and a `slip` with the same ending.
+    endings = [name.removeprefix("suspect") for name in table.names if name.startswith("suspect")]
+    ranked = [f"{name}{end}" for end in endings if f"slip{end}" in table.names for name in _RANKING_NUMBERS]
+    return added + [name for name in ranked if name in table.names]
 
 
-def _require_usable(table: Table, names: list[str], values: Floats) -> None:
+def require_usable(table: Table, names: list[str], values: Floats) -> None:
     if len(names) > MOST_ITEMS:
         raise UsageError(
             f"{len(names):,} columns are past the limit of {MOST_ITEMS}.", "Choose with --columns."

@@ -4,7 +4,11 @@ import msgspec
 
 from harness._support.results import Record
 from harness.editing.as_r.summary import AsRSummary
+from harness.reports.review import error_plot
 
 
 def context(saved: Record) -> Record:
-    return {"found": msgspec.convert(saved["as_r"], AsRSummary)}
+    return {
+        "found": msgspec.convert(saved["as_r"], AsRSummary),
+        "error_plot": error_plot(saved["as_r"]["priorities"]),
+    }

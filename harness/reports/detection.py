@@ -5,8 +5,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 
 from harness._support.results import Record
+from harness._support.wording import shortened
 from harness.editing.grids import BOX_REACH, CELLS, DISTANCE_DECADES
 from harness.reports.figures import BLUE, GREY, plot
+from harness.reports.review import error_plot
 from native.numerics.arrays import Floats
 
 _FLAGGED = "#e31a1c"
@@ -20,14 +22,11 @@ def context(saved: Record) -> Record:
         "shared_remarks": [
             text for text in runs[0]["remarks"] if all(text in run["remarks"] for run in runs)
         ],
+        "error_plot": error_plot(found.get("priorities")),
         "box_plot": _box_plot(found),
         "distance_plot": _distance_plot([run for run in runs if run["scored"]], found["rows"]),
         "matrix_plots": [_matrix_plot(found["items"], matrix) | matrix for matrix in found["matrices"]],
     }
-
-
-def _short(name: str, most: int = 24) -> str:
-    return name if len(name) <= most else f"{name[: most - 1]}…"
 
 
 def _box_plot(found: Record) -> str:
@@ -43,7 +42,7 @@ def _box_plot(found: Record) -> str:
                     at, counts = box["beyond"]
                     axes.scatter(at, [place] * len(at), 5 + 5 * np.log(counts), color=GREY, linewidths=0)
             axes.set(title="no transform" if name == "none" else name, xlim=(-BOX_REACH - 1, BOX_REACH + 1))
-            axes.set_yticks(range(len(items)), map(_short, items))
+            axes.set_yticks(range(len(items)), map(shortened, items))
             axes.set_ylim(len(items) - 0.5, -0.5)
     return drawn.uri
 
@@ -96,8 +95,8 @@ def _matrix_plot(items: list[str], matrix: Record) -> Record:
         for place, name in enumerate(items[:p]):
             ends = ["{:,.8g} to {:,.8g}".format(*triangle["limits"][place]) for triangle in (upper, lower)]
             scales = ends[0] if ends[0] == ends[1] else f"upper: {ends[0]}\nlower: {ends[1]}"
-            words = _short(name, 30).replace("_", " ").split()
-            title = "\n".join(_short(word, 14) for word in (*words[:1], " ".join(words[1:])) if word)
+            words = shortened(name, 30).replace("_", " ").split()
+            title = "\n".join(shortened(word, 14) for word in (*words[:1], " ".join(words[1:])) if word)
             axes.text(place + 0.52, -place - 0.5, title, ha="center", va="bottom", weight="bold", size=8.5)
             axes.text(place + 0.52, -place - 0.58, scales, ha="center", va="top", size=7)
         axes.set(xlim=(0, p), ylim=(-p, 0))

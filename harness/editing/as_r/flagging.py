@@ -12,6 +12,9 @@ from harness.catalogue.signs import MOST_AXES
 from harness.editing.as_r.plan import Part, Plan
 from harness.editing.detect import Column
 from harness.editing.notes import RowNotes
+from harness.editing.review.norms import Norms
+from harness.editing.review.ranking import Ranking, rank
+from harness.editing.review.suspects import find_suspects
 from harness.errors import UsageError
 from harness.ports import run_port
 from native.compiler.threads import thread_count
@@ -105,12 +108,21 @@ class Flagged:
         notes.add_cells(self.outside_range, names, f"taken as missing, since it has no {plan.transform}: ")
         return notes.texts
 
+    @cached_property
+    def ranking(self) -> Ranking:
+        """Our own model finds the suspect cells. It moves no flag."""
+        survey = self.plan.survey
+        norms = Norms(survey, zeros_missing=self.plan.zeros_missing)
+        pointed = (self.cells == 1) & self.plan.call.signature.one_variable
+        return rank(survey, find_suspects(survey, self.flagged, pointed, norms))
+
     @property
     def columns(self) -> dict[str, Column]:
         return {
             "squared_distance": self.distances[0],
             "outlier": pd.arrays.BooleanArray(self.flagged, ~self.judged),
             "note": np.array(self.notes, dtype=object),
+            **self.ranking.columns,
         }
 
     @property

@@ -4,6 +4,7 @@ import numpy as np
 from msgspec import Struct
 
 from harness.editing.as_r.flagging import Flagged, signs_remark
+from harness.editing.review.summary import Priorities, priorities
 from harness.editing.summary import REVIEWED_ROWS
 
 
@@ -33,13 +34,13 @@ class AsRSummary(Struct, frozen=True, kw_only=True):
     flagged: int
     not_examined: int
     calls: list[CallResult]
-    listed: list[ListedRecord]  # the most remote first
+    listed: list[ListedRecord]  # by rank
+    priorities: Priorities
 
 
 def as_r_summary(found: Flagged, show_values: bool) -> AsRSummary:
     plan, survey, ratios = found.plan, found.plan.survey, found.distances[1]
-    rows = np.flatnonzero(found.flagged)
-    rows = rows[np.argsort(-ratios[rows], kind="stable")][:REVIEWED_ROWS]
+    rows = found.ranking.rows[:REVIEWED_ROWS]
     return AsRSummary(
         headline=found.headline,
         description=plan.description,
@@ -69,4 +70,5 @@ def as_r_summary(found: Flagged, show_values: bool) -> AsRSummary:
             )
             for row in rows.tolist()
         ],
+        priorities=priorities(found.ranking, REVIEWED_ROWS, show_values),
     )

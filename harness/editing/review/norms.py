@@ -39,8 +39,13 @@ class Norms:
             j: amount.curve for j, amount in scaled.amounts.items() if isinstance(amount.curve, BoxCox)
         }
         plain = [j for j, amount in scaled.amounts.items() if not amount.is_departure]
-        self.amounts: Booleans = np.isin(self._column_places, plain)  # (p,), the items that cannot be negative
-        self.sized: Booleans = np.isin(self._column_places, [*plain, *scaled.balances])  # that grow with a record
+        self.amounts: Booleans = np.isin(
+            self._column_places, plain
+        )  # (p,), the items that cannot be negative
+        self.signed: Booleans = np.isin(self._column_places, list(scaled.signed))
+        self.sized: Booleans = np.isin(
+            self._column_places, [*plain, *scaled.balances]
+        )  # that grow with a record
 
     def forecast(self, rows: Integers, raw: Floats) -> Forecast:
         """Each cell from the other sound cells of its record. `raw` (k, p) stands for the `rows`' values."""

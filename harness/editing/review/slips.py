@@ -25,11 +25,14 @@ _ROUNDING = 0.02  # of a factor, after the value was rounded or a rule allowed f
 def corrected(values: Floats, forecast: Forecast, wrong: Booleans) -> Floats:
     """`values` (k, p), in which each `wrong` cell has a slip undone, or else is as expected."""
     squares = forecast.departures(values) ** 2
-    best, costs = np.where(np.isnan(forecast.expected), values, forecast.expected), np.full(values.shape, np.inf)
+    best, costs = (
+        np.where(np.isnan(forecast.expected), values, forecast.expected),
+        np.full(values.shape, np.inf),
+    )
     is_sharp = np.abs(forecast.departures(10 * best) - forecast.departures(best)) > _DISTINCT
     for factor in FACTORS:
-        undone = _undone(values, factor)
-        left = forecast.departures(undone) ** 2
+        candidate = undone(values, factor)
+        left = forecast.departures(candidate) ** 2
         # A departure of zero says nothing, as for a negative amount.
         is_stray = (squares == 0) & (values < 0) & (factor < 0)
         fits = (left > 0) & (left < _FITTING**2) & (is_stray | (squares - left > _LEAST_GAIN))
@@ -37,11 +40,12 @@ def corrected(values: Floats, forecast: Forecast, wrong: Booleans) -> Floats:
             fits &= is_sharp | (factor in (1e6, 1e-6))
             left += _RARE_COST
         better = fits & (left < costs)
-        best[better], costs[better] = undone[better], left[better]
+        best[better], costs[better] = candidate[better], left[better]
     return _unswapped(values, np.where(wrong, best, values), forecast, np.where(wrong, squares, -1.0))
 
 
-def _undone(values: Floats, factor: float) -> Floats:
+def undone(values: Floats, factor: float) -> Floats:
+    """By a whole number either way, so that 1,234,000 gives exactly 1,234."""
     return values / factor if abs(factor) >= 1 else values * round(1 / factor)
 
 
@@ -81,7 +85,9 @@ def name_slips(
     A value that a rule gives (k, p) is as good as exact, and may show a factor through rounding.
     """
     rows = np.arange(len(reported))
-    factors = np.where(by_rule, factors_between(reported, expected), factors_between(reported, expected, 1e-12))
+    factors = np.where(
+        by_rule, factors_between(reported, expected), factors_between(reported, expected, 1e-12)
+    )
     own = factors[rows, columns]
     alike = (factors == own[:, None]).sum(axis=1)
     partners = (reported == expected[rows, columns, None]) & (expected == reported[rows, columns, None])

@@ -8,7 +8,7 @@ from scipy.special import chdtri
 
 from harness.editing.review.mending import mended
 from harness.editing.review.norms import Forecast, Norms
-from harness.editing.review.slips import THOUSAND, corrected, name_slips
+from harness.editing.review.slips import THOUSAND, corrected, name_slips, undone
 from harness.editing.survey import Survey
 from native.methods.cell_model import REACH
 from native.numerics.arrays import Booleans, Floats, Integers
@@ -51,7 +51,7 @@ def find_suspects(
     by_rule = _differ(obeying, reported)
     forecast = forecast_for(np.arange(len(rows)), obeying)
     wrong = _wrong_cells(obeying, forecast, pointed[rows], by_rule, norms.amounts)
-    expected = _in_the_usual_unit(norms, rows, reported, corrected(obeying, forecast, wrong), by_rule)
+    expected = _in_the_usual_unit(norms, rows, obeying, corrected(obeying, forecast, wrong))
 
     weights = np.ones(len(survey)) if survey.weights is None else survey.weights
     sizes = np.abs(survey.values)
@@ -90,22 +90,22 @@ def _wrong_cells(
     return np.asarray(wrong)
 
 
-def _in_the_usual_unit(
-    norms: Norms, rows: Integers, reported: Floats, expected: Floats, by_rule: Booleans
-) -> Floats:
+def _in_the_usual_unit(norms: Norms, rows: Integers, given: Floats, expected: Floats) -> Floats:
     """A record filled in thousands throughout agrees with itself, and only its size gives it away."""
-    counts = ((expected > 0) & norms.amounts).sum(axis=1)
-    misfits = norms.misfits(rows, expected)
-    places = np.flatnonzero((counts > 1) & (misfits > _UNIT_GAIN))
-    limits = np.minimum(misfits[places] - _UNIT_GAIN, chdtri(counts[places], _UNIT_TAIL))
-    own, given = expected[places], reported[places]
-    # A cell that seemed far off is then the one in the right unit, such as a count of staff among sums of money.
-    is_odd = _differ(own, given) & ~by_rule[places] & (np.abs(own) > 0)
-    for rescale, lies_beyond in ((np.divide, np.greater), (np.multiply, np.less)):
-        is_sound = is_odd & lies_beyond(np.abs(own), np.abs(rescale(given, THOUSAND**-0.5)))
-        is_near = is_odd & (np.abs(own) < 10 * np.abs(given)) & (np.abs(given) < 10 * np.abs(own))
-        rescaled = np.where(is_sound, given, rescale(np.where(is_near, given, own), THOUSAND))
-        rescaled = np.where(norms.sized, rescaled, own)
-        fits = norms.misfits(rows[places], rescaled) < limits
-        expected[places[fits]] = rescaled[fits]
+    counts, changed = ((expected > 0) & norms.amounts).sum(axis=1), _differ(expected, given)
+    # Where several cells are off, the record as given is a simpler start than its corrections.
+    starts = (expected.copy(), counts > 1), (given, changed.sum(axis=1) > 1)
+    for start, is_tried in starts:
+        misfits = norms.misfits(rows, start)
+        places = np.flatnonzero(is_tried & (misfits > _UNIT_GAIN))
+        limits = np.minimum(misfits[places] - _UNIT_GAIN, chdtri(counts[places], _UNIT_TAIL))
+        for factor in (THOUSAND, 1 / THOUSAND):
+            rescaled = undone(start[places], factor)
+            # A cell that seemed off may be in the same unit after all, or be the only one in the right unit.
+            for plain in (undone(given[places], factor), given[places]):
+                is_near = (np.abs(plain) < 10 * np.abs(rescaled)) & (np.abs(rescaled) < 10 * np.abs(plain))
+                rescaled = np.where(is_near & (plain * rescaled > 0), plain, rescaled)
+            rescaled = np.where(norms.sized, rescaled, start[places])
+            fits = norms.misfits(rows[places], rescaled) < limits
+            expected[places[fits]] = rescaled[fits]
     return expected

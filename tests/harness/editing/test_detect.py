@@ -292,11 +292,11 @@ def test_a_wide_msd_shows_its_progress(monkeypatch, capsys):
     assert "100 of 100 done, about 0 s left: per cent of MSD" in capsys.readouterr().err
 
 
-def test_the_review_starts_with_broken_rules_and_totals_give_the_flagged_share():
+def test_the_review_starts_with_the_largest_error_and_totals_give_the_flagged_share():
     frame = businesses()
     frame.loc[5, "total_expenses"] += 7
     frame.loc[[10, 11, 12], "sales"] *= 1000
     result = harness.detect(frame, id="id")
-    assert result.summary.review.listed[0].label == "0005"
+    assert result.summary.review.listed[0].label == "0011"
     share = frame.sales[result.table.outlier].sum() / frame.sales.sum()
     assert result.summary.totals[0].shares == [pytest.approx(share, abs=0.005)]
