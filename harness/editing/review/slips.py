@@ -8,11 +8,11 @@ from harness.editing.review.norms import Forecast
 from native.numerics.arrays import Booleans, Floats, Integers
 
 THOUSAND = 1e3
-# What a value can have been multiplied by, and its name.
-FACTORS = {-1.0: "sign"} | {
-    factor**side: f"{sign}{factor:,.0f}"
+# What a value can have been multiplied by. The names keep to ASCII, so a CSV file gains no byte-order mark.
+FACTORS = {-1.0: "wrong sign"} | {
+    factor**side: f"{factor:,.0f} times too {size}"
     for factor in (10.0, 100.0, THOUSAND, 1e6)
-    for side, sign in ((1, "×"), (-1, "÷"))
+    for side, size in ((1, "large"), (-1, "small"))
 }
 _COMMON = (-1.0, THOUSAND, 1 / THOUSAND)
 _RARE_COST = 4.0  # of the other factors, in squared standard deviations
