@@ -1,6 +1,7 @@
-"""One assertion for a user's own test suite."""
+"""For a user's own test suite: an assertion on one pair, and a test of a whole project."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,16 @@ from harness.api.validation import Place, ValidateResult, own_pairs
 from harness.catalogue.inputs import SEEDS
 from harness.data.dataset import Dataset
 from harness.data.user import UserTable
-from harness.errors import UsageError
+from harness.errors import ExitStatus, UsageError
+from harness.own.project.file import Member, Project
+from harness.own.project.job import Checker
+from harness.own.project.summary import line_text
 from harness.own.run import run_own
 from harness.validation.disclosure import Disclosure
 from harness.validation.request import Request
 from native.compiler.threads import available_cores
 from native.numerics.sample import as_floats
-from rbridge import Limits
+from rbridge import Limits, RSession
 
 
 def assert_matches_r(
@@ -54,6 +58,45 @@ def assert_matches_r(
     if not found.agrees:
         raise AssertionError(repr(found))
     return str(found.verdict)
+
+
+def project_tests(
+    project: Place, *, recordings: Place | None = None, time_limit: float = 300.0
+) -> Callable[..., None]:
+    """A test for pytest, with a case for each pair and capture. Give it a name that begins with `test`.
+
+    R's answers are taken from the folder `recordings`, which is relative to the project file. Those that it
+    lacks are recorded, where R is installed.
+    """
+    import pytest
+
+    read = Project.read(Path(project))
+    live = Request(limits=Limits(seconds=time_limit, threads=available_cores()))
+    requests = [live]
+    if recordings is not None:
+        folder = read.file.parent / recordings
+        requests = [replace(live, replay=folder), *[replace(live, record=folder)] * RSession().is_available]
+    checkers: list[Checker] = []
+
+    @pytest.mark.parametrize("member", read.members, ids=[member.name for member in read.members])
+    def test(member: Member, request: pytest.FixtureRequest) -> None:
+        if not checkers:
+            checkers.extend(Checker(read, one) for one in requests)
+            request.config.add_cleanup(lambda: _close(checkers))
+        for checker in checkers:
+            checked = checker.check(member)
+            if checked.line.status is not ExitStatus.BAD_INPUT:
+                break
+        if checked.line.status is not ExitStatus.SUCCESS:
+            pytest.fail(line_text(checked.line, checked.asides), pytrace=False)
+        print(line_text(checked.line))
+
+    return test
+
+
+def _close(checkers: list[Checker]) -> None:
+    while checkers:
+        checkers.pop().close()
 
 
 def _dataset(X: ArrayLike, weights: ArrayLike | None, redact: bool, *, has_call: bool) -> Dataset:

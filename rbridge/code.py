@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 _NAME = re.compile(r"([\w.]+:::?)?([\w.]+|`[^`]+`)")
+_ALWAYS_LOADED = frozenset({"base", "graphics", "grDevices", "methods", "stats", "utils"})
 _SINGLE_COLON = re.compile(r"(?<!:):(?!:)")
 _SCRIPT = re.compile(r"""(?!.*\(.*["']).+\.[Rr]""")  # but not a text among a call's arguments
 
@@ -31,7 +32,8 @@ class RCode:
 
     @property
     def packages(self) -> frozenset[str]:
-        return frozenset(re.findall(r"([\w.]+)::", self.text))
+        """Those that it loads."""
+        return frozenset(re.findall(r"([\w.]+)::", self.text)) - _ALWAYS_LOADED
 
     def may_name(self, variable: str) -> bool:
         """False only where the text cannot be naming it. An escape can spell any name."""

@@ -67,6 +67,10 @@ def call(request: bytes, variables: bytes, folder: Path, repeats: int, measure_m
     return replace(outcome, value=value, facts=_facts(report, folder), conversion_seconds=conversion_seconds)
 
 
+def unload() -> Outcome:
+    return Outcome(status=Status.ANSWERED if _r["unload"]()[0] else Status.UNAVAILABLE)
+
+
 def _carry_out(job: Any, repeats: int, measure_memory: bool) -> tuple[Outcome, dict[str, Any]]:
     if measure_memory:
         _r["collect_garbage"]()

@@ -38,6 +38,11 @@ class RSession:
         self._script: object = None  # what the second R has loaded
         self._sources: Mapping[str, str] = {}
 
+    @property
+    def is_available(self) -> bool:
+        """Whether R was found, and has not failed to start."""
+        return self._failure is None
+
     def start(self) -> Outcome | None:
         """Start R if it is not running. Returns why it cannot run, or None."""
         if self._failure is None and not self._for_adapters.running:
@@ -94,6 +99,11 @@ class RSession:
         outcome = self._for_script.call(embedded.call, encoded, sent, folder, repeats, measure_memory)
         self._sources = outcome.facts.sources if outcome.facts else {}
         return outcome
+
+    def reload_script(self) -> None:
+        """Before the next call, so that it finds nothing that earlier ones left in the script's environments."""
+        if self._for_script.running and not self._for_script.call(embedded.unload).answered:
+            self._for_script.close()
 
     def _make_room_for(self, code: RCode, whole_file: bool) -> None:
         source = (code.file.resolve(), sources.digest(code.file)) if code.file else code.packages

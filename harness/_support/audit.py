@@ -15,7 +15,7 @@ from harness._support.invocation import command_line
 from harness._support.recipes import RecipeUsed, recipe_in_use
 from native.compiler.threads import available_cores
 
-_LIBRARIES = ("outlierbench", "numpy", "scipy", "numba", "pandas", "rpy2", "scikit-learn")
+_LIBRARIES = ("outlierbench", "numpy", "scipy", "numba", "pandas", "rpy2", "scikit-learn", "statsmodels")
 
 
 class Audit(TypedDict):

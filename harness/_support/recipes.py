@@ -17,7 +17,20 @@ from harness.errors import UsageError
 
 type Texts = str | list[str]
 
-_PATHS = ("out", "previous", "calls", "mapping", "msd-source", "record", "replay")
+_PATHS = (
+    "out",
+    "previous",
+    "calls",
+    "mapping",
+    "msd-source",
+    "record",
+    "replay",
+    "project",
+    "junit",
+    "markdown",
+    "baseline",
+)
+OUTPUTS = ("out", "junit", "markdown")
 _CODE = ("port", "against")
 _SCRIPT = re.compile(r"[^(]+\.(py|r)(?=:|$)", re.IGNORECASE)
 _OTHER_NAMES = {
@@ -34,6 +47,7 @@ class Options(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, rename="
 
     against: Texts | None = None
     as_r: str | None = None
+    baseline: str | None = None
     battery: bool | None = None
     bench: bool | None = None
     bound: float | None = None
@@ -48,9 +62,11 @@ class Options(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, rename="
     factor: float | None = None
     full: bool | None = None
     id: str | None = None
+    junit: str | None = None
     keep_outliers: bool | None = None
     level: float | None = None
     mapping: str | None = None
+    markdown: str | None = None
     match: str | None = None
     memory_limit: Annotated[float, msgspec.Meta(gt=0)] | None = None
     method: Texts | None = None
@@ -65,6 +81,7 @@ class Options(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, rename="
     port: Texts | None = None
     positive: str | None = None
     previous: str | None = None
+    project: str | None = None
     record: str | None = None
     recorded: bool | None = None
     redact: bool | None = None
@@ -150,8 +167,8 @@ def take_recipe(path: Path, command: str, offered: Collection[str], given: Colle
 
 
 def takes_recipe[**P, T](function: Callable[P, T]) -> Callable[P, T]:
-    """Fills in a function's keywords from its `recipe`. It writes no file, so it has no use for `out`."""
-    offered = {"out", *map(option_name, inspect.signature(function).parameters)}
+    """Fills in a function's keywords from its `recipe`. It writes no file, so it has no use for the outputs."""
+    offered = {*OUTPUTS, *map(option_name, inspect.signature(function).parameters)}
 
     @functools.wraps(function)
     def with_recipe(*arguments: P.args, **keywords: P.kwargs) -> T:
@@ -160,7 +177,9 @@ def takes_recipe[**P, T](function: Callable[P, T]) -> Callable[P, T]:
             return function(*arguments, **keywords)
         given = {option_name(name) for name, value in keywords.items() if value is not None}
         taken = take_recipe(Path(path), function.__name__, offered, given)
-        keywords.update({name.replace("-", "_"): v for name, v in taken.options.items() if name != "out"})
+        keywords.update(
+            {name.replace("-", "_"): v for name, v in taken.options.items() if name not in OUTPUTS}
+        )
         with following(taken.used):
             return function(*arguments, **keywords)
 

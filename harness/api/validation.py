@@ -7,7 +7,7 @@ from html import escape
 from itertools import cycle
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 from harness._support.recipes import takes_recipe
 from harness._support.results import as_saved
@@ -26,6 +26,7 @@ from rbridge import Limits
 if TYPE_CHECKING:
     import pandas as pd
 
+    from harness.api.project import ProjectResult
     from harness.api.replay import ReplayResult
     from harness.data.user import UserTable
     from harness.own.pairing import OwnPair
@@ -102,6 +103,9 @@ def validate(
     record: Place | None = None,
     replay: Place | None = None,
     rerun_slow: bool = False,
+    project: Place | None = None,
+    baseline: Place | None = None,
+    sizes: int | Sequence[int] = (),
     threads: int | None = None,
     time_limit: float = 300,
     memory_limit: float = 16,
@@ -113,19 +117,29 @@ def validate(
     sheet: str | None = None,
     missing: str | Sequence[str] = (),
     recipe: Place | None = None,
-) -> "ValidateResult | ReplayResult":
+) -> "ValidateResult | ReplayResult | ProjectResult":
     """Check that ports give R's answers, on `frame` or else on the built-in suite.
 
     The keywords are the options of `outlierbench validate`, where `methods` and `seeds` are other names for
     `method` and `seed`. `port` may also be a function or a scikit-learn estimator, and `mapping` a dict of
     what the file would hold. Lists of ports and references are taken pair by pair. With `calls`, a folder
-    that `capture` wrote, `port` is a whole file or module.
+    that `capture` wrote, `port` is a whole file or module. `project` is a file that names many of both.
     """
     names = [name.strip() for listed in (*_several(method), *_several(methods)) for name in listed.split(",")]
     names = list(filter(None, names))
     ports = [] if port is None else list(port) if isinstance(port, list | tuple) else [port]
     limits = Limits(seconds=time_limit, gigabytes=memory_limit, threads=threads or available_cores())
     disclosure = Disclosure.chosen(show_values=show_values, redact=redact)
+    if project is not None:
+        cause = "{} cannot be used with --project, whose file names the code and the data."
+        _refuse(cause, port=ports, against=against, method=names, mapping=mapping, calls=calls, as_r=as_r)
+        _refuse(cause, columns=columns, id=id, weights=weights, by=by, missing=missing)
+        _refuse(cause, separator=separator, decimal=decimal, encoding=encoding, sheet=sheet)
+        if frame is not None:
+            raise UsageError(cause.format("FILE"), "Leave it out.")
+    else:
+        _refuse("{} applies only with --project.", baseline=baseline)
+        _refuse("{} resamples a table, and no FILE is named.", sizes=frame is None and _several(sizes))
     if as_r is not None:
         _refuse(
             "{} contradicts --as-r.",
@@ -134,6 +148,7 @@ def validate(
             against=against,
             calls=calls,
             bench=bench,
+            sizes=_several(sizes),
             full=full,
         )
     else:
@@ -165,14 +180,15 @@ def validate(
         return replay_calls(Path(calls), ports, mapping, limits, disclosure, others)
     references = [] if against is None else _several(against)
     pairs = own_pairs(names, ports, references, mapping, _path(msd_source)) if ports or references else []
-    if not pairs and (mapping or battery):
+    if not (pairs or project) and (mapping or battery):
         raise UsageError(
             "--mapping and --battery apply to your own code.", "Name it with --port and --against."
         )
     file = _read(frame, separator, decimal, encoding, sheet, _several(missing))
     request = Request(
         agreement=bench != "only",
-        timing=bool(bench),
+        timing=bool(bench or _several(sizes)),
+        sizes=_several(sizes),
         full=full,
         given_seeds=(*_several(seed), *_several(seeds)),
         limits=limits,
@@ -190,6 +206,10 @@ def validate(
         return ValidateResult(findings, (), [file.file] if file else [])
     table = _table(file, pairs, columns, id, weights, by, redact)
     request = replace(request, table=table)
+    if project is not None:
+        from harness.api.project import validate_project
+
+        return validate_project(Path(project), request, battery, _path(baseline))
     if pairs:
         from harness.own.run import run_own
 
@@ -200,11 +220,12 @@ def validate(
     return ValidateResult(findings, table.notes if table else (), inputs)
 
 
-def bench(frame: "pd.DataFrame | Table | Place | None" = None, **options: Any) -> ValidateResult:
+def bench(
+    frame: "pd.DataFrame | Table | Place | None" = None, **options: Any
+) -> "ValidateResult | ProjectResult":
     """Time ports, references and peers side by side, and check the timed answers. Keywords as for `validate`."""
     found = validate(frame, bench="only", **options)
-    assert isinstance(found, ValidateResult)  # it takes no `calls`
-    return found
+    return cast("ValidateResult | ProjectResult", found)  # it takes no `calls`
 
 
 def own_pairs(
@@ -280,19 +301,9 @@ def _table(
             if value:
                 raise UsageError(f"{option} applies to a table.", "Name its FILE too.")
         return None
-    from harness.data.user import user_table
+    from harness.own.pairing import table_for
 
-    named = [own.named_columns(table.names) for own in pairs]
-    return user_table(
-        table,
-        columns=columns,
-        identifier=identifier,
-        weights=weights,
-        by=by,
-        redact=redact,
-        whole=any(any(own.calls) for own in pairs),
-        named=None if None in named else list(dict.fromkeys(name for names in named for name in names or ())),
-    )
+    return table_for(pairs, table, columns, identifier, weights, by, redact)
 
 
 def _several[T: (int, str)](values: T | Sequence[T]) -> list[T]:

@@ -1,6 +1,10 @@
+from typing import Annotated
+
+from typer import Option
+
 import harness
 from harness.commands import options as o
-from harness.commands.validating import finish, one_mapping, open_file
+from harness.commands.validating import finish, one_mapping, open_file, require_outputs
 
 
 def bench(
@@ -9,6 +13,14 @@ def bench(
     port: o.Port = None,
     against: o.Against = None,
     mapping: o.Mapping = None,
+    project: o.Project = None,
+    junit: o.Junit = None,
+    markdown: o.Markdown = None,
+    baseline: o.Baseline = None,
+    sizes: Annotated[
+        list[str] | None,
+        Option(metavar="N,...", help="Resample the table to these numbers of rows, and time each."),
+    ] = None,
     full: o.Full = False,
     out: o.Out = o.OUT / "bench",
     columns: o.Columns = None,
@@ -32,9 +44,7 @@ def bench(
 
     The timed answers are checked too, and the exit status is that of `validate`.
     """
-    from harness.reports import require_report_folder
-
-    require_report_folder(out, [file, *(mapping or ())])
+    require_outputs(out, [file, *(mapping or ())], project, junit, markdown)
     found = harness.bench(
         open_file(file, separator, decimal, encoding, sheet, missing),
         method=methods or (),
@@ -46,6 +56,9 @@ def bench(
         weights=weights,
         by=by,
         seed=o.whole_numbers("--seed", seeds),
+        project=project,
+        baseline=baseline,
+        sizes=o.whole_numbers("--sizes", sizes),
         full=full,
         show_values=show_values,
         redact=redact,
@@ -54,4 +67,4 @@ def bench(
         time_limit=time_limit,
         memory_limit=memory_limit,
     )
-    finish(found, out)
+    finish(found, out, junit, markdown)

@@ -62,6 +62,14 @@ Mapping = Annotated[
     list[Path] | None,
     Option(exists=True, dir_okay=False, help="A TOML file of your code's names, codes and tolerances."),
 ]
+Project = Annotated[
+    Path | None, Option(metavar="FILE.toml", help="Run all the pairs and captures that this file names.")
+]
+Junit = Annotated[Path | None, Option(metavar="FILE.xml", help="With --project: also write JUnit XML.")]
+Markdown = Annotated[Path | None, Option(metavar="FILE.md", help="With --project: also write a summary.")]
+Baseline = Annotated[
+    Path | None, Option(metavar="DIR", help="With --project: say what has changed since this earlier report.")
+]
 Classes = Annotated[
     str | None, Option("--by", metavar="COLUMN", help="Show the effect on totals by these classes.")
 ]

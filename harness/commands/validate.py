@@ -6,7 +6,7 @@ import typer
 import harness
 from harness.commands import editing_options as e
 from harness.commands import options as o
-from harness.commands.validating import finish, one_mapping, open_file
+from harness.commands.validating import finish, one_mapping, open_file, require_outputs
 
 
 def validate(
@@ -21,6 +21,10 @@ def validate(
         ),
     ] = None,
     mapping: o.Mapping = None,
+    project: o.Project = None,
+    junit: o.Junit = None,
+    markdown: o.Markdown = None,
+    baseline: o.Baseline = None,
     full: o.Full = False,
     bench: Annotated[bool, typer.Option("--bench", help="Time the pairs too, in the same report.")] = False,
     out: o.Out = o.OUT / "validate",
@@ -63,9 +67,7 @@ def validate(
     Exit status: 0 agreement, 1 something differs, 2 bad input, 3 a pair has no case of agreement
     or is only partly compared, 4 a fault of outlierbench.
     """
-    from harness.reports import require_report_folder
-
-    require_report_folder(out, [file, *(mapping or ())])
+    require_outputs(out, [file, *(mapping or ())], project, junit, markdown)
     found = harness.validate(
         open_file(file, separator, decimal, encoding, sheet, missing),
         method=methods or (),
@@ -82,6 +84,8 @@ def validate(
         zeros_missing=zeros_missing,
         level=level,
         seed=o.whole_numbers("--seed", seeds),
+        project=project,
+        baseline=baseline,
         full=full,
         show_values=show_values,
         redact=redact,
@@ -96,4 +100,4 @@ def validate(
         replay=replay,
         rerun_slow=rerun_slow,
     )
-    finish(found, out)
+    finish(found, out, junit, markdown)

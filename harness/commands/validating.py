@@ -8,6 +8,7 @@ import typer
 from harness.errors import UsageError
 
 if TYPE_CHECKING:
+    from harness.api.project import ProjectResult
     from harness.api.replay import ReplayResult
     from harness.api.validation import ValidateResult
     from harness.tables import Table
@@ -37,7 +38,28 @@ def one_mapping(given: list[Path] | None) -> Path | None:
     return given[0] if given else None
 
 
-def finish(found: "ValidateResult | ReplayResult", out: Path) -> NoReturn:
-    report = found.save(out)
+def require_outputs(
+    out: Path, inputs: list[Path | None], project: Path | None, junit: Path | None, markdown: Path | None
+) -> None:
+    """Before the work is done."""
+    from harness.reports import require_report_folder
+
+    if project is not None:
+        from harness.api.project import require_project_outputs
+
+        require_project_outputs(project, out, [junit, markdown])
+    elif junit or markdown:
+        raise UsageError("--junit and --markdown apply to a project.", "Name it with --project.")
+    require_report_folder(out, inputs)
+
+
+def finish(
+    found: "ValidateResult | ReplayResult | ProjectResult",
+    out: Path,
+    junit: Path | None,
+    markdown: Path | None,
+) -> NoReturn:
+    exports = {name: path for name, path in (("junit", junit), ("markdown", markdown)) if path}
+    report = found.save(out, **exports)
     print(f"{found}\nReport: {report}")
     raise typer.Exit(found.exit_status)

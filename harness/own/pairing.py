@@ -12,6 +12,7 @@ from harness.catalogue.pair import Case, Pair, Reference, Settings
 from harness.catalogue.quantities import Quantity
 from harness.catalogue.rules import OwnRules
 from harness.data.dataset import DataSource
+from harness.data.user import UserTable, user_table
 from harness.errors import UsageError
 from harness.own.detector_fields import FIELDS, QUANTITIES
 from harness.own.mapping import Coding, Conventions
@@ -19,6 +20,7 @@ from harness.own.python_code import PythonCode, PythonObject
 from harness.own.python_side import OwnPort
 from harness.own.r_side import OwnReference, own_reference
 from harness.own.variables import WHOLE_TABLE
+from harness.tables import Table
 from rbridge import RCode, RSession
 
 # A word that is no function, package, argument's name or part of a list.
@@ -102,6 +104,29 @@ def declare(port: Any, against: str, conventions: Conventions, msd_source: Path 
         code_text="\n".join([*texts, against, _text_of(script)]),
         settings=settings,
         own_inputs=own_inputs,
+    )
+
+
+def table_for(
+    pairs: Sequence[OwnPair],
+    table: Table,
+    columns: str | Sequence[str] | None,
+    identifier: str | None,
+    weights: str | None,
+    by: str | Sequence[str] | None,
+    redact: bool,
+) -> UserTable:
+    """As much of the table as these pairs use."""
+    named = [own.named_columns(table.names) for own in pairs]
+    return user_table(
+        table,
+        columns=columns,
+        identifier=identifier,
+        weights=weights,
+        by=by,
+        redact=redact,
+        whole=any(any(own.calls) for own in pairs),
+        named=None if None in named else list(dict.fromkeys(name for names in named for name in names or ())),
     )
 
 

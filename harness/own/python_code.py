@@ -20,6 +20,7 @@ from types import ModuleType
 from typing import Any, Self
 
 from harness.errors import UsageError
+from rbridge import Outcome, Status
 
 _NAMED = re.compile(r"(.+?\.py|[\w.]+):\s*(.+)", re.DOTALL)
 _DOTTED_NAME = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)*")
@@ -120,19 +121,8 @@ class PythonCode:
         """The hash of the port's file, and of each module beside it that has been imported."""
         module = _load(self.source)
         if self.file is not None:
-            files = {getattr(loaded, "__file__", None) for loaded in list(sys.modules.values())}
-            folder, libraries = self.file.parent, (Path(sys.prefix), Path(__file__).parents[1])
-            paths = sorted(
-                Path(file) for file in files if isinstance(file, str) and file.startswith(str(folder))
-            )
-            own = (
-                path for path in paths if not any(map(path.is_relative_to, libraries)) or path == self.file
-            )
-            return {
-                path.relative_to(folder).as_posix(): _digest(path)
-                for path in own
-                if path.is_relative_to(folder)
-            }
+            files = sorted(_modules_beside(self.file).values())
+            return {path.relative_to(self.file.parent).as_posix(): _digest(path) for path in files}
         package, found = self.source.partition(".")[0], {}
         with suppress(metadata.PackageNotFoundError):
             found[package] = metadata.version(package)
@@ -175,6 +165,33 @@ class PythonObject:
 
     def versions(self) -> dict[str, str]:
         return {self.title: f"SHA-256 {sha256(self.source_text.encode() or self.pickled).hexdigest()}"}
+
+
+def unload(file: Path | None) -> Outcome:
+    """So that the next call finds nothing that earlier ones left in the port's modules."""
+    for name in _modules_beside(file):
+        del sys.modules[name]
+    _load.cache_clear()
+    return Outcome(status=Status.ANSWERED)
+
+
+def _modules_beside(port: Path | None) -> dict[str, Path]:
+    """The files of the port's own modules, by the names under which they were imported.
+
+    A port that is named as a module has its own in the working folder.
+    """
+    ours = Path(__file__).parents[2]
+    libraries = (Path(sys.prefix), *(ours / package for package in ("harness", "native", "rbridge")))
+    files = {name: getattr(module, "__file__", None) for name, module in list(sys.modules.items())}
+    folder = str(port.parent if port else Path.cwd())
+    paths = {
+        name: Path(file) for name, file in files.items() if isinstance(file, str) and file.startswith(folder)
+    }
+    return {
+        name: path
+        for name, path in paths.items()
+        if path == port or (path.is_relative_to(folder) and not any(map(path.is_relative_to, libraries)))
+    }
 
 
 def require_signature(function: Any, positional: int, keywords: list[str]) -> None:

@@ -1,11 +1,11 @@
 """Runs a user's own pairs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 
 from harness._support.progress import progress
 from harness.catalogue import inputs
-from harness.catalogue.pair import Case, Timed
 from harness.data.dataset import DataSource
 from harness.own.assessment import Assessor
 from harness.own.battery import run_battery, without_battery
@@ -13,9 +13,15 @@ from harness.own.coverage import describe_own
 from harness.own.pairing import OwnPair
 from harness.validation.collecting import Findings, PairRun, collect
 from harness.validation.disclosure import Screen
+from harness.validation.references import References
 from harness.validation.request import Request
-from harness.validation.timing.bench import pair_bench
+from harness.validation.results import Timing
+from harness.validation.timing.bench import PairBench, effort_of, pair_bench
+from harness.validation.timing.sizes import timed_cases
+from harness.validation.verdicts import Judgement, Verdict
 from rbridge import RSession, Worker
+
+type Processes = tuple[References, Worker]  # R, and the Python that runs the port
 
 
 def run_own(request: Request, pairs: Sequence[OwnPair], *, with_battery: bool = False) -> Findings:
@@ -24,13 +30,15 @@ def run_own(request: Request, pairs: Sequence[OwnPair], *, with_battery: bool = 
     return collect(request, [run_pair(request, own, with_battery=with_battery) for own in pairs])
 
 
-def run_pair(request: Request, own: OwnPair, *, with_battery: bool = False) -> PairRun:
-    """One pair on the request's table, in an R and a Python of its own."""
+def run_pair(
+    request: Request, own: OwnPair, *, with_battery: bool = False, shared: Processes | None = None
+) -> PairRun:
+    """One pair on the request's table. Unless they are `shared`, it has an R and a Python of its own."""
     table, screen = request.table, Screen(request.disclosure, request.table, own.code_text)
     assert own.pair.own is not None
     own = replace(own, pair=replace(own.pair, own=replace(own.pair.own, discretion=screen.discretion)))
     sources, notes = _sources(request, own)
-    with request.references() as references, Worker(request.limits) as worker:
+    with nullcontext(shared) if shared else own_processes(request) as (references, worker):
         assessor = Assessor(
             own, references, worker, request.seeds, request.replay is not None, request.disclosure
         )
@@ -44,13 +52,32 @@ def run_pair(request: Request, own: OwnPair, *, with_battery: bool = False) -> P
         comparisons = [assessor.result(*case) for case in zip(sources, assessments, strict=True)]
         first = assessments[0].evidence
         tried = run_battery(assessor, sources[0], first) if with_battery else without_battery(first.data)
-    timings = []
+    timings: list[Timing] = []
+    timed = timed_cases(sources[-1], {**own.settings, "seed": request.seeds[0]}, request.sizes)
     if request.timing:
-        timed = Timed(Case(sources[-1], {**own.settings, "seed": request.seeds[0]}))
-        with pair_bench(own.pair, request) as bench:
-            timings.append(bench.time(timed, assessments[-1].judgement))
+        warm = shared and nullcontext(
+            PairBench(own.pair, references, worker, worker, effort_of(own.pair, request), cold=False)
+        )
+        with warm or pair_bench(own.pair, request) as bench:
+            judgement = _judgement_when_timed(assessments[-1].judgement, resampled=bool(request.sizes))
+            timings = [bench.time(case, judgement) for case in timed]
     about = describe_own(own, first, table, tried.not_tried)
     return PairRun(own.pair, [*comparisons, *tried.cases], timings, screen, about, tried.files, notes)
+
+
+@contextmanager
+def own_processes(request: Request) -> Iterator[Processes]:
+    with request.references() as references, Worker(request.limits) as worker:
+        yield references, worker
+
+
+def _judgement_when_timed(found: Judgement, *, resampled: bool) -> Judgement | None:
+    """None has the timed answers judged themselves."""
+    if not resampled:
+        return found
+    if found.verdict is Verdict.EQUIVALENT:
+        return Judgement(Verdict.UNCHECKED, "The draws differ, so one seed at this size proves nothing.")
+    return None
 
 
 def _sources(request: Request, own: OwnPair) -> tuple[Sequence[DataSource], list[str]]:

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from matplotlib.axes import Axes
 from msgspec.structs import asdict
 
 from harness._support.results import Record
-from harness._support.wording import duration
-from harness.reports.figures import BLUE, GREEN, GREY, RED, plot
-from harness.validation.results import CaseResult, Results, Timer, restored
+from harness.reports.figures import BLUE, GREY, RED, plot
+from harness.reports.speed import speed_plots
+from harness.validation.results import CaseResult, Results, restored
 from harness.validation.summary import PairSummary, conclusion, count_unchecked, summarise
 from harness.validation.verdicts import Verdict
 
@@ -41,7 +40,7 @@ def context(saved: Record) -> Record:
         "diagnosed": diagnosed[:_MOST_DIAGNOSED],
         "conclusion": conclusion(results.exit_status, count_unchecked(results)),
         "distance_plot": _distance_plot(pairs),
-        "time_plots": {series: _time_plot(pairs, series) for series in ("n", "p")},
+        "speed_plots": speed_plots(pairs),
         "datasets": {case.data: case for case in (*results.timings, *results.comparisons)},
     }
 
@@ -89,40 +88,3 @@ def _distance_plot(pairs: Sequence[PairSummary]) -> str:
             axes.axvline(1, color=GREY, linewidth=0.7, linestyle=":")
             axes.axline((1, 1), (10, 10), color="black", linewidth=0.5)
     return drawn.uri
-
-
-def _time_plot(pairs: Sequence[PairSummary], series: str) -> str:
-    curves = [(pair, [timing for timing in pair.timings if series in timing.series]) for pair in pairs]
-    curves = [(pair, timings) for pair, timings in curves if len(timings) > 1]
-    if not curves:
-        return ""
-    dimension = "np".index(series)
-    with plot(len(curves), size=(2.9, 2.8)) as drawn:
-        for axes, (pair, timings) in zip(drawn.axes, curves, strict=True):
-            timings.sort(key=lambda timing: timing.shape[dimension])
-            sizes = [timing.shape[dimension] for timing in timings]
-            _curve(axes, sizes, [timing.reference for timing in timings], RED)
-            _curve(axes, sizes, [next(iter(timing.peers), None) for timing in timings], GREEN)
-            _curve(axes, sizes, [timing.port for timing in timings], BLUE)
-            for size, timing in zip(sizes, timings, strict=True):
-                if run := timing.recorded_run:
-                    axes.plot(size, run.seconds, "o", color=RED, fillstyle="none", label="one recorded run")
-            axes.set(yscale="log", title=pair.about.title, xlabel="rows" if series == "n" else "columns")
-            axes.set_xscale("log" if series == "n" else "linear")
-            axes.yaxis.set_major_formatter(lambda seconds, _: _round_duration(seconds))
-            axes.yaxis.set_minor_formatter("")
-            axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.22))
-    return drawn.uri
-
-
-def _round_duration(seconds: float) -> str:
-    return f"{seconds:,.0f} s" if seconds >= 1 else duration(seconds).replace(".00", "").replace(".0", "")
-
-
-def _curve(axes: Axes, sizes: Sequence[int], sides: Sequence[Timer | None], colour: str) -> None:
-    """The median round at each size, with a bar from the fastest round to the slowest."""
-    timed = [(size, side) for size, side in zip(sizes, sides, strict=True) if side and side.rounds]
-    if timed:
-        at, found = zip(*timed, strict=True)
-        axes.plot(at, [side.seconds for side in found], "o-", color=colour, markersize=3, label=found[0].name)
-        axes.vlines(at, [min(side.rounds) for side in found], [max(side.rounds) for side in found], colour)

@@ -75,10 +75,15 @@ class Screen:
         sides = (case.python, case.r) if isinstance(case, CaseResult) else (case.port, case.reference)
         for language, side in zip(("Python", "R"), sides, strict=True):
             if side and not self._redacting and not self._may_quote(side.quoted):
-                masked = _WORD.sub(
-                    lambda word: word[0] if self._is_harmless(word[0]) else "#", side.quoted[:300]
-                )
-                yield f"{language} said: {masked}"
+                yield f"{language} said: {self.masked(side.quoted[:300])}"
+
+    def masked(self, text: str) -> str:
+        """With # for every word that has a digit or is in the table."""
+        return (
+            text
+            if self._open
+            else _WORD.sub(lambda word: word[0] if self._is_harmless(word[0]) else "#", text)
+        )
 
     def _case(self, case: CaseResult) -> CaseResult:
         sides = [side for side in (case.python, case.r) if side]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,12 +18,16 @@ from rbridge import Limits, RSession
 if TYPE_CHECKING:
     from harness.data.user import UserTable
 
+MOST_ROWS = 20_000_000
+
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
     table: "UserTable | None" = None  # None is the built-in suite
     agreement: bool = True
     timing: bool = False
+    at_a_glance: bool = False  # few and short rounds of timing
+    sizes: Sequence[int] = ()  # the table is resampled to these numbers of rows, and timed
     full: bool = False
     given_seeds: Sequence[int] = ()
     limits: Limits = field(default_factory=Limits)
@@ -38,6 +43,8 @@ class Request:
             raise UsageError(
                 "--record needs a live R, which --recorded and --replay switch off.", "Give one of them."
             )
+        if not all(isinstance(size, Integral) and 2 <= size <= MOST_ROWS for size in self.sizes):
+            raise UsageError(f"--sizes takes numbers of rows from 2 to {MOST_ROWS:,}.", "Correct them.")
         for seed in self.seeds:
             seeded_stream(seed)
 

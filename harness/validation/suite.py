@@ -6,7 +6,7 @@ from dataclasses import replace
 from harness._support.progress import progress
 from harness.catalogue import select_pairs
 from harness.catalogue.inputs import cases
-from harness.catalogue.pair import Case, Pair, Timed
+from harness.catalogue.pair import Case, Pair
 from harness.errors import UsageError
 from harness.validation.collecting import Findings, PairRun, collect
 from harness.validation.comparison import compare
@@ -14,6 +14,7 @@ from harness.validation.disclosure import Screen
 from harness.validation.request import Request
 from harness.validation.results import CaseResult, Timing
 from harness.validation.timing.bench import pair_bench
+from harness.validation.timing.sizes import timed_cases
 
 
 def run_suite(request: Request, methods: Sequence[str] = ()) -> Findings:
@@ -69,7 +70,8 @@ def _on_table(pair: Pair, request: Request) -> Pair:
     assert request.table is not None
     sources = request.table.sources(takes_weights=pair.takes_weights)
     settings = [{"seed": seed} for seed in request.seeds] if pair.seeded else [{}]
-    return replace(pair, cases=cases(sources, *settings), timed=(Timed(Case(sources[-1], settings[0])),))
+    timed = timed_cases(sources[-1], settings[0], request.sizes)
+    return replace(pair, cases=cases(sources, *settings), timed=timed)
 
 
 def _notes(request: Request, pairs: Sequence[Pair]) -> list[str]:

@@ -10,6 +10,7 @@ from harness.errors import ExitStatus
 from harness.validation.coverage_text import coverage_text
 from harness.validation.diagnosis.results import Diagnosis
 from harness.validation.results import CaseResult, Judged, PairDescription, Results, Timing
+from harness.validation.timing.sizes import crossover_text
 from harness.validation.verdicts import AGREEMENT, Verdict, leading
 
 _LISTED = 5
@@ -28,8 +29,12 @@ class PairSummary:
 
     @property
     def judged(self) -> list[CaseResult | Timing]:
-        """Timed answers are checked too. Beside a validation they are listed only if they fail."""
-        timed = (t for t in self.timings if not self.comparisons or t.verdict is Verdict.DIFFERS)
+        """Timed answers are checked too. Beside a validation they are listed only if they fail anew."""
+        told = {(case.data, case.explanation) for case in self.comparisons}
+        failed = (
+            t for t in self.timings if t.verdict is Verdict.DIFFERS and (t.data, t.explanation) not in told
+        )
+        timed = failed if self.comparisons else self.timings
         return [*self.comparisons, *timed]
 
     @property
@@ -69,6 +74,10 @@ class PairSummary:
             if case.flags and (data not in chosen or case.flags.changed > chosen[data][0]):
                 chosen[data] = case.flags.changed, case
         return [case for _, case in chosen.values()]
+
+    @property
+    def crossover(self) -> str:
+        return crossover_text(self.timings)
 
     @property
     def coverage(self) -> dict[str, str]:
@@ -135,19 +144,28 @@ def summary_text(results: Results, asides: Sequence[str] = ()) -> str:
 def _pair_text(pair: PairSummary) -> list[str]:
     origins = ", ".join(f"{count} {origin}" for origin, count in pair.origins.items()) or "no R answer"
     verdicts = ", ".join(f"{count} {verdict}" for verdict, count in pair.verdicts.items())
+    heading = f"{pair.about.title} against {pair.about.reference}: {verdicts} ({origins})"
+    heading += f"; {pair.weights_remark}" * bool(pair.weights_remark)
+    coverage = (f"{what}: {text}" for what, text in pair.coverage.items())
+    return [heading, *(f"    {line}" for line in (*_speed_text(pair), *difference_text(pair), *coverage))]
+
+
+def _speed_text(pair: PairSummary) -> list[str]:
     details = []
     if speed_ups := [f"{times(t.speed_up)} at {t.data}" for t in pair.timings if t.speed_up]:
         details.append(f"speed-up: {', '.join(speed_ups)}")
-    if (verdict := pair.verdict) not in AGREEMENT:
-        worrying = [case for case in pair.judged if case.verdict is verdict]
-        worrying.sort(key=lambda case: case.data_kind != "user")
-        details += [
-            line for text in list(dict.fromkeys(map(_case_text, worrying)))[:_LISTED] for line in text
-        ]
-    heading = f"{pair.about.title} against {pair.about.reference}: {verdicts} ({origins})"
-    heading += f"; {pair.weights_remark}" * bool(pair.weights_remark)
-    details += [f"{what}: {text}" for what, text in pair.coverage.items()]
-    return [heading, *(f"    {line}" for line in details)]
+    if pair.crossover and pair.timings[0].data_kind == "user":
+        details.append(pair.crossover)
+    return details
+
+
+def difference_text(pair: PairSummary) -> list[str]:
+    """The first cases that stand in the way of agreement, with their diagnoses."""
+    if (verdict := pair.verdict) in AGREEMENT:
+        return []
+    worrying = [case for case in pair.judged if case.verdict is verdict]
+    worrying.sort(key=lambda case: case.data_kind != "user")
+    return [line for text in list(dict.fromkeys(map(_case_text, worrying)))[:_LISTED] for line in text]
 
 
 def _case_text(case: CaseResult | Timing) -> tuple[str, ...]:

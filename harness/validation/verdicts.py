@@ -1,6 +1,6 @@
 """The verdicts, and the exit status that they lead to."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -30,10 +30,21 @@ class Measured(Struct, frozen=True, omit_defaults=True):
     error: float | None  # saved as None where it is infinite
     tolerance: float
     difference: str = ""  # where it is largest, and how large
+    differing: int = 0  # entries; none where the two sides are of unlike shape or kind
+    relative: float | None = None  # their largest gap as a share of R's entry, if each has one
 
     @property
     def agrees(self) -> bool:
         return self.error is not None and self.error <= self.tolerance
+
+
+def widest(parted: Sequence[Measured]) -> tuple[int, float | None]:
+    """The largest `differing` and `relative`. Where one field has none, the whole has none."""
+    counts = [quantity.differing for quantity in parted]
+    sizes = [quantity.relative for quantity in parted if quantity.relative is not None]
+    return max(counts, default=0) if all(counts) else 0, max(sizes, default=None) if len(sizes) == len(
+        parted
+    ) else None
 
 
 class Coverage(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -52,7 +52,7 @@ def test_a_recipe_can_hold_every_option(name):
     assert options - set(Options.__struct_encode_fields__) == {"recipe"}
     if name != "tune":
         keywords = set(map(option_name, inspect.signature(getattr(harness, name)).parameters))
-        assert options - keywords == {"out"}
+        assert options - keywords <= {"out", "junit", "markdown"}
 
 
 def test_the_command_follows_the_recipe_and_its_report_holds_it(recipe):

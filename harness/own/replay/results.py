@@ -39,6 +39,7 @@ class FunctionResult(Saved, kw_only=True, frozen=True):
     compared_calls: int = 0
     differing_calls: int = 0
     quantities: tuple[Measured, ...] = ()  # each with its largest error over the calls
+    apart_from_fields: Verdict | None = None  # of one that differs: were the fields that part set aside
     remarks: tuple[str, ...] = ()  # what the verdict leaves out, or had to assume
     differs_below: tuple[str, ...] = ()  # the innermost functions that differ among those that it calls
     r_seconds: float | None = None  # both over the same calls

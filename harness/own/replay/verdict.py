@@ -1,7 +1,7 @@
 """One function's verdict, from those of its calls."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
@@ -11,7 +11,7 @@ from harness.own.replay.calls import Replayed
 from harness.own.replay.mapping import FunctionMapping
 from harness.own.replay.results import FunctionResult, Gap
 from harness.validation.coverage_text import fields_text
-from harness.validation.verdicts import Measured, Verdict
+from harness.validation.verdicts import Measured, Verdict, widest
 from rbridge.capture import Call
 
 _COMPARED = (Verdict.DIFFERS, Verdict.PARTLY_COMPARED, Verdict.IDENTICAL, Verdict.BOTH_REFUSE)
@@ -54,6 +54,9 @@ def judged(about: FunctionResult, calls: Sequence[Replayed], mapping: FunctionMa
         compared_calls=sum(replayed.judgement.verdict in _COMPARED for replayed in calls),
         differing_calls=sum(replayed.differs for replayed in calls),
         quantities=_largest_errors(calls),
+        apart_from_fields=_apart_from_fields(about, calls, open_calls)
+        if verdict is Verdict.DIFFERS
+        else None,
         remarks=tuple(dict.fromkeys((*_left_open(about, calls), *_assumed(calls, mapping)))),
         r_seconds=sum(_r_seconds(replayed.call) for replayed in timed) if timed else None,
         python_seconds=sum(replayed.seconds or 0 for replayed in timed) if timed else None,
@@ -69,10 +72,29 @@ def _largest_errors(calls: Sequence[Replayed]) -> tuple[Measured, ...]:
     def badness(quantity: Measured) -> tuple[bool, float]:
         return not quantity.agrees, math.inf if quantity.error is None else quantity.error
 
-    largest: dict[str, Measured] = {}
+    def worst(quantities: Sequence[Measured]) -> Measured:
+        parted = [quantity for quantity in quantities if not quantity.agrees]
+        differing, relative = widest(parted)
+        return replace(max(quantities, key=badness), differing=differing, relative=relative)
+
+    by_name = defaultdict(list)
     for quantity in (quantity for replayed in calls for quantity in replayed.judgement.quantities):
-        largest[quantity.name] = max(largest.get(quantity.name, quantity), quantity, key=badness)
-    return tuple(largest.values())
+        by_name[quantity.name].append(quantity)
+    return tuple(map(worst, by_name.values()))
+
+
+def _apart_from_fields(
+    about: FunctionResult, calls: Sequence[Replayed], open_calls: Sequence[Replayed]
+) -> Verdict:
+    judgements = [replayed.judgement for replayed in calls]
+    if any(j.verdict is Verdict.DIFFERS and all(q.agrees for q in j.quantities) for j in judgements):
+        return Verdict.DIFFERS
+    has_gaps = (
+        open_calls
+        or len(calls) < about.saved_calls
+        or any(j.coverage and j.coverage.lacking for j in judgements)
+    )
+    return Verdict.PARTLY_COMPARED if has_gaps else Verdict.IDENTICAL
 
 
 def _left_open(about: FunctionResult, calls: Sequence[Replayed]) -> Iterator[str]:

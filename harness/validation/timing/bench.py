@@ -15,17 +15,24 @@ from harness.validation.references import References
 from harness.validation.request import Request
 from harness.validation.results import PeerFlags, PeerTimer, RecordedRun, Timing
 from harness.validation.running import run_case
-from harness.validation.timing.race import FULL, QUICK, Contestant, Effort, race
+from harness.validation.timing.race import FULL, GLANCE, QUICK, Contestant, Effort, race
 from harness.validation.verdicts import Judgement, Verdict
 from rbridge import Status, Worker
+
+_MOST_OWN_REPEATS = 15
 
 
 @contextmanager
 def pair_bench(pair: Pair, request: Request) -> Iterator["PairBench"]:
     """Every side gets a fresh process, so the first case also shows each one's cold start."""
     with request.references() as references, Worker(request.limits) as ours, Worker(request.limits) as peers:
-        unrecorded = replace(references, record_to=None, rerun_slow=False)
-        yield PairBench(pair, unrecorded, ours, peers, FULL if request.full else QUICK)
+        yield PairBench(pair, references, ours, peers, effort_of(pair, request))
+
+
+def effort_of(pair: Pair, request: Request) -> Effort:
+    effort = FULL if request.full else GLANCE if request.at_a_glance else QUICK
+    # A user's code gets fresh data for every call, which can take far longer than the call.
+    return replace(effort, most_repeats=min(effort.most_repeats, _MOST_OWN_REPEATS)) if pair.own else effort
 
 
 @dataclass
@@ -47,7 +54,7 @@ class PairBench:
             pair,
             data,
             case.settings,
-            self.references,
+            replace(self.references, record_to=None, rerun_slow=False),
             slow=case.slow,
             worker=self.port_worker,
             start_r=reference.warm_up,

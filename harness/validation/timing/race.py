@@ -23,8 +23,10 @@ class Effort:
     rounds: int
     least_rounds: int
     seconds: float  # a contestant that has used this much, and has its least rounds, sits out the rest
+    most_repeats: int = 500  # in a round
 
 
+GLANCE = Effort(rounds=3, least_rounds=1, seconds=0.3, most_repeats=5)
 QUICK = Effort(rounds=5, least_rounds=1, seconds=1.0)
 FULL = Effort(rounds=9, least_rounds=3, seconds=5.0)
 
@@ -58,6 +60,7 @@ class Contestant:
         done = len(self.rounds)
         tired = done >= effort.least_rounds and sum(self.rounds) >= effort.seconds
         if self.failure is None and done < effort.rounds and not tired:
+            self._repeats = min(self._repeats, effort.most_repeats)
             outcome = self._attempt(self._repeats, False)
             if outcome.answered:
                 self.rounds.append(median(outcome.seconds))
@@ -69,11 +72,7 @@ class Contestant:
         return outcome
 
     def lead_over(self, slower: "Contestant") -> tuple[float, tuple[float, float]] | tuple[None, None]:
-        """The ratio of the median rounds, and its extremes."""
-        if slower.failure or self.failure:
-            return None, None
-        theirs, ours = slower.rounds, self.rounds
-        return median(theirs) / median(ours), (min(theirs) / max(ours), max(theirs) / min(ours))
+        return (None, None) if slower.failure or self.failure else lead(self.rounds, slower.rounds)
 
     def timer(self) -> Timer:
         first, last = self.first, self.failure or self.first
@@ -97,6 +96,11 @@ class Contestant:
             conversion_seconds=first.conversion_seconds,
             added_bytes=self.added_bytes,
         )
+
+
+def lead(ours: Sequence[float], theirs: Sequence[float]) -> tuple[float, tuple[float, float]]:
+    """The ratio of the median rounds, and its extremes."""
+    return median(theirs) / median(ours), (min(theirs) / max(ours), max(theirs) / min(ours))
 
 
 def race(contestants: Sequence[Contestant], effort: Effort) -> None:

@@ -18,7 +18,14 @@ from harness.validation.values.alignment import (
     plain_field,
     plain_label,
 )
-from harness.validation.values.entries import Allowance, Declared, describe_entry, entry_errors, made_alike
+from harness.validation.values.entries import (
+    Allowance,
+    Declared,
+    describe_entry,
+    entry_errors,
+    largest_relative_gap,
+    made_alike,
+)
 from harness.validation.values.paths import Path
 from harness.validation.values.tree import Array, Group, Labels, Node, as_array, as_group, describe, is_empty
 from harness.validation.verdicts import Coverage, Judgement, Measured, Verdict
@@ -224,14 +231,16 @@ class _Walk:
         )
         errors, tolerance = entry_errors(python, r, allowed)
         self.present += int(r.missing.size - r.missing.sum())
-        difference = ""
+        difference, relative = "", None
         if count := int((errors > tolerance).sum()):
+            relative = largest_relative_gap(python, r, errors > tolerance)
             worst = tuple(map(int, np.unravel_index(errors.argmax(), errors.shape)))
             how = describe_entry(python.at(worst), r.at(worst), with_values=self.discretion.shows_values)
             share = f"; {count:,} of {errors.size:,} entries differ{'s' * (count == 1)}" * (errors.size > 1)
             difference = f"{self._entry_name(r, path, worst)}: {how}{share}"
             self.sides[str(path)] = python, r
-        self.measured.append(Measured(str(path), float(errors.max(initial=0.0)), tolerance, difference))
+        largest = float(errors.max(initial=0.0))
+        self.measured.append(Measured(str(path), largest, tolerance, difference, count, relative))
 
     def _entry_name(self, r: Array, path: Path, place: tuple[int, ...]) -> str:
         if path.cell:

@@ -70,6 +70,16 @@ def entry_errors(python: Array, r: Array, allowed: Allowance) -> tuple[Floats, f
     return errors, tolerance
 
 
+def largest_relative_gap(python: Array, r: Array, among: Booleans) -> float | None:
+    """None for texts, flags and times, and where a side is missing or infinite, or R has zero."""
+    if r.values.dtype == object or r.kind in ("logical", "day", "instant"):
+        return None
+    with np.errstate(all="ignore"):
+        gaps = np.abs(python.values[among] - r.values[among]) / np.abs(r.values[among])
+    has_size = np.isfinite(gaps) & ~(python.missing | r.missing)[among]
+    return float(gaps.max()) if has_size.all() else None
+
+
 def describe_entry(python: Array, r: Array, *, with_values: bool) -> str:
     """How two single entries differ. Without values, it tells no more than their ratio."""
     ours, theirs = python.values.item(), r.values.item()

@@ -88,6 +88,12 @@ aim_at <- function(call) {
   load_slice()
 }
 
+# Has the next call load the script anew. FALSE for one that was run whole, which takes a new R.
+unload <- function() {
+  script$targets <- NULL
+  isTRUE(script$is_sliced) || !length(script$statements)
+}
+
 # After `trap` was read: loads again with its statement, or refuses.
 supply <- function(trap) {
   want(trap)

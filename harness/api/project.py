@@ -1,0 +1,98 @@
+"""`harness.validate(project=...)`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from html import escape
+from os import PathLike
+from pathlib import Path
+
+from harness._support.files import require_writable
+from harness._support.results import REPORT_FILE, RESULTS_FILE
+from harness.api.replay import ReplayResult
+from harness.errors import ExitStatus, UsageError
+from harness.own.project.baseline import read_baseline
+from harness.own.project.file import Project
+from harness.own.project.job import ProjectRun, run_project
+from harness.own.project.results import ProjectResults
+from harness.own.project.summary import least_proved, project_text
+from harness.reports import require_report_folder, write_report
+from harness.reports.project_exports import junit_xml, markdown_text
+from harness.validation.request import Request
+
+
+@dataclass(frozen=True, repr=False)
+class ProjectResult:
+    """What a project's run found. Printed, or shown in a notebook, it is the command's summary."""
+
+    run: ProjectRun
+    inputs: Sequence[Path]
+
+    @property
+    def results(self) -> ProjectResults:
+        """Every line, case and timing."""
+        return self.run.results
+
+    @property
+    def verdict(self) -> str:
+        """That of the pair or capture which is least proved."""
+        return least_proved(self.results.lines).verdict
+
+    @property
+    def verdicts(self) -> dict[str, str]:
+        return {line.name: line.verdict for line in self.results.lines}
+
+    @property
+    def agrees(self) -> bool:
+        return self.exit_status is ExitStatus.SUCCESS
+
+    @property
+    def exit_status(self) -> ExitStatus:
+        return self.results.exit_status
+
+    def save(
+        self,
+        folder: str | PathLike[str],
+        *,
+        junit: str | PathLike[str] | None = None,
+        markdown: str | PathLike[str] | None = None,
+    ) -> Path:
+        """Write report.html and results.json, and the other forms that are named. Returns the report's path."""
+        folder = Path(folder)
+        exports = [
+            (Path(path), draw) for path, draw in ((junit, junit_xml), (markdown, markdown_text)) if path
+        ]
+        require_outputs(folder, [path for path, _ in exports], self.inputs)
+        beside = {path: draw(self.results).encode() for path, draw in exports}
+        for checked in self.run.checked:
+            beside |= {folder / name: contents for name, contents in checked.files.items()}
+            if checked.replay:
+                ReplayResult(checked.replay).save((folder / checked.line.report).parent)
+        return write_report("project", self.results, folder, beside)[1]
+
+    def __repr__(self) -> str:
+        return project_text(self.results, {one.line.name: one.asides for one in self.run.checked})
+
+    def _repr_html_(self) -> str:
+        return f"<p><b>{self.verdict}</b></p><pre>{escape(repr(self))}</pre>"
+
+
+def validate_project(file: Path, request: Request, battery: bool, baseline: Path | None) -> ProjectResult:
+    """A project's lines hold a speed-up even where no timing is asked for, unless R is not to run."""
+    request = replace(request, timing=not request.without_r, at_a_glance=not request.timing)
+    project, earlier = Project.read(file), read_baseline(baseline) if baseline else None
+    return ProjectResult(
+        run_project(project, request, with_battery=battery, baseline=earlier), project.inputs
+    )
+
+
+def require_project_outputs(file: Path, folder: Path, exports: Sequence[Path | None]) -> None:
+    """Before the work is done."""
+    require_outputs(folder, list(filter(None, exports)), Project.read(file).inputs)
+
+
+def require_outputs(folder: Path, exports: Sequence[Path], inputs: Sequence[Path]) -> None:
+    require_report_folder(folder, inputs)
+    require_writable(exports, inputs)
+    outputs = [path.resolve() for path in (*exports, folder / REPORT_FILE, folder / RESULTS_FILE)]
+    if len(set(outputs)) < len(outputs):
+        raise UsageError("Two outputs have the same name.", "Give --junit and --markdown files of their own.")

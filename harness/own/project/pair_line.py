@@ -1,0 +1,108 @@
+"""A pair's cases and timings, boiled down to its line."""
+
+from collections.abc import Sequence
+
+from harness._support.wording import counted, listed
+from harness.errors import ExitStatus
+from harness.own.project.accepting import acceptance, are_accepted
+from harness.own.project.file import Accept, ProjectPair
+from harness.own.project.results import ACCEPTED, Line
+from harness.validation.results import CaseResult, Results, Timing
+from harness.validation.summary import PairSummary, difference_text, summarise
+from harness.validation.timing.race import lead
+from harness.validation.verdicts import AGREEMENT, Verdict, exit_status, leading
+
+_LISTED = 6
+
+type Case = CaseResult | Timing
+
+
+def pair_line(pair: ProjectPair, results: Results) -> Line:
+    (summary,), rules = summarise(results), pair.entry.accept
+    cases = summary.judged
+    standing = [_standing(case, rules) for case in cases]
+    status = exit_status((pair.name, verdict) for verdict in standing)
+    is_accepted = status is ExitStatus.SUCCESS and summary.verdict is Verdict.DIFFERS
+    verdict = summary.verdict if is_accepted else leading(standing)
+    quantities = [quantity for case in cases for quantity in case.quantities]
+    accepted = tuple(acceptance(rule, quantities) for rule in rules)
+    telling = (
+        cases if is_accepted else [c for c, found in zip(cases, standing, strict=True) if found is verdict]
+    )
+    # A wrong answer has no speed.
+    timing = None if status is ExitStatus.DIFFERS else _largest_timed(summary.timings)
+    speed_up, extremes = lead(timing.port.rounds, timing.reference.rounds) if timing else (None, None)
+    return Line(
+        name=pair.name,
+        kind="pair",
+        note=pair.entry.note,
+        r=pair.entry.against,
+        python=pair.entry.port,
+        verdict=ACCEPTED if is_accepted else verdict,
+        status=status,
+        compared=_compared(summary),
+        left_out=_left_out(summary),
+        cause=""
+        if verdict in AGREEMENT
+        else _cause([case for case in telling if case.verdict not in AGREEMENT]),
+        notes=results.notes,
+        details=tuple(difference_text(summary)),
+        accepted=accepted,
+        is_recorded=bool(summary.origins["recorded"]),
+        speed_up=speed_up,
+        speed_up_range=extremes,
+        timed_on=timing.data if timing else "",
+        crossover=summary.crossover,
+        versions=_versions(summary),
+    )
+
+
+def _standing(case: Case, rules: Sequence[Accept]) -> Verdict:
+    """The verdict that is left when the accepted differences are set aside."""
+    if case.verdict is not Verdict.DIFFERS or not are_accepted(rules, case.quantities):
+        return case.verdict
+    lacks_fields = isinstance(case, CaseResult) and case.coverage and case.coverage.lacking
+    return Verdict.PARTLY_COMPARED if lacks_fields else Verdict.IDENTICAL
+
+
+def _compared(summary: PairSummary) -> str:
+    names = list(dict.fromkeys(quantity.name for case in summary.comparisons for quantity in case.quantities))
+    if not names:
+        return "nothing"
+    first, others = summary.comparisons[0], len(summary.comparisons) - 1
+    more = f" and {counted(others, 'other input')}" if others else ""
+    return f"{listed(names, _LISTED)}, on {counted(first.shape[0], 'row')} of {first.data}{more}"
+
+
+def _left_out(summary: PairSummary) -> str:
+    found = [case.coverage for case in summary.comparisons if case.coverage]
+    names = (
+        name for coverage in found for name in (*coverage.lacking, *coverage.ignored, *coverage.untested)
+    )
+    remarks = [
+        listed(list(dict.fromkeys(names)), _LISTED),
+        "any value: all are missing or empty" * bool(found and all(c.all_missing for c in found)),
+        summary.weights_remark and f"weighting: {summary.weights_remark}",
+    ]
+    return "; ".join(filter(None, remarks))
+
+
+def _cause(cases: Sequence[Case]) -> str:
+    case = min(cases, key=lambda case: case.data_kind != "user")
+    if isinstance(case, CaseResult) and case.diagnosis and case.diagnosis.findings:
+        return " ".join(finding.text for finding in case.diagnosis.findings[:2])
+    if isinstance(case, CaseResult) and case.coverage and case.coverage.lacking and not case.explanation:
+        return f"The port lacks {listed(case.coverage.lacking)}."
+    return f"On {case.data}: {case.explanation}" if isinstance(case, Timing) else case.explanation
+
+
+def _largest_timed(timings: Sequence[Timing]) -> Timing | None:
+    timed = (timing for timing in timings if timing.port.seconds and timing.reference.seconds)
+    return max(timed, key=lambda timing: timing.shape[0], default=None)
+
+
+def _versions(summary: PairSummary) -> dict[str, str]:
+    first, own = summary.comparisons[0], summary.about.own
+    scripts = {name: f"SHA-256 {digest}" for name, digest in (own.scripts if own else {}).items()}
+    data = {first.data: f"SHA-256 {first.data_hash}"}
+    return (first.r.versions if first.r else {}) | scripts | summary.python_versions | data

@@ -1,0 +1,30 @@
+"""The report of a project."""
+
+from msgspec.structs import asdict
+
+from harness._support.results import Record
+from harness.own.project.results import ProjectResults
+from harness.own.project.summary import baseline_heading, conclusion, tally
+from harness.reports.speed import speed_plots
+from harness.validation.results import restored
+from harness.validation.summary import summarise
+
+
+def context(saved: Record) -> Record:
+    results = restored(saved, ProjectResults)
+    pairs = summarise(results.pairs)
+    return asdict(results) | {
+        "pairs": pairs,
+        "summaries": {pair.about.name: pair for pair in pairs},
+        "conclusion": conclusion(results),
+        "tally": tally(results),
+        "baseline_heading": results.baseline and baseline_heading(results.baseline),
+        "speed_plots": speed_plots(pairs),
+        # The rest of a diagnosis stands with its pair.
+        "diagnosed": [
+            (pair, case)
+            for pair in pairs
+            for case in pair.comparisons
+            if case.diagnosis and (case.diagnosis.changed_counts or case.equivalence)
+        ],
+    }
