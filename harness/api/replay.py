@@ -8,7 +8,6 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from harness._support.wording import listed
 from harness.errors import ExitStatus, UsageError
 from harness.own.replay import Replay, ReplayRequest, run_replay
 from harness.own.replay.results import FunctionResult, ReplayResults
@@ -64,13 +63,7 @@ def replay_calls(
     mapping: str | PathLike[str] | Mapping[str, Any] | None,
     limits: Limits,
     disclosure: Disclosure,
-    other_options: Sequence[str],
 ) -> ReplayResult:
-    if other_options:
-        raise UsageError(
-            f"--calls cannot be used with {listed(other_options)}.",
-            "The capture holds the inputs, R's answers and R's times.",
-        )
     if len(ports) != 1 or not isinstance(port := ports[0], str | PathLike | ModuleType):
         raise UsageError(
             "--calls needs one --port, which is a whole file or module.", "Write --port FILE.py."

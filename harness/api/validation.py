@@ -156,28 +156,13 @@ def validate(
     if calls is not None:
         from harness.api.replay import replay_calls
 
-        of_tables = {
-            "FILE": frame is not None,
-            "--columns": columns,
-            "--id": id,
-            "--weights": weights,
-            "--by": by,
-        }
-        of_r = {
-            "--against": against,
-            "--method": names,
-            "--msd-source": msd_source,
-            "--rerun-slow": rerun_slow,
-        }
-        of_cases = {
-            "--seed": _several(seed) or _several(seeds),
-            "--full": full,
-            "--battery": battery,
-            "--bench": bench,
-        }
-        of_recordings = {"--recorded": recorded, "--record": record, "--replay": replay}
-        others = [name for name, given in (of_tables | of_r | of_cases | of_recordings).items() if given]
-        return replay_calls(Path(calls), ports, mapping, limits, disclosure, others)
+        needless = "{} does not go with --calls, since the capture holds the inputs and R's answers."
+        _refuse(needless, columns=columns, id=id, weights=weights, by=by, seed=seed or seeds, battery=battery)
+        _refuse(needless, against=against, method=names, msd_source=msd_source, full=full, bench=bench)
+        _refuse(needless, recorded=recorded, record=record, replay=replay, rerun_slow=rerun_slow)
+        if frame is not None:
+            raise UsageError(needless.format("A table"), "Leave it out.")
+        return replay_calls(Path(calls), ports, mapping, limits, disclosure)
     references = [] if against is None else _several(against)
     pairs = own_pairs(names, ports, references, mapping, _path(msd_source)) if ports or references else []
     if not (pairs or project) and (mapping or battery):

@@ -44,6 +44,10 @@ save_it <- function(x, file) { write.csv(x, file); length(x) }
 say <- function(...) cat(...)
 often <- function(i) i + 1
 unused <- function() 1
+first_line <- function(file) readLines(file)[1]
+offset <- function() 1 + is.null(registry)
+column_shares <- function(m) m / rowSums(m)
+trimmed <- function(x, verbose = FALSE, trim = 0) mean(x, trim = trim)
 
 x <- c(1.5, 918273.25, 4, 2.25)
 amounts <- x * 2
@@ -54,6 +58,8 @@ sizes(x); sizes(7); head_of(x, 2); fact(4); clock(); apply_to(x, 1); apply_to(x,
 frame <- data.frame(g = c("b", "Secret Ltd", "b", "c"), v = x)
 column(frame, v); by_group(frame); outer(x); save_it(x, "out.csv"); say("hello")
 for (i in 1:200) often(i)
+column_shares(cbind(a = x, b = 1)); trimmed(x, trim = 0.25)
+registry <- new.env(); offset(); writeLines("May", "month.txt"); first_line("month.txt")
 set.seed(4); runif(3); draw(x)
 set.seed(4, kind = "L'Ecuyer-CMRG"); exotic()
 """
@@ -97,6 +103,10 @@ def save_it(x, file):
 def say(*words): print(*words)
 def often(i): return i + 1
 def unused(): return 1
+def first_line(file): return open(file).readline().strip()
+def offset(): return 1
+def column_shares(m): return m / m.sum(axis=1, keepdims=True)
+def trimmed(x, trim=0): return np.sort(x)[int(4 * trim) : 4 - int(4 * trim)].mean()
 if __name__ == "__main__":
     amounts = np.array([1.0])
 """
@@ -109,6 +119,7 @@ def refuses(x): return x.no_such_method()
 def spread(x): return x.std()
 def draw(x): return {"picked": np.random.choice(x, 2), "noise": np.random.normal(size=2)}
 def inner(x): return x * 2.5
+def trimmed(x, cut=0): return x.mean()
 def by_group(frame): raise KeyError(f"lost {frame.g[1]} with {frame.v[1]}")
 def dots(first, *rest, na_rm): os._exit(3)
 def often(i): time.sleep(600)
@@ -116,6 +127,7 @@ def often(i): time.sleep(600)
 UNFINISHED = """
 del inner, fenced
 def spread(x): raise NotImplementedError
+def offset(): return 2
 def sizes(x, y): return 1
 def shifted(x): return open("absent.csv").read()
 def save_it(x, file): os.remove(file)
@@ -178,6 +190,7 @@ def test_a_right_port_agrees_wherever_it_can_be_compared_and_the_rest_is_named(r
         ("shifted", "changes its argument x"),
         ("share", "R's value of the global amounts"),
         ("head_of", "vectors as pd.Series and whole numbers as int"),
+        ("column_shares", "matrices as np.ndarray"),
         ("strict", "both sides stop with an error in 1 call"),
         ("apply_to", "argument f is not saved"),
         ("save_it", "R did not run it again"),
@@ -198,7 +211,7 @@ def test_the_mapping_closes_the_gaps_and_the_conclusion_counts_them(folder):
     functions |= {"column": {"port": {"arguments": {"name": "v"}}}, "inner": {"name": "double"}}
     found = replay(folder, "mapped", PORT.replace("inner", "double"), functions)
     assert found.agrees
-    assert "19 of 19 functions agree with R, 1 on a sample of the calls; the mapping leaves out 7" in str(
+    assert "23 of 23 functions agree with R, 1 on a sample of the calls; the mapping leaves out 7" in str(
         found
     )
     assert found.functions["inner"].speed_up > 0
@@ -210,6 +223,7 @@ def test_each_wrong_function_differs_with_its_cause(wrong):
     assert {wrong.functions[name].python_name for name in causes} == {*planted, "fenced", "outer"}
     assert (causes["scale.by"], causes["fenced"], causes["draw"]) == ("default", "constant", "random numbers")
     assert (causes["spread"], causes["outer"]) == ("argument types", "it calls inner")
+    assert causes["trimmed"] == "missing parameter"
     assert "outer" not in [function.name for function in wrong.results.innermost]
     assert wrong.functions["scale.by"].differing_calls == 1
     assert "answers where R stops" in wrong.functions["strict"].explanation
@@ -254,7 +268,10 @@ def test_a_reproduction_runs_in_each_language(wrong, tmp_path, name, in_r, in_py
 
 
 def test_an_unfinished_port_is_not_blamed_and_does_not_pass(folder):
+    (folder / "month.txt").write_text("June")
     found = replay(folder, "unfinished", PORT + UNFINISHED)
+    (folder / "month.txt").write_text("May")
+    assert (found.functions["first_line"].gap, found.functions["offset"].gap) == (Gap.OUTSIDE, Gap.UNSAVED)
     names = ("inner", "outer", "fenced", "spread", "sizes", "shifted", "save_it")
     assert [found.functions[name].gap for name in names] == [
         Gap.NOT_PORTED,

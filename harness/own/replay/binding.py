@@ -31,6 +31,12 @@ class Bound:
     own_choices: Mapping[
         str, str
     ]  # Python's defaults and constants that stand for a value of R's, by R's names
+    dropped: tuple[str, ...]  # R's arguments that the port does not take
+
+
+def label_of(variable: Variable) -> str:
+    """The names within `...` can come from the data."""
+    return "..." if isinstance(variable, Argument) and variable.in_dots else variable.name
 
 
 def changing_globals(capture: Capture) -> frozenset[str]:
@@ -71,13 +77,14 @@ class Binder:
         remarks = [f"the mapping sets its argument {name}" for name in arguments]
         own: dict[str, str] = {}
         dots: list[str] = []
+        dropped: list[str] = []
         for argument in call.arguments:
             name = self._parameter_for(argument, arguments)
             if name in self._settings or (argument.is_default and argument.unsaved):
                 continue
             if argument.unsaved:
                 raise UnboundError(
-                    Gap.UNSAVED, f"Its argument {argument.name or '...'} is not saved: {argument.unsaved}."
+                    Gap.UNSAVED, f"Its argument {label_of(argument)} is not saved: {argument.unsaved}."
                 )
             if argument.is_default and not self._needs(name, argument, from_r):
                 own |= {argument.name: name} if name else {}
@@ -87,7 +94,7 @@ class Binder:
                 dots.append(f"dots_{len(dots) + 1}")
                 arguments[dots[-1]] = self._given(argument)
             else:
-                remarks.append(f"R is given {argument.name or '...'}, for which the port has no parameter")
+                dropped.append(label_of(argument))
         for variable in (variable for variable in call.globals if not variable.unsaved):
             for name, is_parameter in self._homes_of(variable, arguments):
                 is_lacking = self._slots[name].is_required if is_parameter else name in self._interface.unset
@@ -105,18 +112,21 @@ class Binder:
             takes_stream=self._takes_stream,
             random_state=self._value(call.random_state) if self._takes_stream else None,
         )
-        return Bound(inputs, tuple(remarks), own)
+        remarks += [f"the port has no parameter for R's argument {name}" for name in dropped]
+        return Bound(inputs, tuple(remarks), own, tuple(dict.fromkeys(dropped)))
 
     def _paired(self, formals: Sequence[str]) -> dict[str, str]:
-        """By name, and then the rest by position."""
+        """By name, and then by position. Optional parameters go by position only if both sides have as many."""
         formals = [formal for formal in formals if formal != "..."]
         partners = {formal: formal.replace(".", "_") for formal in formals}
         partners = {formal: name for formal, name in partners.items() if name in self._slots}
         for formal in formals:
             if formal not in partners and (name := namesake(formal, self._slots.keys() - partners.values())):
                 partners[formal] = name
-        for formal, name in zip(formals, self._positional, strict=False):
-            if formal not in partners and name not in (STREAM, *partners.values()):
+        positional = [name for name in self._positional if name != STREAM]
+        for formal, name in zip(formals, positional, strict=False):
+            is_safe = self._slots[name].is_required or len(positional) == len(formals)
+            if is_safe and formal not in partners and name not in partners.values():
                 partners[formal] = name
         return partners
 
@@ -152,7 +162,7 @@ class Binder:
             is_blocked = bool(dots) or any(slot.kind is Parameter.POSITIONAL_ONLY for slot in later)
             lacking = [self._positional[leading]] * is_blocked
         if lacking:
-            offered = listed([variable.name or "..." for variable in (*call.arguments, *call.globals)], 12)
+            offered = listed([label_of(variable) for variable in (*call.arguments, *call.globals)], 12)
             raise UnboundError(
                 Gap.CANNOT_CALL,
                 f"The port needs {listed(lacking)}, and R's call has {offered or 'no input'}. "

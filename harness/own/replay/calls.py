@@ -1,11 +1,12 @@
 """Replays the saved calls of one function, and judges each."""
 
+import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 from harness.own.python_code import PythonCode
-from harness.own.replay.binding import Binder, Bound, UnboundError
+from harness.own.replay.binding import Binder, Bound, UnboundError, label_of
 from harness.own.replay.child import Trial, Tried
 from harness.own.replay.inputs import USUAL, Habit, Inputs
 from harness.own.replay.mapping import FunctionMapping
@@ -15,6 +16,8 @@ from harness.own.replay.screening import CallScreen
 from harness.validation.verdicts import Judgement, Verdict
 from rbridge import Status
 from rbridge.capture import Call, Capture, Ending, Reproduced
+from rbridge.capture.folder import INDEX
+from rbridge.values import Value, Vector
 
 _WARM_UP_SECONDS = 5.0
 _TYPE_ERRORS = ("AttributeError", "TypeError", "KeyError", "IndexError", "TypingError")
@@ -87,11 +90,8 @@ class Replayer:
             return _not_compared(call, Gap.NOT_REPRODUCED, self._why_not_reproduced(call))
         tried = self._attempt(call, bound.inputs)
         replayed = self._judged(call, tried)
-        # What the call depends on is not all known, so only agreement tells anything.
-        unsaved = [variable for variable in call.globals if variable.unsaved and variable.key is not None]
-        if replayed.differs and unsaved:
-            why = f"The results part, but R may read {unsaved[0].name}, which is not saved: {unsaved[0].unsaved}."
-            return _not_compared(call, Gap.UNSAVED, why)
+        if replayed.differs and (excused := self._excused(call)):
+            return excused
         return replace(
             replayed,
             remarks=(*bound.remarks, *self._remarks(call, bound, tried)),
@@ -99,14 +99,34 @@ class Replayer:
             entries=bound.inputs.entries,
         )
 
+    def _excused(self, call: Call) -> Replayed | None:
+        """Where the two sides may not have had the same input, only agreement tells anything."""
+        captured = (self.capture.folder / INDEX).stat().st_mtime
+        for variable in (*call.arguments, *call.globals):
+            if variable.key is None:
+                continue
+            if variable.unsaved and variable in call.globals:
+                why = f"R may read {variable.name}, which is not saved: {variable.unsaved}"
+                return _not_compared(call, Gap.UNSAVED, f"The results part, but {why}.")
+            if _changed_at(self.capture.value(variable.key), self.capture.run.folder) > captured:
+                why = f"the file in {label_of(variable)} has changed since the capture"
+                return _not_compared(call, Gap.OUTSIDE, f"The results part, but {why}.")
+        return None
+
     def _attempt(self, call: Call, inputs: Inputs) -> Tried:
         """R's vector is as much a Series as an array, so a function that stops on one is given the other."""
         trial = self.trial(call, inputs, self.habit)
         first = self.runner.attempt(trial)
-        if first.error_type in _TYPE_ERRORS:
+
+        def is_unsuited(tried: Tried) -> bool:
+            if call.ending is Ending.ERROR:
+                return tried.error_type in _TYPE_ERRORS
+            return tried.status is Status.ERROR and tried.gap is None
+
+        if is_unsuited(first):
             for habit in inputs.habits_besides(self.habit):
                 tried = self.runner.attempt(replace(trial, habit=habit))
-                if tried.error_type not in _TYPE_ERRORS:
+                if not is_unsuited(tried):
                     self.habit = habit
                     return tried
         return first
@@ -149,6 +169,14 @@ class Replayer:
             return "It drew random numbers before any seed was set. Call set.seed in the script, and capture again."
         why = f" ({call.why_not})" * self.screen.may_quote(call.why_not)
         return f"R itself gives another result on the saved inputs{why}."
+
+
+def _changed_at(value: Value, folder: str) -> float:
+    """When the file that it names was last written, or 0."""
+    if isinstance(value, Vector) and value.kind == "character" and len(value) == 1:
+        file = os.path.join(folder, value.data[0])
+        return os.path.getmtime(file) if os.path.isfile(file) else 0
+    return 0
 
 
 def _not_compared(call: Call, gap: Gap, explanation: str) -> Replayed:

@@ -62,6 +62,9 @@ def _in_the_calling(replayer: Replayer, replayed: Replayed, trial: Trial) -> Ite
         if agrees(replace(trial, habit=habit)):
             text = f"The port agrees when it is given {habit}. If its callers pass that, annotate its parameters so."
             yield Finding("argument types", text)
+    if dropped := replayer.binder.bind(call).dropped:
+        text = f"R is given {listed(dropped)}, and the port is not, since it has no parameter of that name."
+        yield Finding("missing parameter", text)
     if call.drew_random and not trial.inputs.takes_stream:
         yield Finding(
             "random numbers",

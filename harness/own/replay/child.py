@@ -126,8 +126,12 @@ def _changed(arguments: dict[str, Any], trial: Trial) -> tuple[str, ...]:
 
 
 def _stopped(error: BaseException, trial: Trial) -> Tried:
+    quoted = repr(error.code) if isinstance(error, SystemExit) else str(error)
     stopped = Tried(
-        status=Status.ERROR, message=describe_error(error), quoted=str(error), error_type=type(error).__name__
+        status=Status.ERROR,
+        message=describe_error(error),
+        quoted=quoted,
+        error_type=type(error).__name__,
     )
     match error:
         case NotImplementedError():
@@ -138,7 +142,7 @@ def _stopped(error: BaseException, trial: Trial) -> Tried:
         case OtherGeneratorError():
             return replace(stopped, gap=Gap.OTHER_GENERATOR, message=error.cause.rstrip("."), quoted="")
         case ActsOutsideError():
-            return replace(stopped, gap=Gap.OUTSIDE, message=f"it would change a file by {error}", quoted="")
+            return replace(stopped, gap=Gap.OUTSIDE, message=str(error), quoted="")
         case FileNotFoundError():
             return replace(stopped, gap=Gap.OUTSIDE)
     return stopped

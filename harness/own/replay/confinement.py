@@ -33,7 +33,8 @@ def confine() -> None:
         if not isinstance(file, str | bytes | os.PathLike) or file in (os.devnull, ":memory:"):
             return None
         path = Path(os.fsdecode(file)).resolve()
-        return None if path.is_relative_to(scratch) or _CACHES & set(path.parts) else path
+        is_cache = _CACHES & set(path.parts) - set(Path.cwd().parts)
+        return None if is_cache or path.is_relative_to(scratch) else path
 
     def open_aside(file: Any, mode: str = "r", *arguments: Any, **keywords: Any) -> Any:
         path = of_user(file)
@@ -49,7 +50,7 @@ def confine() -> None:
         # rmtree removes by bare names inside an open folder, and has been checked as a whole.
         is_in_folder = event == "os.remove" and arguments[1] != -1
         if count and not is_in_folder and any(map(of_user, arguments[:count])):
-            raise ActsOutsideError(event)
+            raise ActsOutsideError(f"a replayed port may not change a file by {event}")
 
     builtins.open = io.open = open_aside
     sys.addaudithook(refuse_changes)

@@ -24,8 +24,10 @@ class Habit:
     whole_numbers: bool = False  # R's 5 is a double
 
     def __str__(self) -> str:
-        vectors = {"": "", "Series": "vectors as pd.Series", "array": "vectors as np.ndarray"}[self.vectors]
-        return " and ".join(filter(None, [vectors, "whole numbers as int" * self.whole_numbers]))
+        vectors = {"Series": "vectors as pd.Series", "array": "vectors and matrices as np.ndarray"}
+        return " and ".join(
+            filter(None, [vectors.get(self.vectors), "whole numbers as int" * self.whole_numbers])
+        )
 
 
 USUAL = Habit()
@@ -47,18 +49,22 @@ class Given:
 
     def type_under(self, habit: Habit) -> str:
         value = self.value
-        if self.annotated or not isinstance(value, Vector):
+        if self.annotated:
             return self.annotated
+        if not isinstance(value, Vector):
+            return "array" * (habit.vectors == "array" and _is_numeric_frame(value))
         if len(value) == 1 and not self.is_vector:
             return "int" * (habit.whole_numbers and value.kind == "double")
-        by_default = "Series" if value.names else "array"
-        return habit.vectors * (habit.vectors != by_default and len(value.dim or ()) < 2)
+        if habit.vectors == "array":
+            return "array" * bool(value.names or value.dimnames or value.levels)
+        return habit.vectors * (not value.names and len(value.dim or ()) < 2)
 
     def as_python(self, habit: Habit) -> Any:
         """A fresh copy."""
         wanted = self.type_under(habit)
         if not isinstance(self.value, Vector):
-            return to_python(self.value)
+            thing = to_python(self.value)
+            return np.array(thing) if wanted == "array" and _is_numeric_frame(self.value) else thing
         thing = to_python(self.value, scalars=wanted in ("int", "float") or not (wanted or self.is_vector))
         match wanted:
             case "Series" if np.ndim(thing) == 1:
@@ -95,6 +101,14 @@ class Inputs:
     @property
     def entries(self) -> int:
         return sum(entries(given.value) for given in (*self.arguments.values(), *self.globals.values()))
+
+
+def _is_numeric_frame(value: Value) -> bool:
+    if not (isinstance(value, List) and value.is_frame):
+        return False
+    return all(
+        isinstance(c, Vector) and c.kind in ("double", "integer") and not c.classes for c in value.items
+    )
 
 
 def entries(value: Value) -> int:

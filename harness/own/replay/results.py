@@ -3,7 +3,7 @@
 from enum import StrEnum
 
 from harness._support.results import Record
-from harness._support.wording import listed
+from harness._support.wording import counted, listed
 from harness.errors import ExitStatus
 from harness.validation.diagnosis.results import Diagnosis, Finding
 from harness.validation.results import Saved, SavedCase
@@ -65,7 +65,7 @@ class FunctionResult(Saved, kw_only=True, frozen=True):
         if not self.compared_calls:
             return "nothing"
         fields = listed([quantity.name for quantity in self.quantities], 12)
-        return f"{self.compared_calls:,} of {self.calls:,} calls" + f": {fields}" * bool(fields)
+        return f"{self.compared_calls:,} of {counted(self.calls, 'call')}" + f": {fields}" * bool(fields)
 
     @property
     def findings(self) -> tuple[Finding, ...]:

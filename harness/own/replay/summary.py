@@ -1,5 +1,6 @@
 """A replay in words, for the terminal and the report's first screen."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from harness._support.wording import counted, duration, listed, times
@@ -13,10 +14,13 @@ SCOPE = "Only returned values were compared: not files, printed text, changes to
 
 def replay_text(results: ReplayResults, asides: Sequence[str] = ()) -> str:
     lines = [line for function in results.innermost for line in _difference(function)]
-    lines += [f"    {aside}" for aside in asides] + [""] * bool(lines)
+    lines += [*asides, ""] if lines else []
     lines += [*_tree(results), ""]
-    details = [f"{f.name}: {text}" for f in results.functions for text in details_of(f)]
-    lines += details + [""] * bool(details)
+    details = defaultdict(list)
+    for function in results.functions:
+        for text in details_of(function):
+            details[text].append(function.name)
+    lines += [f"{', '.join(names)}: {text}" for text, names in details.items()] + [""] * bool(details)
     return "\n".join([*lines, *results.notes, conclusion(results), SCOPE])
 
 
@@ -64,7 +68,7 @@ def _difference(function: FunctionResult) -> Iterator[str]:
 
 
 def _tree(results: ReplayResults) -> Iterator[str]:
-    rows = [(f"{results.script} against {results.port}", "", "calls", "R", "Python", "speed-up")]
+    rows = [(f"{results.port} against {results.script}", "", "calls", "R", "Python", "speed-up")]
     rows += map(_row, call_tree(results.functions))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:

@@ -99,7 +99,7 @@ def _apart_from_fields(
 
 def _left_open(about: FunctionResult, calls: Sequence[Replayed]) -> Iterator[str]:
     if about.is_sampled:
-        yield f"a sample: the other {counted(about.calls - about.saved_calls, 'call')} were not saved"
+        yield "only a sample of the calls was saved"
     if untried := about.saved_calls - len(calls):
         yield f"{counted(untried, 'later call')} not tried"
     reasons = Counter(r.judgement.explanation for r in calls if r.judgement.verdict is Verdict.NOT_COMPARED)
@@ -111,6 +111,8 @@ def _left_open(about: FunctionResult, calls: Sequence[Replayed]) -> Iterator[str
 
 def _assumed(calls: Sequence[Replayed], mapping: FunctionMapping) -> Iterator[str]:
     coverages = [replayed.judgement.coverage for replayed in calls if replayed.judgement.coverage]
+    if any(replayed.differs for replayed in calls):  # a walk that ends at a difference may have met no entry
+        coverages = [replace(coverage, all_missing=False) for coverage in coverages]
     yield from (f"{heading}: {text}" for heading, text in fields_text(coverages).items() if text)
     for kind, sizes in (
         ("tolerance", mapping.rules.tolerances),

@@ -214,7 +214,7 @@ class _Walk:
         for axis, (ours, theirs) in enumerate(zip(python.labels, r.labels, strict=True)):
             matching = None if self._applies(self.rules.in_order, path) else match_labels(ours, theirs)
             if matching is None:
-                self.in_order += [str(path)] * bool(theirs)
+                self.in_order += [str(path)] * bool(theirs and len(theirs.names) > 1)
             elif matching.is_complete:
                 python = python.take(matching.places, axis)
             else:
