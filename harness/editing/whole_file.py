@@ -18,8 +18,8 @@ from native.numerics.medians import MAD_FACTOR
 LEAST_FACTOR = 5.0  # between an amount and its expected value, for the cell to be extreme
 # Slips of unit are a common error, so a cell that is off by this much needs less evidence.
 GROSS_FACTOR, _GROSS_ODDS = 50.0, 6.0
-# Fewer values of an item than this cannot show that anything is improbable, so a plain factor decides.
-_FEW_VALUES, _SLIP_FACTOR = 20, 100.0
+# Fewer values of an item than this cannot show that anything is improbable, so that factor alone decides.
+_FEW_VALUES = 20
 _CENTRED_ROWS = 3  # a smaller class has no centre that one error could not move
 _SPREAD_ROWS = 10  # a class this large can show that it is more varied than the others
 _DISTINCT_TAIL = 0.001
@@ -229,7 +229,7 @@ def _off_by(factor: float, amount: Amount, rows: Integers, expected: Floats) -> 
 def _slips_of_unit(amount: Amount, expected: Floats) -> Floats:
     """The excess (n,) of cells that are far from both the item's median and their own expected value."""
     rows = np.flatnonzero(amount.sizes > 0)
-    reach = np.log(amount.sizes[rows] / np.median(amount.sizes[rows])) / np.log(_SLIP_FACTOR)
+    reach = np.log(amount.sizes[rows] / np.median(amount.sizes[rows])) / np.log(GROSS_FACTOR)
     far = (np.abs(reach) > 1) & _off_by(LEAST_FACTOR, amount, rows, expected[rows])
     excess = np.zeros(len(expected))
     excess[rows[far]] = (reach * np.abs(reach))[far]
