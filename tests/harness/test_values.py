@@ -93,6 +93,7 @@ DIFFER = {
     "missing and empty text": ([""], vector("character", [""], [True]), "missing in R"),
     "missing and false": (False, vector("logical", [False], [True]), "missing in R"),
     "None for a value": ({"a": None}, {"a": 1}, "Python nothing"),
+    "None for an empty vector": ({"a": None}, {"a": vector("integer", [])}, "Python nothing"),
     "a value for NULL": ({"a": 1}, {"a": None}, "R has nothing"),
     "a function for a value": ({"a": len}, {"a": 1}, "not data"),
     "a scalar for equal entries": (1.5, [1.5, 1.5], "R has 2 numbers"),

@@ -106,9 +106,10 @@ class _Walk:
             self._unlike(python, r, path)
 
     def _nothing(self, python: Node, r: Node, path: Path) -> None:
-        """Python's None stands for R's NULL, and for a single NA."""
+        """Python's None stands for R's NULL and a single NA. It is no empty vector: any stub returns it."""
         is_na = isinstance(r, Array) and r.values.size == 1 and bool(r.missing.all())
-        if not (is_empty(python) and (is_empty(r) or is_na)):
+        nothing_in_r = is_empty(r) and not (python is None and isinstance(r, Array))
+        if not (is_empty(python) and (nothing_in_r or is_na)):
             self._unlike(python, r, path)
         elif isinstance(r, Array):  # no outliers is an answer, but NULL or an empty list is none
             self.measured.append(Measured(str(path), 0.0, 0.0))
