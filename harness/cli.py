@@ -1,5 +1,7 @@
 """The `outlierbench` command. Commands import their libraries late, so that --help starts at once."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -58,6 +60,9 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Unwinding on `kill` ends child processes and removes unfinished files, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # The libraries make a million lasting objects, which the collector would search again and again, and at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         with shown_by(ProgressBar), invoked_with(sys.argv[1:]):
             app()

@@ -13,6 +13,7 @@ TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
 DATE = pd.ArrowDtype(pa.date32())
 EXACT_DIGITS = 15  # a float, and so a spreadsheet, keeps any number of this many digits
 EXACT_INTEGERS = 2**53
+_ASCII_SPACES = "".join(filter(str.isspace, map(chr, range(128))))
 
 
 def holds_numbers(cells: pd.Series) -> bool:
@@ -28,20 +29,42 @@ def matching(texts: pa.Array, pattern: str) -> NDArray[np.bool_]:
     return np.asarray(pc.match_substring_regex(texts, f"^(?:{pattern})$"), dtype=bool)
 
 
+def end_to_end(texts: pa.Array) -> bytes:
+    """All the texts as one, in UTF-8."""
+    _, offsets, letters = texts.cast(pa.large_string()).buffers()
+    first, end = np.frombuffer(offsets, np.int64)[[texts.offset, texts.offset + len(texts)]]
+    return bytes(letters[first:end]) if end > first else b""
+
+
+def may_hold(texts: pa.Array, characters: str) -> bool:
+    """False if no text has any of the characters. One look at the whole column spares a search of each cell."""
+    whole = end_to_end(texts)
+    return any(character.encode() in whole for character in characters)
+
+
+def trimmed(texts: pa.Array) -> pa.Array:
+    unpadded = end_to_end(texts).isascii() and not may_hold(texts, _ASCII_SPACES)
+    return texts if unpadded else pc.utf8_trim_whitespace(texts)
+
+
 def as_text(cells: pd.Series, decimal: str = ".") -> pa.Array:
     """Each cell as a person would type it: 7 for 7.0, and nothing for a missing value."""
     if cells.dtype.kind == "f":
         values = as_doubles(cells)
         large = np.abs(values) >= 1e10  # from here on Arrow writes an exponent, which amounts do not have
-        plain = pa.array(map(cell_as_text, values[large].tolist()), pa.string())
-        texts = pc.replace_with_mask(pa.array(values, from_pandas=True).cast(pa.string()), large, plain)
-        texts = pc.replace_substring(texts, ".", decimal)
+        texts = pa.array(values, from_pandas=True).cast(pa.string())
+        if large.any():
+            plain = pa.array(map(cell_as_text, values[large].tolist()), pa.string())
+            texts = pc.replace_with_mask(texts, large, plain)
+        if decimal != ".":
+            texts = pc.replace_substring(texts, ".", decimal)
     elif cells.dtype.kind in "iub" or cells.dtype == DATE or isinstance(cells.dtype, pd.StringDtype):
         texts = pa.array(cells)
     else:
         pairs = zip(cells, cells.isna(), strict=True)
         texts = pa.array([None if missing else cell_as_text(cell, decimal) for cell, missing in pairs])
-    texts = texts.cast(pa.large_string()).fill_null("")
+    texts = texts.cast(pa.large_string())
+    texts = texts.fill_null("") if texts.null_count else texts
     return texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
 
 

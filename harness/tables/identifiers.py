@@ -63,11 +63,11 @@ def reason_in_name(name: str, values: NDArray[np.float64]) -> str | None:
             return reason
     # Sales last year are amounts, but a fiscal year holds years.
     if len(values) and _whole(values):
-        years = np.mean([(values // scale >= 1800) & (values // scale <= 2100) for scale in (1, 10, 100)], 1)
+        years = [np.mean((values >= 1800 * scale) & (values < 2101 * scale)) for scale in (1, 10, 100)]
         if re.search(rf"({_YEAR})\b|\b({_EVENT})\b", words) and years[0] > 0.9:
             return DATE
         if re.fullmatch(rf"(?!.*\b(per|last|this|a) )(.* )?({_PERIOD})|({_PERIOD}) of .*", words) and (
-            years.max() > 0.9 or 1 <= values.min() <= values.max() <= 53
+            max(years) > 0.9 or 1 <= values.min() <= values.max() <= 53
         ):
             return DATE
         # A spreadsheet counts days from 1900. Two years' worth of 2009 to 2036 could still be salaries.

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from harness.tables.cells import as_text, holds_numbers, is_number, matching
+from harness.tables.cells import as_text, end_to_end, holds_numbers, is_number, matching, may_hold, trimmed
 
 MISSING_WORDS = ("", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", "#null!")
 _SPACERS = " \u00a0\u202f\u2009'’"
@@ -48,7 +48,7 @@ def typed_part(cells: pd.Series) -> pa.Array:
         return pa.repeat(pa.scalar("", pa.large_string()), len(cells))
     if cells.dtype == object:
         cells = cells.mask(cells.map(is_number))
-    return pc.utf8_trim_whitespace(as_text(cells))
+    return trimmed(as_text(cells))
 
 
 def read_numerals(cells: pd.Series, mark: str | None, missing: Sequence[str] = ()) -> Numerals:
@@ -61,10 +61,11 @@ def read_numerals(cells: pd.Series, mark: str | None, missing: Sequence[str] = (
     else:
         texts = typed_part(cells)
         words = pa.array([word.lower() for word in (*MISSING_WORDS, *missing)])
-        present = ~np.asarray(pc.is_in(pc.utf8_lower(texts), words))
+        lower = pc.ascii_lower if end_to_end(texts).isascii() else pc.utf8_lower
+        present = ~np.asarray(pc.is_in(lower(texts), words))
         texts = texts.filter(present)
         mark = mark or _own_mark(texts)
-        if mark is None:
+        if mark is None and may_hold(texts, ".,"):
             ambiguous[present] = matching(texts, _AMBIGUOUS)
         values = np.full(len(cells), np.nan)
         values[present] = _to_floats(texts, mark or ".")
@@ -80,7 +81,9 @@ def read_numerals(cells: pd.Series, mark: str | None, missing: Sequence[str] = (
 
 def _own_mark(texts: pa.Array) -> str | None:
     """The mark under which more of the texts are numbers."""
-    if not pc.any(pc.match_substring(texts, ",")).as_py():
+    if not may_hold(texts, ".,"):
+        return None
+    if not may_hold(texts, ","):
         texts = texts.filter(pc.match_substring(texts, "."))
         if _favoured_mark(texts.slice(0, 100)) == "." and _plain_floats(texts) is not None:
             return "."
@@ -101,7 +104,7 @@ def _plain_floats(texts: pa.Array) -> NDArray[np.float64] | None:
 
 
 def _to_floats(texts: pa.Array, mark: str) -> NDArray[np.float64]:
-    if mark == "." or not pc.any(pc.match_substring(texts, ".")).as_py():
+    if mark == "." or not may_hold(texts, "."):
         plain = _plain_floats(texts if mark == "." else pc.replace_substring(texts, mark, "."))
         if plain is not None:
             return plain

@@ -49,8 +49,8 @@ def read_classes(table: Table, by: Sequence[str]) -> Classes:
     if not by:
         return Classes(numbers=np.zeros(len(table), dtype=np.int64), names=[""])
     read = {name: _class_column(table, name) for name in map(table.find, by)}
-    keys = pd.DataFrame({name: texts for name, (texts, _) in read.items()})
-    groups = keys.mask(keys == "").groupby(list(keys.columns), sort=False)
+    keys = pd.DataFrame({name: classes for name, (classes, _) in read.items()})
+    groups = keys.groupby(list(keys.columns), sort=False, observed=True)
     numbers = np.asarray(groups.ngroup().fillna(-1), dtype=np.int64)
     found, firsts = np.unique(numbers, return_index=True)
     if found[-1] < 0:
@@ -64,9 +64,10 @@ def read_classes(table: Table, by: Sequence[str]) -> Classes:
     )
 
 
-def _class_column(table: Table, name: str) -> tuple[NDArray[np.object_], list[str]]:
-    """Each cell in the first spelling of its class, or '' where it has none; and what to tell the user."""
-    positions, found = pd.factorize(np.array(table.text(name), dtype=object))
+def _class_column(table: Table, name: str) -> tuple[pd.Categorical, list[str]]:
+    """Each cell in the first spelling of its class, if it has one; and what to tell the user."""
+    encoded = table.labels(name).dictionary_encode()
+    found = encoded.dictionary.to_pylist()
     missing = {"", *map(_plain, table.options.missing)}
     spellings = [text for text in found if _plain(text) not in missing and _plain(text, ".0") not in missing]
     classes = _grouped(spellings, _plain)
@@ -89,7 +90,7 @@ def _class_column(table: Table, name: str) -> tuple[NDArray[np.object_], list[st
     ]
     if len(notes) > _MOST_NOTES:
         notes[_MOST_NOTES:] = [f"The spellings in {name} give {len(notes) - _MOST_NOTES:,} more such notes."]
-    return np.array([firsts.get(text, "") for text in found], dtype=object)[positions], notes
+    return pd.Categorical([firsts.get(text) for text in found])[np.asarray(encoded.indices)], notes
 
 
 def _grouped(texts: Iterable[str], key: Callable[[str], str]) -> list[list[str]]:

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from harness.errors import UsageError
-from harness.tables.cells import DATE, as_text, cell_as_text, matching, narrowed
+from harness.tables.cells import DATE, as_text, cell_as_text, matching, narrowed, trimmed
 from harness.tables.column import Column
 from harness.tables.identifiers import reason_in_name, reason_in_spelling
 from harness.tables.numerals import Numerals, is_numeral, read_numerals, typed_part
@@ -87,13 +87,15 @@ class Table:
         return UsageError(cause, remedy, column=column, row=int(self.row_numbers[row]))
 
     def text(self, name: str) -> list[str]:
+        return list(self.labels(name).to_pylist())
+
+    def labels(self, name: str) -> pa.Array:
         """A column of identifiers or classes as typed, without padding. A missing cell is ''."""
         name = self.find(name)
         self._require_computed(name)
         self.named.add(name)
         column = self.columns[name]
-        texts = pc.if_else(column.declared_missing(), "", pc.utf8_trim_whitespace(as_text(column.cells)))
-        return list(texts.to_pylist())
+        return pc.if_else(column.declared_missing(), "", trimmed(as_text(column.cells)))
 
     def numbers(self, name: str) -> NDArray[np.float64]:
         """A column of numbers, with NaN for missing. Any other cell is an error."""
@@ -106,7 +108,7 @@ class Table:
             self._require_computed(name)
             self._require_numbers(name, numerals)
         self.analysed.update(read)
-        return np.column_stack([numerals.values for numerals in read.values()])
+        return np.array([numerals.values for numerals in read.values()]).T.copy()
 
     def numerals(self, name: str) -> Numerals:
         """What a column would give as numbers, judged by itself."""

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from harness.errors import UsageError
-from harness.tables.cells import matching
+from harness.tables.cells import end_to_end, matching
 from harness.tables.numerals import typed_part
 from harness.tables.table import Table
 
@@ -23,8 +23,10 @@ _LONGEST_RUN = 20_000  # of rows under a subtotal without a label
 
 
 def refuse_totals(table: Table, names: Sequence[str], values: NDArray[np.float64]) -> None:
-    values = np.nan_to_num(values)
-    values = values / np.maximum(np.abs(values).max(axis=0), 1e-300)  # so that no sum overflows
+    values = values.copy(order="F")
+    for column in values.T:
+        column[np.isnan(column)] = 0
+        column /= max(column.max(), -column.min(), 1e-300)  # so that no sum overflows
     rows = sorted({*_labelled(table, names, values), *_grand_total(values), *_subtotals(values)})
     if rows:
         places = table.row_names(rows[:20])
@@ -43,6 +45,8 @@ def _labelled(table: Table, names: Sequence[str], values: NDArray[np.float64]) -
         if name in names or column.cells.dtype.kind != "O" or column.dated:
             continue
         texts = typed_part(column.cells)
+        if not end_to_end(texts).strip(b"0123456789"):
+            continue
         rows = np.flatnonzero(matching(texts, _LONGER_LABEL))
         last = texts[-1:]
         alone = pc.sum(pc.equal(texts, last[0])).as_py() == 1

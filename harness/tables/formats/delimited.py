@@ -1,5 +1,6 @@
 """CSV, TSV and other delimited text."""
 
+import codecs
 import csv
 import io
 import re
@@ -12,13 +13,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
 from numpy.typing import NDArray
 
 from harness.errors import UsageError
-from harness.tables.cells import TEXT, as_text, holds_numbers, matching
+from harness.tables.cells import TEXT, as_text, end_to_end, holds_numbers, matching, may_hold, trimmed
 from harness.tables.column import Column
 from harness.tables.layout import TOP_ROWS, Layout, find_layout
-from harness.tables.limits import MAX_BYTES, require_within_limits
+from harness.tables.limits import MAX_BYTES, MAX_COLUMNS, require_within_limits
 from harness.tables.numerals import is_numeral
 from harness.tables.options import ReadOptions
 from harness.tables.table import Table
@@ -40,17 +42,15 @@ def read(path: Path, options: ReadOptions) -> Table:
     widths = sorted(map(len, csv.reader(top, delimiter=separator, skipinitialspace=padded))) or [0]
     line_count = text.count("\n") or text.count("\r")
     require_within_limits(path, rows=line_count - 1, columns=widths[len(widths) // 2])
-    lines = io.StringIO(text, newline="")
-    fields, counts, row_numbers = _split(path, lines, 2 if hint else 1, separator, padded)
-    require_within_limits(path, rows=len(counts) - 1, columns=counts.max(initial=0))
+    first_line = 2 if hint else 1
+    if not padded and (columns := _split_regular(text, separator, widths[-1])):
+        counts, row_numbers = np.full(len(columns[0]), len(columns)), np.arange(len(columns[0])) + first_line
+    else:
+        columns, counts, row_numbers = _split(path, text, first_line, separator, padded)
+    require_within_limits(path, rows=len(counts) - 1, columns=len(columns))
 
-    starts = np.cumsum(counts) - counts
-    columns = [
-        fields.take(pa.array(starts + position, mask=counts <= position)).fill_null("")
-        for position in range(counts.max(initial=0))
-    ]
     if _lacks_name_for_row_names(text, separator, columns, counts):
-        names = ["", *fields[: counts[0]].to_pylist()]
+        names = ["", *(column[0].as_py() for column in columns[: counts[0]])]
         columns = [
             pa.concat_arrays([pa.array([name], column.type), column[1:]])
             for name, column in zip(names, columns, strict=True)
@@ -59,13 +59,15 @@ def read(path: Path, options: ReadOptions) -> Table:
     grid = pd.DataFrame({position: pd.array(column, dtype=TEXT) for position, column in enumerate(columns)})
     filled = np.empty(grid.shape, dtype=bool, order="F")
     for position, column in enumerate(columns):
-        filled[:, position] = pc.invert(pc.or_(pc.equal(column, ""), pc.utf8_is_space(column)))
+        filled[:, position] = np.asarray(pc.binary_length(trimmed(column))) > 0
     layout = find_layout(path, grid, filled, row_numbers, options)
     _require_whole_lines(path, layout, filled, counts, row_numbers)
+    is_record = np.zeros(len(counts), dtype=bool)
+    is_record[layout.records] = True
     return Table(
         file=path,
         columns={
-            name: Column(pd.Series(columns[position].take(layout.records), dtype=TEXT))
+            name: Column(pd.Series(columns[position].filter(pa.array(is_record)), dtype=TEXT))
             for name, position in layout.columns.items()
         },
         row_numbers=row_numbers[layout.records],
@@ -109,10 +111,34 @@ def _find_separator(top: list[str], suffix: str) -> str:
     return best if regular_lines(best) else ","
 
 
+def _split_regular(text: str, separator: str, width: int) -> list[pa.Array]:
+    """The columns, if each line is one row of `width` fields. Arrow is quick, but cannot say what is wrong."""
+    if not separator.isascii() or not 0 < width <= MAX_COLUMNS or text.startswith("\ufeff"):
+        return []
+    names = list(map(str, range(width)))
+    try:
+        table = arrow_csv.read_csv(
+            pa.scalar(text, pa.large_string()).as_buffer(),
+            arrow_csv.ReadOptions(column_names=names, use_threads=False),
+            arrow_csv.ParseOptions(delimiter=separator, quote_char=False, ignore_empty_lines=False),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
+        )
+    except ValueError:
+        return []
+    columns = [column.combine_chunks() for column in table.columns]
+    for position, column in enumerate(columns):
+        if may_hold(column, '"'):
+            if not matching(column.filter(pc.match_substring(column, '"')), '"[^"]*"').all():
+                return []
+            columns[position] = pc.ascii_trim(column, '"')
+    return columns
+
+
 def _split(
-    path: Path, lines: io.StringIO, first_line: int, separator: str, padded: bool
-) -> tuple[pa.Array, NDArray[np.int64], NDArray[np.int64]]:
-    """All fields end to end, the number in each row, and the line on which each row starts."""
+    path: Path, text: str, first_line: int, separator: str, padded: bool
+) -> tuple[list[pa.Array], NDArray[np.int64], NDArray[np.int64]]:
+    """The columns, the number of fields in each row, and the line on which each row starts."""
+    lines = io.StringIO(text, newline="")
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=padded, strict=True)
     batches, batch, counts, lines_before = [], [], [], [0]
     try:
@@ -131,7 +157,14 @@ def _split(
             row=lines_before[-1] + first_line,
         ) from None
     fields = pa.concat_arrays([*batches, pa.array(batch, pa.large_string())])
-    return fields, np.array(counts, dtype=np.int64), np.array(lines_before[:-1], dtype=np.int64) + first_line
+    widths = np.array(counts, dtype=np.int64)
+    require_within_limits(path, rows=len(widths) - 1, columns=widths.max(initial=0))
+    starts = np.cumsum(widths) - widths
+    columns = [
+        fields.take(pa.array(starts + position, mask=widths <= position)).fill_null("")
+        for position in range(widths.max(initial=0))
+    ]
+    return columns, widths, np.array(lines_before[:-1], dtype=np.int64) + first_line
 
 
 def _lacks_name_for_row_names(
@@ -176,19 +209,23 @@ def _require_whole_lines(
 def write(columns: Mapping[str, Column], separator: str, decimal: str) -> bytes:
     header = separator.join(_fields(pd.Series(list(columns), dtype=TEXT), separator, decimal).to_pylist())
     fields = [_fields(column.cells, separator, decimal) for column in columns.values()]
-    lines = pc.binary_join_element_wise(*fields, pa.scalar(separator, pa.large_string()))
-    text = "\n".join([header, *(line or '""' for line in lines.to_pylist()), ""])
+    if len(fields) == 1:  # or an empty cell would be an empty line
+        fields[0] = _wrapped(fields[0], np.asarray(pc.equal(fields[0], "")), '"', '"')
+    between, nothing, end = (pa.scalar(text, pa.large_string()) for text in (separator, "", "\n"))
+    fields[-1] = pc.binary_join_element_wise(fields[-1], end, nothing)
+    lines = pc.binary_join_element_wise(*fields, between)
+    content = b"".join([f"{header}\n".encode(), end_to_end(lines)])
     # Without the byte-order mark, Excel reads UTF-8 in the local code page.
-    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
+    return content if content.isascii() else codecs.BOM_UTF8 + content
 
 
 def _fields(cells: pd.Series, separator: str, decimal: str) -> pa.Array:
     texts = as_text(cells, decimal)
-    if not holds_numbers(cells):
+    if not holds_numbers(cells) and may_hold(texts, "-+=@\t\r"):
         formulas = matching(texts, _FORMULA)
         formulas[formulas] = ~matching(texts.filter(formulas), _SIGNED_NUMBER)
         texts = _wrapped(texts, formulas, "'", "")
-    elif separator not in (decimal, ".", "-"):
+    if not may_hold(texts, separator if holds_numbers(cells) else f'"\r\n,;\t{separator}'):
         return texts
     # A spreadsheet in another locale splits at another separator, which could lay a formula bare.
     special = rf'["\r\n\x{{{ord(separator):x}}}]|[,;\t]\s*[-+=@]'
