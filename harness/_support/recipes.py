@@ -153,7 +153,7 @@ def take_recipe(path: Path, command: str, offered: Collection[str], given: Colle
     content, written = _read(path)
     shared = {name: value for name, value in written.items() if name not in COMMANDS}
     options = shared | written.get(command, {})
-    for name in options.keys() - set(offered):
+    for name in sorted(options.keys() - set(offered)):
         raise UsageError(
             f"{path}: {command} has no option {name}.",
             "Move it under the heading of the command that it is for, such as [detect] or [validate].",

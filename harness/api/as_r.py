@@ -3,14 +3,11 @@
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from harness.api.table_result import Names, TableResult, several
 from harness.editing.as_r.flagging import Flagged, flag_table, require_some_result, signs_remark
 from harness.editing.as_r.plan import read_plan
 from harness.editing.as_r.summary import AsRSummary, as_r_summary
 from harness.editing.request import ScreenRequest, SurveyRequest
-from harness.editing.survey import record_labels
 from harness.errors import UsageError
 from harness.tables import EditedTable, Table
 
@@ -46,7 +43,7 @@ def detect_as_r(
     table: Table, call: str, roles: SurveyRequest, screen: ScreenRequest, show_values: bool
 ) -> AsRResult:
     plan = read_plan(table, call, roles, screen)
-    flagged = flag_table(plan, record_labels(table, roles.identifier, np.arange(len(table))))
+    flagged = flag_table(plan)
     require_some_result(flagged)
     return AsRResult(table, flagged, show_values)
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
 
+import numpy as np
+
 from harness.catalogue.pair import Pair, Settings
 from native.numerics.arrays import Booleans, Floats
 from rbridge.outcome import Answer
@@ -78,12 +80,22 @@ class Signature:
     level: float | None = None  # of the rule that flags rows, where R's function has none
     level_as: str = "level"
     one_variable: bool = False
+    # R inverts the scatter in the data's units, and stops if its reciprocal condition number is below this.
+    solve_tolerance: float = 0.0
     # Why R has no result for an `x` that the port would take; empty if it has one.
     stops: Callable[[Floats, Settings], str] = lambda x, settings: ""
     # The same, where only the port's answer shows it.
     stops_late: Callable[[Floats, Settings, Answer], str] = lambda x, settings, answer: ""
     # The flags under other signs of the eigenvectors, given `x`, the port's keywords and its answer.
     other_signs: Callable[[Floats, Settings, Answer], Iterator[Booleans]] | None = None
+
+    def why_not(self, x: Floats, settings: Settings, answer: Answer) -> str:
+        """Why R would have stopped on its way to the port's answer; empty if it would not."""
+        scatters = [values for name, values in answer.items() if name in ("raw_scatter", "scatter")]
+        inverts = self.solve_tolerance and "hyperplane" not in answer
+        if inverts and any(np.linalg.cond(scatter, 1) * self.solve_tolerance > 1 for scatter in scatters):
+            return "R cannot invert the scatter, which is nearly singular or in very unequal units."
+        return self.stops_late(x, settings, answer)
 
     @property
     def full_name(self) -> str:

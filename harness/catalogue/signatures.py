@@ -43,6 +43,7 @@ from native.numerics.arrays import Floats
 from rbridge.outcome import Answer
 
 _F_RULE = "the squared distances from {} are beyond the F quantile"
+_SOLVE, _TOL_SOLVE = 2.0**-52, 1e-14  # the default of solve, and that of covMcd
 _GET_FLAG = "!getFlag(fit, level)"
 
 
@@ -62,6 +63,11 @@ def _bem_stops_late(x: Floats, settings: Settings, answer: Answer) -> str:
     )
 
 
+def _mcd_stops_late(x: Floats, settings: Settings, answer: Answer) -> str:
+    is_lost = settings["starts"] == "deterministic" and "hyperplane" in answer
+    return "Most rows lie on one plane, where R's deterministic MCD stops or misses the fit." * is_lost
+
+
 BEM = Signature(
     package="modi",
     name="BEM",
@@ -79,6 +85,7 @@ BEM = Signature(
         Idle("monitor", False),
     ),
     flags="fit$outind",
+    solve_tolerance=_SOLVE,
     stops_late=_bem_stops_late,
 )
 
@@ -99,6 +106,7 @@ TRC = Signature(
         Idle("monitor", False),
     ),
     flags="fit$outind",
+    solve_tolerance=_SOLVE,
 )
 
 WBACON = Signature(
@@ -142,13 +150,15 @@ COV_MCD = Signature(
         *_STEPS,
         Idle("names", True),
         Fixed("seed", None),
-        Fixed("tolSolve", 1e-14),
+        Fixed("tolSolve", _TOL_SOLVE),
         Idle("trace", False),
         _CORRECTION,
         Fixed("wgtFUN", "01.original"),
         Fixed("control"),
     ),
     flags="fit$mcd.wt == 0",
+    solve_tolerance=_TOL_SOLVE,
+    stops_late=_mcd_stops_late,
 )
 
 RRCOV_MCD = Signature(
@@ -168,6 +178,8 @@ RRCOV_MCD = Signature(
         Fixed("control"),
     ),
     flags="fit@wt == 0",
+    solve_tolerance=_TOL_SOLVE,
+    stops_late=_mcd_stops_late,
 )
 
 OGK = Signature(
@@ -176,6 +188,7 @@ OGK = Signature(
     pair=ogk.RRCOV,
     arguments=(Items("x"), count("niter", 2, "iterations"), Setting("beta", 0.9, "beta"), Fixed("control")),
     flags=_GET_FLAG,
+    solve_tolerance=_SOLVE,
     level=0.975,
 )
 
@@ -207,6 +220,7 @@ RMSD = Signature(
     arguments=(*_MSD_ARGUMENTS, Setting("pt", 0.999, "level")),
     flags="fit$ot == 2",
     stops=_takes_no_gaps,
+    solve_tolerance=_SOLVE,
     other_signs=signs.msd_flags,
 )
 
@@ -239,6 +253,7 @@ NNVE = Signature(
     flags=_F_RULE.format("fit$mu and fit$cov"),
     level=0.999,
     stops=_takes_no_gaps,
+    solve_tolerance=_SOLVE,
     other_signs=signs.nnve_flags,
 )
 

@@ -3,6 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from harness.commands import editing_options as e
 from harness.commands import options as o
 from harness.detectors import DETECTORS
 
@@ -10,7 +11,7 @@ from harness.detectors import DETECTORS
 def tune(
     file: Annotated[
         Path | None,
-        Argument(exists=True, dir_okay=False, help="A table with a truth column, instead of a model."),
+        Argument(exists=True, dir_okay=False, help="A table, instead of a model."),
     ] = None,
     detectors: Annotated[
         list[str] | None,
@@ -21,8 +22,11 @@ def tune(
             help=f"{', '.join(DETECTORS)}.",
         ),
     ] = None,
-    by: Annotated[
+    criterion: Annotated[
         str | None, Option(metavar="H|F|false-alarm", help="What to optimise. [default: H]")
+    ] = None,
+    by: Annotated[
+        list[str] | None, Option(metavar="A,B,...", help="Table: classes, as in detect. Or a criterion.")
     ] = None,
     bound: Annotated[
         float | None, Option(min=0, max=1, help="The false alarm bound. [default: 0.05]")
@@ -41,25 +45,40 @@ def tune(
     scores: Annotated[
         str | None, Option(metavar="COLUMN", help="Table: scores of your own detector.")
     ] = None,
+    plant: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="Table without --truth: rows to give an error. [default: 0.05]"),
+    ] = None,
+    factor: Annotated[float | None, Option(help="The size of a planted error. [default: 10]")] = None,
     columns: o.Columns = None,
+    identifier: o.Identifier = None,
+    weights: o.Weights = None,
+    rules: e.Rules = None,
+    transforms: e.Transforms = None,
+    level: e.Level = None,
+    zeros_missing: e.ZerosMissing = False,
+    unscaled: e.Unscaled = False,
+    as_r: e.AsR = None,
     separator: o.Separator = None,
     decimal: o.Decimal = None,
     encoding: o.Encoding = None,
     sheet: o.Sheet = None,
     missing: o.Missing = None,
-    seed: Annotated[int, Option(min=0, help="Seeds the model's draws and the resampling.")] = 1,
+    seed: Annotated[int, Option(min=0, help="Seeds every random draw.")] = 1,
     out: o.Out = o.OUT / "tune",
 ) -> None:
     """Find the best threshold by H, F or false alarm rate.
 
+    On a table it judges what detect does with the same options, by a truth column or by planted errors.
     With no arguments, reproduces the published tables of the H-measure.
     """
     from harness._support.results import REPORT_FILE
     from harness.api import tuning as api
     from harness.commands.tune_text import tuning_text
     from harness.tables import ReadOptions
-    from harness.tuning.request import ModelChoices, TuningRequest
+    from harness.tuning.request import ModelChoices, TuningRequest, criterion_and_classes
 
+    criterion, classes = criterion_and_classes(by or (), criterion)
     request = TuningRequest(
         file=file,
         reading=ReadOptions(
@@ -71,9 +90,20 @@ def tune(
         columns=columns,
         model=ModelChoices(epsilon=epsilon, mu=mu, sigma=sigma, n=n, p=p, replicates=replicates),
         detectors=o.split_commas(detectors),
-        by=by,
+        by=criterion,
         bound=bound,
         positive=positive,
         seed=seed,
+        plant=plant,
+        factor=factor,
+        identifier=identifier,
+        classes=classes,
+        weights=weights,
+        rules=rules or (),
+        transforms=transforms or (),
+        level=level,
+        zeros_missing=zeros_missing,
+        unscaled=unscaled,
+        as_r=as_r,
     )
     print(f"{tuning_text(api.tune(request, out))}\nReport: {out / REPORT_FILE}")

@@ -1,1 +1,1 @@
-"""Finds a detector's best threshold, under a gross-error model or on a table with a truth column."""
+"""Finds a detector's best threshold, under a gross-error model or on a table."""

@@ -55,13 +55,13 @@ class Scored:
 
 class Optimum(Struct, frozen=True, kw_only=True):
     goal: Goal
-    threshold: float  # infinite where flagging all or nothing is best
+    threshold: float | None  # None where flagging all or nothing is best
     best: Measures
     errors: dict[str, float | None]  # standard errors of the threshold and of each measure
     area: float
     rows: int
     outliers: int
-    curve: dict[str, Floats]  # thresholds, and each measure at them
+    curve: dict[str, list[float | None]]  # thresholds, and each measure at them
     usual: Measures | None = None  # at the detector's default setting
 
 
@@ -73,13 +73,13 @@ def optimise(scored: Scored, goal: Goal, rng: np.random.Generator) -> Optimum:
     flags = scored.usual_flags
     return Optimum(
         goal=goal,
-        threshold=best.threshold,
+        threshold=best.threshold if np.isfinite(best.threshold) else None,
         best=goal.measures(best.counts),
         errors=_standard_errors(scored, goal, grid, best.threshold, rng),
         area=curve.area,
         rows=len(scored.truth),
         outliers=int(scored.truth.sum()),
-        curve={name: np.round(values, 5) for name, values in along.items()},
+        curve={name: np.round(values, 5).tolist() for name, values in along.items()},
         usual=None if flags is None else goal.measures(native.confusion(flags, scored.truth)),
     )
 

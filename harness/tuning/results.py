@@ -6,7 +6,10 @@ from msgspec import Struct
 
 from harness._support.audit import Audit
 from harness.tuning.model import Model
-from harness.tuning.optimum import CrossValidated, Optimum
+from harness.tuning.optimum import CrossValidated, Measures, Optimum
+from harness.tuning.planting import Planting
+
+OVER_CUTOFF = "distance over cutoff"  # the unit of the scores of `detect`, which flags above 1
 
 
 class Figures(NamedTuple):
@@ -16,6 +19,10 @@ class Figures(NamedTuple):
     value: float
     power: float
     false_alarm_rate: float
+
+
+class AtLevel(Measures, frozen=True):
+    level: float
 
 
 class Tuning(Optimum, frozen=True, kw_only=True, omit_defaults=True):
@@ -31,6 +38,7 @@ class Tuning(Optimum, frozen=True, kw_only=True, omit_defaults=True):
     columns: list[str] | None = None
     cross_validated: CrossValidated | None = None
     without_truth: int | None = None
+    at_level: AtLevel | None = None  # the best that the --level of `detect` reaches
 
 
 class Bound(Struct, frozen=True):
@@ -51,5 +59,6 @@ class Tuned(Struct, frozen=True, kw_only=True, omit_defaults=True):
     audit: SeededAudit
     file: str | None = None
     columns_note: str | None = None  # which columns of a table were used
+    planting: Planting | None = None
     margins: dict[str, float] | None = None
     bounds: list[Bound] | None = None

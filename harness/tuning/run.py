@@ -20,8 +20,15 @@ def run_tuning(request: TuningRequest) -> Tuned:
     audit: SeededAudit = {**audit_trail(available_cores()), "seed": request.seed}
     if request.file is not None:
         table = read_table(request.file, request.reading)
-        tunings, note = tune_table(table, request, goal)
-        return Tuned(subject="table", tunings=tunings, audit=audit, file=table.name, columns_note=note)
+        found = tune_table(table, request, goal)
+        return Tuned(
+            subject="table",
+            tunings=found.tunings,
+            audit=audit,
+            file=table.name,
+            columns_note=found.columns_note,
+            planting=found.planting,
+        )
     if request.asks_for_a_model():
         return Tuned(subject="model", tunings=_tune_model(request, goal), audit=audit)
     tunings = reproduce_source(request.seed)

@@ -47,7 +47,7 @@ def reproduce_source(seed: int) -> list[Tuning]:
                     Figures(*PUBLISHED[goal.by, model, name]),
                 )
                 ours = Figures(
-                    found.threshold, found.best.value, found.best.power, found.best.false_alarm_rate
+                    found.threshold or np.inf, found.best.value, found.best.power, found.best.false_alarm_rate
                 )
                 gaps = zip(Figures._fields, np.abs(np.subtract(ours, published)), MARGINS, strict=True)
                 tunings.append(

@@ -184,18 +184,6 @@ def test_the_options_of_a_table_reach_tune(command, tmp_path):
     assert (tuning["rows"], tuning["outliers"], tuning["unscored"], tuning["best"]["h"]) == (30, 4, 1, 1)
 
 
-def test_a_tables_threshold_is_on_the_distances_of_the_chosen_columns(command, tmp_path):
-    drawn = native.contaminated_mixture(80, 3, contamination=0.1, distance=3)
-    table = np.column_stack([drawn.x, drawn.outliers])
-    np.savetxt(tmp_path / "t.csv", table, "%.17g", ",", header="a,b,c,bad", comments="")
-    line = f"tune {tmp_path / 't.csv'} --truth bad --columns a,c --detector bacon"
-    (tuning,) = command(line)["tunings"]
-    distances = np.sqrt(native.bacon(drawn.x[:, [0, 2]]).squared_distances)
-    assert tuning["threshold"] == pytest.approx(
-        native.best_threshold(distances, drawn.outliers, "H").threshold
-    )
-
-
 def test_a_call_from_python_is_silent_and_claims_no_command(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["notebook.py", "--secret"])
     tuned = tune(TuningRequest(model=ModelChoices(replicates=5), detectors=["mad"]), tmp_path)

@@ -64,7 +64,8 @@ def test_a_table_is_tuned_and_its_unused_rows_are_counted(outlierbench, audited,
     done = outlierbench("tune", "audited.csv", "--truth", "ERROR", *how, "--out", "o")
     assert done.returncode == 0, done.stderr
     (tuning,) = json.loads((tmp_path / "o" / "results.json").read_text())["tunings"]
-    assert (tuning["rows"], tuning["without_truth"], tuning["unscored"]) == (198, 1, 1)
+    unscored = int("mcd" not in how)  # detect scores a row on the cells that it has
+    assert (tuning["rows"], tuning["without_truth"], tuning["unscored"]) == (199 - unscored, 1, unscored)
     assert tuning["cross_validated"]["h"] > 0.9
 
 

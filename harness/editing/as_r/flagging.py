@@ -49,7 +49,6 @@ class Flagged:
     """Arrays are (n,) or (n, p), in the table's order."""
 
     plan: Plan
-    labels: list[str]
     found: list[PartFlags]
 
     @cached_property
@@ -74,7 +73,7 @@ class Flagged:
     @cached_property
     def distances(self) -> tuple[Floats, Floats]:
         """Squared, and the same over their cutoff: the largest among a row's items, and NaN if there are none."""
-        squares, ratios = np.full((2, len(self.labels)), np.nan)
+        squares, ratios = np.full((2, len(self.plan.survey)), np.nan)
         for one in self.found:
             answer, rows = one.outcome.answer, one.part.rows
             if "squared_distances" in answer:
@@ -89,7 +88,7 @@ class Flagged:
     @cached_property
     def notes(self) -> list[str]:
         plan, names = self.plan, self.plan.survey.names
-        notes, missing = RowNotes(len(self.labels)), np.isnan(plan.raw)
+        notes, missing = RowNotes(len(self.plan.survey)), np.isnan(plan.raw)
         kind = "missing or zero" if plan.zeros_missing else "missing"
         if plan.call.signature.one_variable:
             notes.add_cells(self.cells == 1, names, "flagged in ")
@@ -127,7 +126,7 @@ class Flagged:
 
     @property
     def headline(self) -> str:
-        n, left = len(self.labels), int((~self.judged).sum())
+        n, left = len(self.plan.survey), int((~self.judged).sum())
         rest = f", {left:,} not examined" * bool(left)
         return f"{self.plan.call.signature.full_name}: {self.flagged.sum():,} of {counted(n, 'row')} flagged{rest}."
 
@@ -150,14 +149,14 @@ class Flagged:
         return said
 
 
-def flag_table(plan: Plan, labels: list[str]) -> Flagged:
-    parts, found = list(plan.parts(labels)), []
+def flag_table(plan: Plan) -> Flagged:
+    parts, found = list(plan.parts()), []
     with progress(len(parts)) as shown:
         shown.working_on("classes fitted")
         for part in parts:
             found.append(flag_part(plan, part))
             shown.advance()
-    return Flagged(plan, labels, found)
+    return Flagged(plan, found)
 
 
 def require_some_result(flagged: Flagged) -> None:
@@ -175,8 +174,10 @@ def signs_remark(plan: Plan, found: list[PartFlags], *, most: int, with_labels: 
     """Production has no signs to borrow from R, so it takes ours and names the records at stake."""
     if plan.call.signature.other_signs is None:
         return []
-    labels = [one.part.data.label(row) for one in found for row in np.flatnonzero(one.by_signs).tolist()]
-    names = f": {listed(labels, most)}" * bool(labels and with_labels)
+    labels = [plan.labels[row] for row in sorted(row for one in found for row in one.part.rows[one.by_signs])]
+    names = f"{':' if plan.has_identifiers else ', by row:'} {listed(labels, most)}" * bool(
+        labels and with_labels
+    )
     sampled = f" Past {MOST_AXES} items not all signs are tried, so there may be more."
     return [
         f"The flag depends on the signs that LAPACK gives R's eigenvectors in {counted(len(labels), 'record')}{names}."

@@ -16,7 +16,7 @@ from harness.editing.as_r.call import RCall, not_reproduced, read_call
 from harness.editing.recipe import read_recipes
 from harness.editing.request import ScreenRequest, SurveyRequest
 from harness.editing.scales import NONE
-from harness.editing.survey import Survey, read_survey
+from harness.editing.survey import Survey, read_survey, record_labels
 from harness.errors import UsageError
 from harness.ports import Port, PortOutcome, Prepared, run_port
 from harness.tables import Table
@@ -40,7 +40,7 @@ class _StoppingPort(Port):
 
     def conclude(self, result: Any, prepared: Prepared, data: Dataset) -> PortOutcome:
         outcome = super().conclude(result, prepared, data)
-        if why := self.signature.stops_late(data.x, prepared.given, outcome.answer):
+        if why := self.signature.why_not(data.x, prepared.given, outcome.answer):
             raise native.InputError(why)
         return outcome
 
@@ -69,6 +69,8 @@ class Plan:
     zeros_missing: bool
     level: float | None
     seed: int
+    labels: list[str]  # of the records: their identifiers, or else their rows in the file
+    has_identifiers: bool
 
     @cached_property
     def port(self) -> Port:
@@ -101,8 +103,8 @@ class Plan:
         level = f", at level {self.level:.10g}" if self.level else ""
         return [f"{', '.join(filter(None, steps))}.", f"Flagged: {signature.flags}{level}."]
 
-    def parts(self, labels: list[str]) -> Iterator[Part]:
-        """`labels` name the table's rows. Rows and columns keep the file's order, on which R's draws depend."""
+    def parts(self) -> Iterator[Part]:
+        """Rows and columns keep the file's order, on which R's draws depend."""
         survey = self.survey
         for class_name, members in zip(survey.class_names, survey.members, strict=True):
             for columns in self._column_sets():
@@ -117,7 +119,7 @@ class Plan:
                     name=", ".join(filter(None, (class_name, item))),
                     rows=rows,
                     columns=columns,
-                    data=Dataset(arrays, x_names, [labels[row] for row in rows.tolist()]),
+                    data=Dataset(arrays, x_names, [self.labels[row] for row in rows.tolist()]),
                     settings=self.settings(values.shape),
                 )
 
@@ -177,6 +179,7 @@ def read_plan(
             "--as-r takes one --transform, and none that is estimated from the data.",
             f"Choose from {', '.join(_PLAIN_TRANSFORMS)}.",
         )
+    rows, identifier = np.arange(len(table)), roles.identifier
     plan = Plan(
         call=call,
         survey=read_survey(table, roles),
@@ -184,6 +187,8 @@ def read_plan(
         zeros_missing=screen.zeros_missing,
         level=screen.level or signature.level,
         seed=screen.seed,
+        labels=record_labels(table, identifier, rows) if identifier else list(map(str, table.row_numbers)),
+        has_identifiers=bool(identifier),
     )
     _require_true_names(plan, table, roles)
     _require_settings(plan)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import msgspec
-import numpy as np
 
 from harness._support.progress import progress
 from harness._support.wording import counted
@@ -14,7 +13,6 @@ from harness.data.user import UserTable
 from harness.editing.as_r.flagging import PartFlags, flag_part, signs_remark
 from harness.editing.as_r.plan import Plan, read_plan
 from harness.editing.request import ScreenRequest, SurveyRequest
-from harness.editing.survey import record_labels
 from harness.errors import UsageError
 from harness.tables import Table
 from harness.validation.collecting import Findings, PairRun, collect
@@ -39,12 +37,14 @@ class _Proved:
 def prove(file: Table, call: str, roles: SurveyRequest, screen: ScreenRequest, request: Request) -> Findings:
     """Under each of the seeds that the request gives, or else under that of `detect`."""
     first = read_plan(file, call, roles, screen, request.msd_source)
+    if request.disclosure is Disclosure.NOTHING:
+        first = replace(first, labels=["(withheld)"] * len(file))
     pair = _pair(first)
     seeds = dict.fromkeys(request.given_seeds if pair.seeded else ())
     plans = [replace(first, seed=seed) for seed in seeds] or [first]
-    table = _described(file, first, roles, request.disclosure)
-    request, labels = replace(request, table=table), list(table.data.row_labels or ())
-    parts = [(plan, part) for plan in plans for part in plan.parts(labels)]
+    table = _described(file, first, roles)
+    request = replace(request, table=table)
+    parts = [(plan, part) for plan in plans for part in plan.parts()]
     proved: dict[Plan, list[_Proved]] = {plan: [] for plan in plans}
     with progress(len(parts)) as shown, request.references() as references:
         for plan, part in parts:
@@ -63,16 +63,13 @@ def prove(file: Table, call: str, roles: SurveyRequest, screen: ScreenRequest, r
     return collect(request, [run], list(dict.fromkeys(notes)))
 
 
-def _described(file: Table, plan: Plan, roles: SurveyRequest, disclosure: Disclosure) -> UserTable:
-    names, hidden = plan.survey.names, disclosure is Disclosure.NOTHING
-    labels = (
-        ["(withheld)"] * len(file) if hidden else record_labels(file, roles.identifier, np.arange(len(file)))
-    )
+def _described(file: Table, plan: Plan, roles: SurveyRequest) -> UserTable:
+    names = plan.survey.names
     return UserTable(
         name=file.name,
         description=f"columns {', '.join(names)}" + f"; weights {roles.weights}" * bool(roles.weights),
-        data=Dataset({"x": plan.values}, names, labels),
-        has_identifiers=bool(roles.identifier),
+        data=Dataset({"x": plan.values}, names, plan.labels),
+        has_identifiers=plan.has_identifiers,
     )
 
 

@@ -62,7 +62,7 @@ def as_r_summary(found: Flagged, show_values: bool) -> AsRSummary:
         ],
         listed=[
             ListedRecord(
-                label=found.labels[row],
+                label=plan.labels[row] if plan.has_identifiers else f"row {plan.labels[row]}",
                 class_name=survey.class_names[survey.classes[row]],
                 over_cutoff=float(f"{ratios[row]:.3g}"),
                 note=found.notes[row],

@@ -172,6 +172,14 @@ def test_where_r_has_no_flag_the_row_is_not_false(validate, firms):
         assert sorted(verdicts) == ["both refuse", "both refuse", "identical"]
 
 
+@pytest.mark.parametrize("name", ["BEM", "TRC", "covMcd", "CovOgk", "RMSD", "cov.nnve"])
+def test_units_so_unequal_that_r_cannot_invert_leave_the_class_open(validate, firms, name):
+    firms[list("abc")] = np.log(firms[list("abc")])
+    firms.loc[firms["kind"] == "x", "a"] *= 1e9
+    proof = validate(firms, columns="a,b,c", by="kind", as_r=name)
+    assert sorted(case.verdict for case in proof.results.comparisons) == ["both refuse", "identical"]
+
+
 def test_a_class_that_r_flags_and_we_cannot_is_not_proved(validate, firms):
     firms.loc[firms["kind"] == "x", "a"] = 0
     options = {"columns": "a,b", "by": "kind", "as_r": "boxplot.stats()"}
