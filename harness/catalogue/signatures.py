@@ -1,6 +1,7 @@
 """Every reference that flags rows, as `--as-r` takes it. A test holds the names and defaults to R's own."""
 
 from dataclasses import replace
+from functools import wraps
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,7 @@ from harness.catalogue import (
     trc,
     univariate,
 )
-from harness.catalogue.pair import Settings
+from harness.catalogue.pair import Pair, Settings
 from harness.catalogue.quantities import FLAGS, relative
 from harness.catalogue.signature import (
     Constant,
@@ -318,12 +319,37 @@ TRANSFO = Signature(
     flags="an observed cell has fit$weights == 0",
 )
 
+
+def _even_if_flat(pair: Pair, *, quartiles: int) -> Pair:
+    """R's boxplots go on with equal hinges, as on a mostly zero item, and flag every other value."""
+    function = pair.port.function
+
+    @wraps(function)
+    def boxplot(x: Floats, **settings: object) -> object:
+        try:
+            return function(x, **settings)
+        except (native.TiedColumnError, native.TooFewRowsError):
+            if (missing := np.isnan(x)).all():
+                raise
+        middle = np.median(x[~missing])
+        return {
+            "quartiles": (middle,) * quartiles,
+            "location": middle,
+            "scale": 0.0,
+            "fences": (middle, middle),
+            "whiskers": (middle, middle),
+            "outliers": np.where(missing, np.nan, x != middle),
+        }
+
+    return replace(pair, port=replace(pair.port, function=boxplot))
+
+
 _BOX_OUTPUT = (Idle("do.conf", True), Fixed("do.out", True))
 
 BOXPLOT = Signature(
     package="grDevices",
     name="boxplot.stats",
-    pair=univariate.TUKEY,
+    pair=_even_if_flat(univariate.TUKEY, quartiles=2),
     arguments=(Items("x"), Setting("coef", 1.5, "k"), *_BOX_OUTPUT),
     flags="x %in% fit$out",
     one_variable=True,
@@ -333,7 +359,7 @@ BOXPLOT = Signature(
 ADJUSTED_BOXPLOT = Signature(
     package="robustbase",
     name="adjboxStats",
-    pair=skewed.ADJUSTED,
+    pair=_even_if_flat(skewed.ADJUSTED, quartiles=3),
     arguments=(
         Items("x"),
         Setting("coef", 1.5, "k"),

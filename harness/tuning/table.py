@@ -24,7 +24,7 @@ _TRUTH = {
     **dict.fromkeys(("0", "0.0", "0,0", "false", "f", "no", "n", "regular"), 0.0),
     **dict.fromkeys(("", "na", "nan"), np.nan),
 }
-_LEVELS = (0.7, 0.8, 0.9, 0.95, 0.99, 0.999, 0.9999, 0.99999)
+_LEVELS = (0.7, 0.8, 0.9, 0.95, 0.975, 0.99, 0.995, 0.999, 0.9999, 0.99999)
 
 
 @dataclass(frozen=True)

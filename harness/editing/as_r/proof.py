@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import msgspec
+import numpy as np
 
 from harness._support.progress import progress
 from harness._support.wording import counted
@@ -89,7 +90,8 @@ def _pair(plan: Plan) -> Pair:
         default=None,
         departures=(),
         reference=Reference(
-            name=call.text,
+            name=call.signature.full_name,
+            identity=written,
             adapter=reference.adapter,
             inputs={**reference.inputs, **written},
             absent=reference.absent,
@@ -145,6 +147,11 @@ def _notes(plan: Plan, proved: Sequence[_Proved], disclosure: Disclosure) -> lis
     if found and any(one.result.given_signs for one in proved):
         parted = counted(sum(one.parted for one in proved), "record")
         notes.append(f"The comparison borrows R's signs. detect cannot, and parts from this R in {parted}.")
+    if splits := [one.result.flags for one in proved if one.result.flags]:
+        both, r_only, python_only = np.sum([(s.both, s.r_only, s.python_only) for s in splits], axis=0)
+        notes.append(
+            f"Flags in all calls: {both:,} on both sides, {r_only:,} in R only, {python_only:,} in Python only."
+        )
     if refused := sum(one.result.verdict is Verdict.BOTH_REFUSE for one in proved):
         notes.append(
             f"In {refused:,} of {counted(len(proved), 'call')} R stops, and detect leaves the rows open."

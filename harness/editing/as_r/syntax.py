@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from harness.catalogue.signature import Constant, Special
 from harness.errors import UsageError
 
-_LONGEST_TEXT = 1_000
+_LONGEST_TEXT = 500
 _DEEPEST = 20
 _TOKEN = re.compile(
     r"""\s*(?:
@@ -53,12 +53,8 @@ def parse_call(text: str) -> Call:
     found = reader.sum()
     reader.expect("")
     if isinstance(found, Name):
-        return Call(found.text, ())
-    if (
-        not isinstance(found, Call)
-        or not re.match(r"\s*[\w.:]+\s*\(", text)
-        or not found.function[0].isalpha()
-    ):
+        found = Call(found.text, ())
+    if not isinstance(found, Call) or not text.lstrip().startswith(found.function):
         raise UsageError("--as-r takes one call of an R function.", "Write it like 'modi::BEM(c0 = 5)'.")
     return found
 

@@ -180,9 +180,17 @@ def test_units_so_unequal_that_r_cannot_invert_leave_the_class_open(validate, fi
     assert sorted(case.verdict for case in proof.results.comparisons) == ["both refuse", "identical"]
 
 
+@pytest.mark.parametrize("name", ["boxplot.stats", "adjboxStats"])
+def test_a_mostly_zero_item_gets_the_flags_of_r(validate, firms, name):
+    firms.loc[8:, "a"], firms.loc[0, "kind"] = 0, "alone"
+    options = {"columns": "a", "by": "kind", "as_r": name}
+    assert list(np.flatnonzero(harness.detect(firms, **options).table["outlier"])) == list(range(1, 8))
+    assert {case.verdict for case in validate(firms, **options).results.comparisons} == {"identical"}
+
+
 def test_a_class_that_r_flags_and_we_cannot_is_not_proved(validate, firms):
     firms.loc[firms["kind"] == "x", "a"] = 0
-    options = {"columns": "a,b", "by": "kind", "as_r": "boxplot.stats()"}
+    options = {"columns": "a,b", "by": "kind", "as_r": "boxB()"}
     table = harness.detect(firms, **options).table
     assert not table["outlier"][firms["kind"] == "x"].eq(False).any()
     assert validate(firms, **options).exit_status is ExitStatus.NOT_PROVED
@@ -287,6 +295,14 @@ def test_validate_says_when_classes_are_pooled_and_refuses_what_it_would_ignore(
         validate(firms, transform="log1p")
     with pytest.raises(UsageError, match="--method contradicts"):
         validate(firms, as_r="modi::BEM()", method="bacon")
+
+
+def test_a_recording_serves_its_own_call_only(r, firms, tmp_path):
+    options = {"columns": "a,b", "by": "kind", "transform": "log10"}
+    harness.validate(firms, **options, as_r="BEM(c0 = 5)", record=tmp_path)
+    assert harness.validate(firms, **options, as_r="BEM(c0 = 5)", replay=tmp_path).agrees
+    with pytest.raises(UsageError, match="other data or settings"):
+        harness.validate(firms, **options, as_r="BEM(c0 = 6)", replay=tmp_path)
 
 
 def test_without_r_nothing_is_proved(firms):
