@@ -156,7 +156,8 @@ class _Job:
             folder += "_"
         saved, files = reproduce(replayer, smallest, folder)
         self._files |= files
-        return replace(function, diagnosis=diagnosis, saved=saved)
+        too_large = ("its smallest differing call is too large to write out",) * (saved is None)
+        return replace(function, diagnosis=diagnosis, saved=saved, remarks=function.remarks + too_large)
 
 
 def _partners(
