@@ -100,7 +100,7 @@ def _rounded(values: Any, digits: int | None, rule: str) -> Any:
         return np.floor(np.multiply(values, scale) + 0.5) / scale
     below, above = np.floor(np.multiply(values, scale)), np.ceil(np.multiply(values, scale))
     down, up = values - below / scale, above / scale - values
-    return (below + ((up < down) | ((up == down) & (below % 2 == 1)))) / scale
+    return (below + (above - below) * ((up < down) | ((up == down) & (below % 2 == 1)))) / scale
 
 
 def _round(digits: str) -> Knob:

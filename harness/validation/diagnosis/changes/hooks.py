@@ -1,6 +1,7 @@
 """Steps in between a port and the libraries that it calls, for the length of one call."""
 
 import inspect
+import os
 import sys
 import sysconfig
 from collections.abc import Callable, Iterator
@@ -15,10 +16,17 @@ import numpy as np
 
 import native
 
-_HERE = str(Path(__file__).parent)
-_HARNESS = str(Path(__file__).parents[3])
-_NATIVE = str(Path(native.__file__).parent)
-_LIBRARIES = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), str(Path(np.__file__).parents[1]))
+_HERE, _HARNESS, _NATIVE, *_LIBRARIES = (
+    os.path.join(folder, "")
+    for folder in (
+        Path(__file__).parent,
+        Path(__file__).parents[3],
+        Path(native.__file__).parent,
+        Path(np.__file__).parents[1],
+        sysconfig.get_path("stdlib"),
+        sysconfig.get_path("purelib"),
+    )
+)
 
 
 @dataclass(frozen=True, order=True)
