@@ -1,6 +1,7 @@
 """The usual traps in any function, each on a real pair of R and Python; and faults that must get no cause."""
 
 import pickle
+import tomllib
 
 import numpy as np
 import pandas as pd
@@ -137,6 +138,7 @@ TRAPS = [
     ("mean(costs, na.rm = TRUE)", "costs.mean()", "missing values", "where R leaves"),
     ("mean(costs)", "data.costs.mean()", "missing values", "Python leaves"),
     ("cor(costs, sales, use = 'complete')", "np.corrcoef(costs, sales)[0, 1]", "missing values", "Without them"),
+    ("cor(costs, sales)", "data.costs.corr(data.sales)", "missing values", "it leaves them out"),
     ("log(costs)", "np.log(data.costs.dropna().values)", "missing values", "leaves out the 4 rows"),
     ("costs > 500", "costs > 500", "missing values", "first in R"),
     ("huber(sales)", "huber(sales, 3)", "iteration stopped early", "needs more rounds"),
@@ -146,6 +148,7 @@ TRAPS = [
     ("mean(sample(sales, replace = TRUE))", "resampled(sales)", "unset seed", "port.py, line"),
     ("sum(sales)", "forgetful(sales)", "not repeatable", "another result"),
     ("0 * sum(sales)", "(sales - sales.mean()).mean()", "rounding noise", "absolute = 1e-1"),
+    ("sum(resid(lm(sales ~ wages)))", "(sales - sales.mean()).sum()", "rounding noise", "absolute = 1e-"),
     ("mean(sales)", "round(sales.mean(), 2)", "rounding", "2 decimals"),
     ("sd(sales)", "sales.var(ddof=1)", "square root", "the square of"),
 ]  # fmt: skip
@@ -169,6 +172,7 @@ UNRELATED = [
     ("sales > mean(sales) + 2 * sd(sales)", "sales > sales.mean() + 1.2 * sales.std(ddof=1)"),
     ("0 * sum(sales)", "1 / sales.sum()"),
     *(("fenced(sales, 7, 0.5)", f"fenced(sales, {k})") for k in (0.3, 0.4, 0.8)),
+    ("t.test(sales, wages)$p.value", "stats.ttest_ind(sales, wages).pvalue"),
     ("sales > 2200", "fenced(sales, 0.5)"),
 ]
 
@@ -214,8 +218,6 @@ def test_an_unrelated_fault_gets_no_cause(examine, against, port):
 
 
 def test_the_offered_absolute_tolerance_brings_agreement(examine):
-    import tomllib
-
     pair = "list(fit = list(bias = 0, n = 62))", "dict(fit=dict(bias=(sales - sales.mean()).mean(), n=62))"
     (finding,) = examine(*pair).diagnosis.findings
     assert examine(*pair, tomllib.loads(finding.text.split("`")[1])).verdict is Verdict.IDENTICAL

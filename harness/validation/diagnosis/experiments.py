@@ -23,6 +23,7 @@ _MOST_SECONDS = 60.0
 _MOST_SITES = 6
 _SAMPLE_ROWS = (*range(9, 33), 41, 50, 67, 98)
 _SHARES = (0.1, 0.05, 0.01, 0.02, 0.025, 0.03, 0.15, 0.2, 0.25, 0.005, 0.001)
+_UNCHANGED = Change("none")  # and unwatched, which is faster
 
 
 class _OutOfRunsError(Exception):
@@ -76,9 +77,12 @@ class Experiments:
         self.findings.append(Finding(cause, text))
         self.explained.update(quantities)
 
-    def _mended(self, rows: Integers | None = None, change: Change | None = None) -> set[str]:
-        """The quantities that agree once the port is run so, provided that it spoils no other."""
-        before, after = self.subject.judgement, self._rerun(rows, change).judgement
+    def _mended(self, change: Change) -> set[str]:
+        return self._mended_in(self._rerun(change=change).judgement)
+
+    def _mended_in(self, after: Judgement) -> set[str]:
+        """The quantities that have come to agree, provided that no other is spoilt."""
+        before = self.subject.judgement
         agreeing = {quantity.name for quantity in after.quantities if quantity.agrees}
         if not _parted(after):
             return agreeing & _parted(before) or agreeing
@@ -99,9 +103,7 @@ class Experiments:
         for site in [None, *sites[:_MOST_SITES]] if len(sites) > 1 else sites:
             here = [use for use in uses if site in (None, use.site)]
             others = (new for new in TRAPS[name].settings if any(use.setting != new for use in here))
-            mended = {
-                change: self._mended(change=change) for change in (Change(name, new, site) for new in others)
-            }
+            mended = {change: self._mended(change) for change in (Change(name, new, site) for new in others)}
             best = max(mended.values(), key=len, default=set())
             if best and self._name(name, here, [change for change in mended if mended[change] == best], best):
                 return
@@ -120,7 +122,7 @@ class Experiments:
         change, *alike = changes
         uses = [use for use in uses if use.setting != change.setting]
         if 1 < len(sites := {use.site for use in uses}) <= _MOST_SITES:
-            enough = (s for s in sorted(sites) if self._mended(change=replace(change, site=s)) == mended)
+            enough = (s for s in sorted(sites) if self._mended(replace(change, site=s)) == mended)
             site = next(enough, None)
             uses = [use for use in uses if site in (None, use.site)]
         trap = TRAPS[name]
@@ -141,9 +143,9 @@ class Experiments:
 
         def agrees(change: Change) -> Booleans:
             found = (both(rows, self._limited(change)) for rows in samples)
-            return np.array([bool(j.quantities) and not _parted(j) for j in found], dtype=np.bool_)
+            return np.array(list(map(_agrees, found)), dtype=np.bool_)
 
-        unchanged = agrees(Change(SEED))
+        unchanged = agrees(_UNCHANGED)
         agreeing = {change: agrees(change) for change in changes}
         if is_coarse:
             agreeing = {change: found for change, found in agreeing.items() if not (unchanged & ~found).any()}
@@ -170,12 +172,24 @@ class Experiments:
             )
 
     def _complete_rows(self) -> None:
-        for gap in self.subject.gaps[:_MOST_SITES]:
-            if not gap.all() and (mended := self._mended(np.flatnonzero(~gap))):
+        judgement, both = self.subject.judgement, self.subject.rerun_both
+        for rows in (np.flatnonzero(~gap) for gap in self.subject.gaps[:_MOST_SITES] if not gap.all()):
+            without = self._rerun(rows).judgement
+            if mended := self._mended_in(without):
                 text = "R leaves out the rows that have a missing value, and Python does not."
                 return self._found(
                     "missing values", f"{text} Without them, {self._agreement(mended)}.", mended
                 )
+            is_unmoved = (
+                _is_missing_in_r(judgement)
+                and _is_missing_in_r(without)
+                and _same_results(judgement, without)
+            )
+            if is_unmoved and (both is None or _agrees(both(rows, self._limited(_UNCHANGED)))):
+                text = (
+                    "Python gives the same without the rows that have a missing value, so it leaves them out."
+                )
+                return self._found("missing values", f"{text} R's result is missing.", _parted(judgement))
         return None
 
     def _row_numbers(self) -> None:
@@ -217,6 +231,15 @@ class Experiments:
 
 def _parted(judgement: Judgement) -> set[str]:
     return {quantity.name for quantity in judgement.quantities if not quantity.agrees}
+
+
+def _agrees(judgement: Judgement) -> bool:
+    return bool(judgement.quantities) and not _parted(judgement)
+
+
+def _is_missing_in_r(judgement: Judgement) -> bool:
+    nodes = [r for _, r in judgement.sides.values()]
+    return bool(nodes) and all(isinstance(r, Array) and r.missing.all() for r in nodes)
 
 
 def _same_results(first: Judgement, second: Judgement) -> bool:

@@ -42,9 +42,9 @@ def scale_factors(sizes: Iterable[int]) -> list[Term]:
             (factor / plain, f"Qn's finite-sample factor for {n} values")
             for plain in (NORMAL_QN, _ROUNDED_QN)
         ]
-        for power in (1, 0.5):
-            divisors.append((((n - 1) / n) ** power, f"the divisor n for n − 1, with n = {n}"))
-            divisors.append(((n / (n - 1)) ** power, f"the divisor n − 1 for n, with n = {n}"))
+        # A standard deviation may stand above or below the line, so the ratio does not tell which side has n.
+        text = f"the divisor n for n − 1 on one side, with n = {n}"
+        divisors += [(((n - 1) / n) ** power, text) for power in (1, -1, 0.5, -0.5)]
     return divisors + _both_ways(terms + [(size**2, f"{text}, squared") for size, text in terms])
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from harness._support.wording import counted
 from harness.catalogue.quantities import TOLERANCE
+from harness.validation.diagnosis.changes import Change
 from harness.validation.diagnosis.changes.quantiles import METHODS, describe, quantiles
 from harness.validation.diagnosis.factors import scale_factors
 from harness.validation.diagnosis.results import Finding
@@ -121,7 +122,7 @@ def _order(parted: Parted) -> Finding | None:
     if not parted.gives_r(np.sort(python)[np.argsort(np.argsort(r, kind="stable"))]):
         return None
     rising = [side for side, v in (("Python", python), ("R", r)) if (v[1:] >= v[:-1]).all()]
-    remedy = "To pair the rows of a frame, set `keys` in the mapping."
+    remedy = "If they are a frame's rows, `keys` in the mapping pairs them."
     text = f"Both sides have the same entries in {name}, in a different order"
     return Finding("reordered rows", f"{text}{f': {rising[0]} sorts them' if rising else ''}. {remedy}")
 
@@ -162,12 +163,12 @@ def _gaps(parted: Parted) -> Finding | None:
 
 def _noise(parted: Parted) -> Finding | None:
     python, r = parted.differing
-    sums = [
-        np.nansum(np.abs(values[np.isfinite(values)]))
-        for values in (parted.r.values, *parted.subject.numbers)
-    ]
+    sizes = [np.abs(values[np.isfinite(values)]) for values in (parted.r.values, *parted.subject.numbers)]
     largest = float(np.maximum(np.abs(python), np.abs(r)).max())
-    if not largest <= min(_NOISE * max(sums), _LARGEST_NOISE):
+    if not largest <= min(_NOISE * max(1, *(part.sum() for part in sizes)), _LARGEST_NOISE):
+        return None
+    is_one_rounding = largest <= _NOISE * max(part.max(initial=1) for part in sizes)
+    if not ((is_one_rounding and ((python == 0) | (r == 0)).all()) or _moves_with_the_order(parted)):
         return None
     # A power of ten tells nothing of the data.
     bound = f"1e{int(np.ceil(np.log10(largest))) + 1}"
@@ -175,6 +176,22 @@ def _noise(parted: Parted) -> Finding | None:
     line = f'absolute = {{ "{path}" = {bound} }}' if path else f"absolute = {bound}"
     text = f"Where they part, {parted.name} is zero but for rounding on both sides."
     return Finding("rounding noise", f"{text} To accept that, put `{line}` in the mapping.")
+
+
+def _moves_with_the_order(parted: Parted) -> bool:
+    """Noise changes when the rows are added up in another order. A tiny p-value does not."""
+    rerun, before = parted.subject.rerun, np.sort(parted.python.values, axis=None)
+    for seed in range(3) if rerun else ():
+        assert rerun is not None
+        found = rerun(np.random.default_rng(seed).permutation(parted.subject.rows), Change()).judgement
+        if found.quantities and parted.name not in found.sides:
+            return True
+        after = _array(found.sides.get(parted.name, (None,))[0])
+        if after and after.values.size == before.size:
+            now = np.sort(after.values, axis=None)
+            if not np.allclose(now, before, 1e-3, 0, equal_nan=True):
+                return bool(np.allclose(now, before, 1e-3, _LARGEST_NOISE, equal_nan=True))
+    return False
 
 
 def _from_zero(parted: Parted) -> Finding | None:
@@ -198,7 +215,7 @@ def _known_factor(parted: Parted) -> Finding | None:
         ):
             return Finding(
                 "constant ratio",
-                f"Python's {name} is {factor:.6f} times R's throughout: it carries {meaning}.",
+                f"Python's {name} is {factor:.6f} times R's throughout, which comes of {meaning}.",
             )
     ratios = python / parted.r.values
     for classes in parted.subject.classes if python.ndim == 1 else ():

@@ -89,7 +89,7 @@ QN_CONSTANT = Trap(
 )
 
 
-_AWAY, _UP, _AS_R = "away from zero", "upwards", "as R's round does, to the nearer of the two doubles"
+_AWAY, _UP, _AS_R = "away from zero", "upwards", "to the nearer of the two doubles, as R's round does"
 
 
 def _rounded(values: Any, digits: int | None, rule: str) -> Any:
