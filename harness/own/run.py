@@ -51,7 +51,9 @@ def run_pair(
                 shown.advance()
         comparisons = [assessor.result(*case) for case in zip(sources, assessments, strict=True)]
         first = assessments[0].evidence
-        tried = run_battery(assessor, sources[0], first) if with_battery else without_battery(first.data)
+        tried = (
+            run_battery(assessor, sources[0], assessments[0]) if with_battery else without_battery(first.data)
+        )
     timings: list[Timing] = []
     timed = timed_cases(sources[-1], {**own.settings, "seed": request.seeds[0]}, request.sizes)
     if request.timing:

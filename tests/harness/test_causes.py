@@ -193,9 +193,9 @@ def worker():
 
 @pytest.fixture
 def examine(r, worker, folder):
-    def run(against, port, mapping=None):
+    def run(against, port, mapping=None, table=FIRMS):
         own = declare(f"{folder}/port.py:{port}", f"{folder}/office.R:{against}", read_mapping(mapping))
-        data = user_table(read_table(FIRMS), whole=True, named=[]).data
+        data = user_table(read_table(table), whole=True, named=[]).data
         assessor = Assessor(own, References(r), worker, [1])
         return assessor.result(DataSource("firms", "user", "", lambda _: data), assessor.assess(data))
 
@@ -215,6 +215,16 @@ def test_an_unrelated_fault_gets_no_cause(examine, against, port):
     record = examine(against, port)
     assert record.verdict is Verdict.DIFFERS
     assert (record.diagnosis.findings, record.diagnosis.cut_short) == ((), False)
+
+
+def test_a_fence_that_is_a_little_off_is_no_other_type_of_quantile(examine):
+    """On one table, some type may well flag just what the wrong fence does."""
+    tables = (
+        pd.DataFrame({"sales": np.random.default_rng(seed).lognormal(7, 0.8, 60)}) for seed in range(16)
+    )
+    records = [examine("fenced(sales)", "fenced(sales, 1.3)", table=table) for table in tables]
+    diagnoses = [record.diagnosis for record in records if record.diagnosis]
+    assert len(diagnoses) > 4 and not any(diagnosis.findings for diagnosis in diagnoses)
 
 
 def test_the_offered_absolute_tolerance_brings_agreement(examine):
@@ -250,6 +260,16 @@ def test_a_call_is_diagnosed_from_its_arguments_and_rs_result_alone(r, folder):
     (finding,) = without_r(capped, arguments, theirs)
     assert "type 7; R's of type 6" in finding.text and "test_causes.py, line" in finding.text
     assert np.quantile([1, 2, 4], 0.75) == 3  # numpy is left as it was
+
+
+def test_without_r_flags_alone_leave_a_doubt():
+    def high(v):
+        return v > np.quantile(v, 0.8)
+
+    sales = FIRMS.sales.to_numpy()
+    theirs = from_python(sales > np.quantile(sales, 0.8, method="weibull"))
+    (finding,) = without_r(high, {"v": from_python(sales)}, theirs)
+    assert finding.cause == "perhaps quantile definition"
 
 
 def test_a_change_that_makes_a_loop_endless_is_stopped():

@@ -8,12 +8,11 @@ import numpy as np
 from msgspec import structs
 
 from harness._support.progress import progress
-from harness.catalogue.pair import Evidence
 from harness.data.dataset import Dataset, DataSource
-from harness.own.assessment import Assessor
+from harness.own.assessment import Assessment, Assessor
 from harness.own.battery.cases import NEVER_DERIVED, Awkward, Derived, derive, synthetic_tables
 from harness.own.battery.saving import saved_files
-from harness.own.battery.shrinking import shrink
+from harness.own.battery.shrinking import shrink, signature
 from harness.own.reruns import delivered
 from harness.validation.disclosure import Disclosure
 from harness.validation.results import CaseResult, SavedCase
@@ -47,9 +46,9 @@ def without_battery(data: Dataset) -> Tried:
     return Tried(not_tried=[kind for kind, is_held in held.items() if not is_held])
 
 
-def run_battery(assessor: Assessor, source: DataSource, first: Evidence) -> Tried:
-    """`first` is the pair's run on `source`."""
-    own, is_users = assessor.own, source.kind == "user"
+def run_battery(assessor: Assessor, source: DataSource, usual: Assessment) -> Tried:
+    """`usual` is the pair's run on `source`."""
+    own, first, is_users = assessor.own, usual.evidence, source.kind == "user"
     derived = derive(first.data, delivered(first))
     inputs: list[tuple[DataSource, Control]] = [_as_input(case, derived, source) for case in derived.cases]
     not_tried = list(derived.not_tried)
@@ -65,13 +64,17 @@ def run_battery(assessor: Assessor, source: DataSource, first: Evidence) -> Trie
         ]
     cases: list[CaseResult] = []
     files: dict[str, bytes] = {}
+    has_saved_usual = False
     with progress(len(inputs)) as shown:
         for awkward, control in inputs:
             shown.working_on(f"comparing on {awkward.name}")
             found = assessor.assess(awkward.load(assessor.references.session))
             result, is_microdata = assessor.result(awkward, found), awkward.kind == "user"
             may_save = not (is_microdata and assessor.disclosure is Disclosure.NOTHING)
-            if result.verdict is Verdict.DIFFERS and may_save:
+            # Where the table itself fails, one copy of its microdata is enough to show how.
+            is_usual = is_microdata and signature(found) == signature(usual)
+            if result.verdict is Verdict.DIFFERS and may_save and not (is_usual and has_saved_usual):
+                has_saved_usual |= is_usual
                 number = sum(case.saved is not None for case in cases)
                 if found.origin == "live":
                     found = shrink(assessor, found, _SHRINK_SECONDS[min(number, 3)], control)

@@ -72,9 +72,11 @@ def python_literal(thing: Any) -> str:
     """Needs `datetime`, `np` and `pd`."""
     match thing:
         case pd.DataFrame():
-            columns = (f"{place}: {_column(thing.iloc[:, place])}" for place in range(thing.shape[1]))
-            frame = f"pd.DataFrame({{{_joined(columns)}}}, index={_index(thing.index)})"
-            return f"{frame}.set_axis({python_literal(list(thing.columns))}, axis=1)"
+            keys = thing.columns if thing.columns.is_unique else range(thing.shape[1])
+            parts = zip(map(python_literal, keys), (cells for _, cells in thing.items()), strict=True)
+            columns = _joined(f"{key}: {_column(cells)}" for key, cells in parts)
+            frame = f"pd.DataFrame({{{columns}}}, index={_index(thing.index)})"
+            return frame if thing.columns.is_unique else f"{frame}.set_axis({_index(thing.columns)}, axis=1)"
         case pd.Series():
             return (
                 f"pd.Series({_column(thing)}, index={_index(thing.index)}, name={python_literal(thing.name)})"

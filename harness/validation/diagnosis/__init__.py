@@ -33,10 +33,13 @@ _OF_DETECTORS = (
 
 
 def diagnose_values(
-    judgement: Judgement, arguments: Arguments, rerun: Callable[[Arguments, Change], Rerun] | None = None
+    judgement: Judgement,
+    arguments: Arguments,
+    rerun: Callable[[Arguments, Change], Rerun] | None = None,
+    other_calls: Sequence[Callable[[Change], Judgement]] = (),
 ) -> Diagnosis:
     """Of any call, without R. `rerun` calls the port inside `change.applied`, and compares with R's one result."""
-    subject = Subject(judgement, arguments)
+    subject = Subject(judgement, arguments, other_calls=other_calls)
 
     def on_rows(rows: Integers | None, change: Change) -> Rerun:
         assert rerun is not None

@@ -1,9 +1,11 @@
 """Causes that are found by running the port again: with one choice made the other way, or on other rows."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -15,13 +17,15 @@ from harness.validation.diagnosis.subject import Rerun, Subject
 from harness.validation.values.comparing import compare_trees
 from harness.validation.values.tree import Array
 from harness.validation.verdicts import Judgement, Verdict
-from native.numerics.arrays import Booleans, Floats, Integers
+from native.numerics.arrays import Floats, Integers
 
 # The search ends after this many runs, so that it costs a bounded multiple of the comparison, or at this time.
-_MOST_RUNS = 400
+_MOST_RUNS = 800
 _MOST_SECONDS = 60.0
 _MOST_SITES = 6
-_SAMPLE_ROWS = (*range(9, 33), 41, 50, 67, 98)
+_SAMPLES = 150
+_LEAST_SAMPLE = 4  # rows
+_LEAST_NEEDED = 2  # other inputs on which the port agrees only when it is changed
 _SHARES = (0.1, 0.05, 0.01, 0.02, 0.025, 0.03, 0.15, 0.2, 0.25, 0.005, 0.001)
 _UNCHANGED = Change("none")  # and unwatched, which is faster
 
@@ -109,14 +113,12 @@ class Experiments:
                 return
 
     def _name(self, name: str, uses: Sequence[Use], changes: list[Change], mended: set[str]) -> bool:
-        is_coarse = not any(q.tolerance for q in self.subject.judgement.quantities if q.name in mended)
-        is_coarse &= bool(self.subject.judgement.quantities)
-        doubt = ""
-        if is_coarse or (len(changes) > 1 and name == "quantiles"):
-            changes, is_confirmed = self._on_other_rows(changes, is_coarse)
-            doubt = " Only flags or counts bear this out, so it may be chance." * (
-                is_coarse and not is_confirmed
-            )
+        compared = self.subject.judgement.quantities
+        is_sure = not compared or any(quantity.tolerance for quantity in compared if quantity.name in mended)
+        if not is_sure:
+            changes, is_sure = self._borne_out(changes)
+        elif name == "quantiles":
+            changes = self._told_apart(changes)
         if not changes:
             return False
         change, *alike = changes
@@ -130,27 +132,38 @@ class Experiments:
         text += f" With that changed{_where(use.site for use in uses)}, {self._agreement(mended)}."
         if alike and name == "quantiles":
             text += f" These data cannot tell it from {listed([other.setting for other in alike])}."
-        self._found(trap.cause, text + doubt, mended)
+        doubt = " Only flags or counts bear this out, so it may be chance."
+        self._found(trap.cause if is_sure else f"perhaps {trap.cause}", text + doubt * (not is_sure), mended)
         return True
 
-    def _on_other_rows(self, changes: list[Change], is_coarse: bool) -> tuple[list[Change], bool]:
-        """The changes that hold up on samples of the rows, and whether any sample needed them."""
-        both, n = self.subject.rerun_both, self.subject.rows
-        if both is None:
-            return changes, False
-        draws = np.random.default_rng(0)
-        samples = [np.sort(draws.choice(n, size, replace=False)) for size in _SAMPLE_ROWS if size < n]
+    def _borne_out(self, changes: list[Change]) -> tuple[list[Change], bool]:
+        """A fence that is a little off flags what another type of quantile would, but not on every input."""
+        needed = tried = 0
+        for trial in self._other_inputs():
+            found = {change: trial(self._limited(change)) for change in changes}
+            if not any(judgement.quantities for judgement in found.values()):
+                continue
+            if not (changes := [change for change in changes if _agrees(found[change])]):
+                break
+            tried += 1
+            needed += needed < _LEAST_NEEDED and not _agrees(trial(self._limited(_UNCHANGED)))
+        is_sure = needed == _LEAST_NEEDED
+        return changes if is_sure or tried < _SAMPLES / 2 else [], is_sure
 
-        def agrees(change: Change) -> Booleans:
-            found = (both(rows, self._limited(change)) for rows in samples)
-            return np.array(list(map(_agrees, found)), dtype=np.bool_)
+    def _told_apart(self, changes: list[Change]) -> list[Change]:
+        for trial in islice(self._other_inputs(), _SAMPLES // 6):
+            if len(changes) > 1:
+                changes = [change for change in changes if _agrees(trial(self._limited(change)))] or changes
+        return changes
 
-        unchanged = agrees(_UNCHANGED)
-        agreeing = {change: agrees(change) for change in changes}
-        if is_coarse:
-            agreeing = {change: found for change, found in agreeing.items() if not (unchanged & ~found).any()}
-        most = max((found.sum() for found in agreeing.values()), default=0)
-        return [change for change, found in agreeing.items() if found.sum() == most], most > unchanged.sum()
+    def _other_inputs(self) -> Iterator[Callable[[Change], Judgement]]:
+        """Other calls of the function, and where R is at hand, samples of the rows."""
+        yield from self.subject.other_calls[:_SAMPLES]
+        both, n, draws = self.subject.rerun_both, self.subject.rows, np.random.default_rng(0)
+        if both is not None and n > _LEAST_SAMPLE:
+            least = int(np.clip(n // 4, _LEAST_SAMPLE, 30))
+            for size in draws.integers(least, min(n, 4 * least + 1), _SAMPLES):
+                yield partial(both, np.sort(draws.choice(n, size, replace=False)))
 
     # The port on other rows.
 

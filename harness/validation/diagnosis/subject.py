@@ -32,6 +32,8 @@ class Subject:
     rerun: Callable[[Integers | None, Change], Rerun] | None = None
     # The port against R, both on some of the rows. Only where R is at hand.
     rerun_both: Callable[[Integers, Change], Judgement] | None = None
+    # Each runs the port on another call whose result in R is known.
+    other_calls: Sequence[Callable[[Change], Judgement]] = ()
 
     @cached_property
     def rows(self) -> int:
