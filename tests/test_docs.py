@@ -14,7 +14,15 @@ from harness.reports import render
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-NEED_R = ("recipes.md", "capture.md", "tutorial-porting.md", "r-code.md", "own-code.md", "verdicts.md")
+NEED_R = (
+    "recipes.md",
+    "capture.md",
+    "diagnosis.md",
+    "tutorial-porting.md",
+    "r-code.md",
+    "own-code.md",
+    "verdicts.md",
+)
 
 
 def blocks(page):

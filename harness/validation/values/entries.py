@@ -107,7 +107,8 @@ def _describe_ratio(ours: complex, theirs: complex) -> str:
     if ratio.imag or ratio.real < 0:
         return "the values differ" if ratio.imag else "Python has the other sign"
     if not 0.1 < ratio.real < 2:
-        return f"Python is {significant(ratio.real)} times R"
+        rounded = float(f"{ratio.real:.3g}")  # where R has 1, every digit would be one of Python's value
+        return f"Python is {significant(rounded)} times R"
     return f"Python is {significant(100 * abs(ratio - 1), 2)}% {'higher' if ours.real > theirs.real else 'lower'}"
 
 
