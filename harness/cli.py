@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import signal
 import sys
 import traceback
@@ -63,6 +64,8 @@ def main() -> None:
     # The libraries make a million lasting objects, which the collector would search again and again, and at exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # Arrow's own allocator keeps what it frees from numpy, which must then ask the system for more.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     try:
         with shown_by(ProgressBar), invoked_with(sys.argv[1:]):
             app()

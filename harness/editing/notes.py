@@ -34,11 +34,11 @@ class RowNotes:
     def add_cells(self, cells: Booleans, names: Sequence[str], before: str, after: str = "") -> None:
         """For each row with any of `cells` (n, p), a note that lists their columns."""
         rows = np.flatnonzero(cells.any(axis=1))
-        patterns, kinds = np.unique(np.packbits(cells[rows], axis=1), axis=0, return_inverse=True)
-        listed = [
-            ", ".join(names[j] for j in np.flatnonzero(np.unpackbits(bits)).tolist()) for bits in patterns
-        ]
-        self.add(rows, (f"{before}{listed[kind]}{after}" for kind in kinds.ravel().tolist()))
+        patterns = np.ascontiguousarray(cells[rows]).view(f"S{cells.shape[1]}").ravel().tolist()
+        texts = {
+            pattern: f"{before}{', '.join(compress(names, pattern))}{after}" for pattern in set(patterns)
+        }
+        self.add(rows, (texts[pattern] for pattern in patterns))
 
 
 def row_notes(survey: Survey, screening: Screening, *, amounts: bool = True) -> RowNotes:
@@ -54,12 +54,10 @@ def row_notes(survey: Survey, screening: Screening, *, amounts: bool = True) -> 
     notes.add_cells(screening.strays, names, "negative ", " among amounts")
     rows = np.flatnonzero(screening.distances > screening.cutoffs)
     notes.add(rows, (_drivers(ranks, names) for ranks in screening.drivers[rows].tolist()))
-    for sign, side in ((1, "high"), (-1, "low")):
-        notes.add_cells(
-            (sign * screening.extreme > 0) & (screening.drivers == 0), names, "extreme ", f" ({side})"
-        )
+    for side, extreme in (("high", screening.extreme > 0), ("low", screening.extreme < 0)):
+        notes.add_cells(extreme & (screening.drivers == 0), names, "extreme ", f" ({side})")
 
-    missing = np.isnan(screening.transformed) & ~screening.usual & ~screening.strays
+    missing = screening.gaps & ~screening.usual & ~screening.strays
     kind = "missing or zero" if screening.recipe.zeros_missing else "missing"
     notes.add(np.flatnonzero(missing.all(axis=1)), f"not scored: every item is {kind}")
     notes.add_cells(missing & screening.scored[:, None], names, f"scored without {kind} ")

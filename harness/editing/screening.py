@@ -25,7 +25,8 @@ class Screening:
     """Arrays are (n,) or (n, p), in the survey's order."""
 
     recipe: Recipe
-    transformed: Floats  # NaN where a cell is missing, usual or stray
+    model: "FileModel"
+    gaps: Booleans  # cells that are missing, usual or stray
     powers: dict[str, float]  # of the items for which one was estimated
     signed: list[str]  # the items that can be negative
     apart: list[str]  # those left out of every distance, and examined cell by cell
@@ -41,6 +42,11 @@ class Screening:
     failures: list[str]  # for each class, why it has no fit of its own
     revised_scores: Floats | None = None  # by the last period; NaN leaves a row's own
 
+    @cached_property
+    def transformed(self) -> Floats:
+        """NaN at the gaps."""
+        return self.model.scaled.values.take(self.model.row_places, axis=0)[:, _inverse(self.model.columns)]
+
     @property
     def scored(self) -> Booleans:
         return ~np.isnan(self.distances)
@@ -54,7 +60,7 @@ class Screening:
     def remoteness(self) -> Floats:
         """The distance over its cutoff, or the most extreme cell over its fence if that is more."""
         ratios = self.distances / self.cutoffs
-        rows, _ = self.extreme.nonzero()
+        rows = np.flatnonzero(self.extreme != 0) // self.extreme.shape[1]
         ratios[rows] = np.fmax(ratios[rows], np.abs(self.extreme[rows]).max(axis=1, initial=0))
         return ratios
 
@@ -91,10 +97,17 @@ class FileModel:
     def row_places(self) -> Integers:
         return _inverse(self.rows)
 
+    def marks[T: np.generic](self, arranged: NDArray[T]) -> NDArray[T]:
+        """An array (n, p) that is mostly zero, back in the survey's order."""
+        rows, columns = np.divmod(np.flatnonzero(arranged != 0), len(self.columns))
+        marks = np.zeros(arranged.shape, arranged.dtype)
+        marks[self.rows[rows], self.columns[columns]] = arranged[rows, columns]
+        return marks
+
 
 def model_file(survey: Survey, recipe: Recipe) -> FileModel:
     rows, columns, groups, bounds = _arranged(survey, recipe)
-    raw = survey.values[rows][:, columns]
+    raw = survey.values.take(rows, axis=0)[:, columns]
     if recipe.zeros_missing:
         raw[raw == 0] = np.nan
     scaled = put_on_scale(raw, bounds, recipe.transform)
@@ -141,29 +154,23 @@ def screen(
             left, items, recipe.row_level
         )
 
-    row_places, column_places, class_places = (
-        model.row_places,
-        _inverse(columns),
-        np.argsort(groups)[-len(survey.class_names) :],
-    )
-
-    def cells[T: np.generic](arranged: NDArray[T]) -> NDArray[T]:
-        return arranged.take(row_places, axis=0).take(column_places, axis=1)
+    row_places, class_places = model.row_places, np.argsort(groups)[-len(survey.class_names) :]
 
     return Screening(
         recipe=recipe,
-        transformed=cells(values),
+        model=model,
+        gaps=model.marks(gaps),
         powers={names[column]: power for column, power in scaled.powers.items()},
         signed=[names[column] for column in scaled.signed],
         apart=[names[column] for column in np.flatnonzero(apart & examined)],
-        usual=cells(scaled.usual),
-        strays=cells(scaled.strays),
-        extreme=cells(whole.fence(recipe.row_level)),
-        unexamined=cells(~gaps & ~examined),
+        usual=model.marks(scaled.usual),
+        strays=model.marks(scaled.strays),
+        extreme=model.marks(whole.fence(recipe.row_level)),
+        unexamined=model.marks(~gaps & ~examined),
         breaks=_breaks(survey, columns[[j for j, one in scaled.amounts.items() if not one.is_departure]]),
         distances=fits.distances[row_places],
         cutoffs=fits.cutoffs[row_places],
-        drivers=cells(fits.drivers),
+        drivers=model.marks(fits.drivers),
         borrowed=(left & (~gaps & items).any(axis=1))[row_places],
         failures=[fits.failures[place] for place in class_places.tolist()],
     )

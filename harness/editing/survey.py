@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from harness.editing.request import SurveyRequest
 from harness.editing.rules import describe, parse_rule
@@ -154,7 +153,7 @@ def record_labels(table: Table, identifier: str | None, rows: Integers) -> list[
     places = table.row_names(rows)
     if not identifier:
         return places
-    texts = pd.Series(table.text(identifier))
+    texts = table.labels(identifier).to_pandas()
     unclear = (texts.duplicated(keep=False) | (texts == "")).to_numpy()[rows]
     return [
         f"{text} ({place})".strip() if add else text

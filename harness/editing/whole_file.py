@@ -24,6 +24,7 @@ _CENTRED_ROWS = 3  # a smaller class has no centre that one error could not move
 _SPREAD_ROWS = 10  # a class this large can show that it is more varied than the others
 _DISTINCT_TAIL = 0.001
 _PRIOR_DEGREES = 4
+_CACHED_CELLS = 2**16  # a long file is examined in parts, whose temporary arrays stay in the cache
 _FENCE_SHARE = 0.5  # of the level's false alarms, since most of them are the distances' too
 
 
@@ -37,9 +38,11 @@ class WholeFile:
         """
         self._scaled, self._bounds = scaled, bounds
         self.columns = np.flatnonzero((~np.isnan(scaled.values)).sum(axis=0) >= LEAST_VALUES)
-        values, self._ruled = scaled.values[:, self.columns], ruled[self.columns]
+        everything = len(self.columns) == len(ruled)
+        values = scaled.values if everything else scaled.values.take(self.columns, axis=1)
+        self._ruled = ruled[self.columns]
         self._centres, self._widening = np.zeros(values.shape), np.ones((len(values), 1))
-        self._models: list[tuple[Integers | slice, CellModel]] = []
+        self._models: list[tuple[Integers, CellModel]] = []
         self._residuals = values
         if len(self.columns):
             self._fit(values, classless)
@@ -47,14 +50,14 @@ class WholeFile:
     def _fit(self, values: Floats, classless: int) -> None:
         tied = np.array([_tied_spread(self._scaled, column) for column in self.columns.tolist()])
         overall = fit_cells(values, tied)
-        self._models = [(slice(None), overall)]
+        self._models = [(np.arange(len(values)), overall)]
         if len(self._bounds) <= 2:
             return
         shifts, counts, distinct = _class_shifts(values, self._bounds, overall)
         sizes = np.diff(self._bounds)
         shifts, widening = np.repeat(shifts, sizes, axis=0), np.repeat(np.sqrt(1 + 2 / counts.clip(1)), sizes)
         centred = np.repeat(counts >= _CENTRED_ROWS, sizes) & (np.arange(len(values)) >= classless)
-        residuals = (values - shifts)[centred]
+        residuals = values - shifts if centred.all() else (values - shifts)[centred]
         enough = ((~np.isnan(residuals)).sum(axis=0) >= np.maximum(LEAST_VALUES, overall.counts / 2)).all()
         within = fit_cells(residuals, tied) if enough else overall
         if enough and _volume(within) * widening[centred].mean() < _volume(overall):
@@ -62,22 +65,29 @@ class WholeFile:
         else:
             # The classes are much alike, and a centre from a few rows would only add noise.
             centred &= np.repeat(distinct, sizes)
-        self._centres[centred], self._widening[centred, 0] = shifts[centred], widening[centred]
-        self._residuals = values - self._centres
+        shifts[~centred] = 0
+        self._centres, self._widening[centred, 0] = shifts, widening[centred]
+        self._residuals = values - shifts
 
     @cached_property
     def _cells(self) -> tuple[Floats, Floats, Floats]:
-        """For each cell (n, columns): its expected residual, its spread, and its class's part in that."""
+        """Each cell's expected residual and spread (n, columns), and each class's part in the spread."""
         expected, spreads = np.empty((2, *self._residuals.shape))
-        for rows, model in self._models:
-            expected[rows], spreads[rows] = self._predicted(model, self._residuals[rows])
+        for own, model in self._models:
+            for rows in np.array_split(own, 1 + len(own) * len(self.columns) // _CACHED_CELLS):
+                expected[rows], spreads[rows] = self._predicted(model, self._residuals.take(rows, axis=0))
         spreads *= self._widening
         variety = np.ones((len(self._bounds) - 1, len(self.columns)))
         if len(variety) > 1:
-            typical, counts = group_medians(np.abs(self._residuals - expected) / spreads, self._bounds)
+            misses = self._residuals - expected
+            misses /= spreads
+            typical, counts = group_medians(np.abs(misses, out=misses), self._bounds)
             variety = np.where(counts >= _SPREAD_ROWS, np.fmax(1.0, MAD_FACTOR * typical), 1.0)
-        variety = np.repeat(variety, np.diff(self._bounds), axis=0)
-        return expected, spreads * variety, variety
+            spreads *= np.repeat(variety, np.diff(self._bounds), axis=0)
+        return expected, spreads, variety
+
+    def _variety(self, rows: Integers) -> Floats:
+        return self._cells[2][np.searchsorted(self._bounds, rows, side="right") - 1]
 
     def _predicted(self, model: CellModel, residuals: Floats) -> tuple[Floats, Floats]:
         cells = model.examine(np.where(self._ruled, np.nan, residuals))
@@ -96,7 +106,7 @@ class WholeFile:
             own, cells = rows[places], np.ix_(places, self.columns)
             centred, spread = self._predicted(model, residuals)
             expected[cells] = centred + self._centres[own]
-            spreads[cells] = spread * self._widening[own] * self._cells[2][own]
+            spreads[cells] = spread * self._widening[own] * self._variety(own)
         return expected, spreads
 
     def misfits(self, rows: Integers, values: Floats) -> Floats:
@@ -155,11 +165,12 @@ class WholeFile:
 
     def completed(self) -> Floats:
         """The items (n, p), with their gaps drawn from the model."""
-        completed, residuals = self._scaled.values.copy(), self._residuals.copy()
-        for rows, model in self._models:
-            residuals[rows] = model.completed(residuals[rows])
-        own = completed[:, self.columns]
-        completed[:, self.columns] = np.where(np.isnan(own), residuals + self._centres, own)
+        completed, gappy = self._scaled.values.copy(), np.asarray(np.isnan(self._residuals).any(axis=1))
+        for own, model in self._models:
+            rows = own[gappy[own]]
+            cells = np.ix_(rows, self.columns)
+            drawn = model.completed(self._residuals[rows]) + self._centres[rows]
+            completed[cells] = np.where(np.isnan(completed[cells]), drawn, completed[cells])
         return completed
 
     def scores(self, wanted: Booleans, items: Booleans, level: float) -> tuple[Floats, Floats, Integers]:
@@ -168,9 +179,9 @@ class WholeFile:
         distances, cutoffs, ranks = np.zeros(n), np.ones(n), np.zeros((n, p), dtype=np.int64)
         places = np.flatnonzero(items[self.columns])
         for own, model in self._models if len(places) else ():
-            rows = np.arange(n)[own][wanted[own]]
+            rows = own[wanted[own]]
             widening = self._widening[rows] * np.sqrt(
-                np.mean(self._cells[2][rows] ** 2, axis=1, keepdims=True)
+                np.mean(self._variety(rows) ** 2, axis=1, keepdims=True)
             )
             residuals = (self._residuals[rows] - model.location)[:, places] / widening
             behind = round(float(np.median(model.counts[places])))

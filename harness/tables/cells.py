@@ -64,8 +64,9 @@ def as_text(cells: pd.Series, decimal: str = ".") -> pa.Array:
         pairs = zip(cells, cells.isna(), strict=True)
         texts = pa.array([None if missing else cell_as_text(cell, decimal) for cell, missing in pairs])
     texts = texts.cast(pa.large_string())
-    texts = texts.fill_null("") if texts.null_count else texts
-    return texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
+    if isinstance(texts, pa.ChunkedArray):
+        texts = texts.chunk(0) if texts.num_chunks == 1 else texts.combine_chunks()
+    return texts.fill_null("") if texts.null_count else texts
 
 
 def cell_as_text(cell: object, decimal: str = ".") -> str:

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
-from harness.tables.cells import as_text, fits_a_double
+from harness.tables.cells import TEXT, as_text, fits_a_double
 from harness.tables.column import Column
 from harness.tables.formats.frames import index_columns
 from harness.tables.table import Table
@@ -50,9 +51,7 @@ class EditedTable:
         own = self._own_columns()
         columns = {} if self.table.frame is None else index_columns(self.table.frame)
         columns |= {name: own[own_name] for name, own_name in names.items()}
-        columns |= {
-            name: Column(pd.Series(values).reset_index(drop=True)) for name, values in self.added.items()
-        }
+        columns |= {name: Column(_as_cells(values)) for name, values in self.added.items()}
         return columns_bytes(columns, suffix, self.table, names)
 
     def _own_columns(self) -> dict[str, Column]:
@@ -64,6 +63,12 @@ class EditedTable:
                 cells = _with_amounts(columns[name].cells, amounts, decimal_mark(self.table, name))
                 columns[name] = columns[name].with_cells(cells)
         return columns
+
+
+def _as_cells(values: Any) -> pd.Series:
+    if isinstance(values, np.ndarray) and values.dtype == object:  # pandas would look at each text thrice
+        return pd.Series(pa.array(values, pa.large_string()), dtype=TEXT)
+    return pd.Series(values).reset_index(drop=True)
 
 
 def _for_frame(table: Table, name: str, column: Column) -> pd.Series:

@@ -108,7 +108,7 @@ class Table:
             self._require_computed(name)
             self._require_numbers(name, numerals)
         self.analysed.update(read)
-        return np.array([numerals.values for numerals in read.values()]).T.copy()
+        return np.column_stack([numerals.values for numerals in read.values()])
 
     def numerals(self, name: str) -> Numerals:
         """What a column would give as numbers, judged by itself."""

@@ -102,10 +102,13 @@ def _subtotals(values: NDArray[np.float64]) -> list[int]:
 def _summed_run(values: NDArray[np.float64], rows: NDArray[np.intp]) -> int | None:
     """The length of the shortest run, from the first of the rows, that the next row sums in most columns."""
     for reach in (100, 5_000, _LONGEST_RUN):
-        part = values[rows[:reach]]
-        sums = np.cumsum(part[:-1], axis=0)
-        fits = 2 * (_close(part[1:], sums, _ROUNDING) & (sums != 0)).sum(axis=1) > values.shape[1]
-        if fits.any():
+        first_rows = rows[:reach]
+        summing = np.zeros(len(first_rows[1:]), dtype=np.int64)
+        for column in values.T:
+            part = column[first_rows]
+            sums = np.cumsum(part[:-1])
+            summing += _close(part[1:], sums, _ROUNDING) & (sums != 0)
+        if (fits := 2 * summing > values.shape[1]).any():
             return int(fits.argmax()) + 1
     return None
 

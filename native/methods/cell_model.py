@@ -110,8 +110,10 @@ def _thinned(values: Floats) -> Floats:
     present = ~np.isnan(values)
     shares = _FITTED_VALUES / present.sum(axis=0)
     # Steps by the golden ratio keep in time with no pattern in the file.
-    places = np.arange(len(values)) * 0.6180339887498949 % 1
-    return np.compress((present & (places[:, None] < shares)).any(axis=1), values, axis=0)
+    places = np.arange(len(values)) * 0.6180339887498949
+    places -= np.floor(places)
+    rows = np.flatnonzero(places < shares.max())
+    return np.compress((present[rows] & (places[rows, None] < shares)).any(axis=1), values[rows], axis=0)
 
 
 def _correlations(scores: Floats) -> Floats:

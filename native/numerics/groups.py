@@ -24,18 +24,24 @@ def group_deviations(values: Floats, bounds: Integers) -> tuple[Floats, Floats, 
 def _describe(values: Floats, bounds: Integers, *, deviations: bool) -> tuple[Floats, Floats, Integers]:
     shape = len(bounds) - 1, values.shape[1]
     medians, spreads, counts = np.full(shape, np.nan), np.full(shape, np.nan), np.empty(shape, dtype=np.int64)
-    _fill(np.array(values.T, order="C"), np.array(bounds), deviations, medians, spreads, counts)
+    _fill(np.require(values, np.float64, ["C", "W"]), np.array(bounds), deviations, medians, spreads, counts)
     return medians, spreads, counts
 
 
 @kernel
 def _fill(
-    columns: Floats, bounds: Integers, deviations: bool, medians: Floats, spreads: Floats, counts: Integers
+    values: Floats, bounds: Integers, deviations: bool, medians: Floats, spreads: Floats, counts: Integers
 ) -> None:
-    room, zeros = new_room(columns.shape[1]), np.zeros(columns.shape[1])
-    for j in range(len(columns)):
-        for group in range(len(bounds) - 1):
-            count = gather(room, columns[j, bounds[group] : bounds[group + 1]], 0.0, zeros)
+    longest = 0
+    for group in range(len(bounds) - 1):
+        longest = max(longest, bounds[group + 1] - bounds[group])
+    room, column, zeros = new_room(longest), np.empty(longest), np.zeros(longest)
+    for group in range(len(bounds) - 1):
+        first, size = bounds[group], bounds[group + 1] - bounds[group]
+        for j in range(values.shape[1]):
+            for i in range(size):
+                column[i] = values[first + i, j]
+            count = gather(room, column[:size], 0.0, zeros)
             counts[group, j] = count
             if count:
                 medians[group, j] = median_of(room, count, np.nan)

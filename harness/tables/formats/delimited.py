@@ -62,12 +62,10 @@ def read(path: Path, options: ReadOptions) -> Table:
         filled[:, position] = np.asarray(pc.binary_length(trimmed(column))) > 0
     layout = find_layout(path, grid, filled, row_numbers, options)
     _require_whole_lines(path, layout, filled, counts, row_numbers)
-    is_record = np.zeros(len(counts), dtype=bool)
-    is_record[layout.records] = True
     return Table(
         file=path,
         columns={
-            name: Column(pd.Series(columns[position].filter(pa.array(is_record)), dtype=TEXT))
+            name: Column(pd.Series(_rows(columns[position], layout.records), dtype=TEXT))
             for name, position in layout.columns.items()
         },
         row_numbers=row_numbers[layout.records],
@@ -75,6 +73,12 @@ def read(path: Path, options: ReadOptions) -> Table:
         separator=separator,
         notes=layout.notes,
     )
+
+
+def _rows(column: pa.Array, rows: NDArray[np.intp]) -> pa.Array:
+    """Rows without a break between them need no copy."""
+    unbroken = len(rows) and rows[-1] - rows[0] == len(rows) - 1
+    return column.slice(rows[0], len(rows)) if unbroken else column.take(rows)
 
 
 def _decode(path: Path, encoding: str | None) -> str:
@@ -230,11 +234,15 @@ def _fields(cells: pd.Series, separator: str, decimal: str) -> pa.Array:
     # A spreadsheet in another locale splits at another separator, which could lay a formula bare.
     special = rf'["\r\n\x{{{ord(separator):x}}}]|[,;\t]\s*[-+=@]'
     quoted = np.asarray(pc.match_substring_regex(texts, special))
-    return _wrapped(pc.replace_substring(texts, '"', '""'), quoted, '"', '"') if quoted.any() else texts
+    return _wrapped(
+        pc.replace_substring(texts, '"', '""') if may_hold(texts, '"') else texts, quoted, '"', '"'
+    )
 
 
 def _wrapped(texts: pa.Array, chosen: pa.Array, before: str, after: str) -> pa.Array:
     if not chosen.any():
         return texts
     start, end, nothing = (pa.scalar(text, texts.type) for text in (before, after, ""))
-    return pc.if_else(chosen, pc.binary_join_element_wise(start, texts, end, nothing), texts)
+    return pc.replace_with_mask(
+        texts, chosen, pc.binary_join_element_wise(start, texts.filter(chosen), end, nothing)
+    )
