@@ -15,6 +15,7 @@ def targets(
     from harness.api.table_result import save_report
     from harness.editing.targets.detection import measure_detection
     from harness.editing.targets.imputation import measure_imputation
+    from harness.editing.targets.review import measure_review
     from harness.reports import require_report_folder
     from rbridge import RSession
 
@@ -23,5 +24,6 @@ def targets(
         sections = {
             "detection": measure_detection(session, effort=effort, seed=seed),
             "imputation": measure_imputation(session, effort=effort, seed=seed),
+            "review": measure_review(session, effort=effort, seed=seed),
         }
     print(f"Report: {save_report('targets', sections, out)}")

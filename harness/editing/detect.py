@@ -32,7 +32,7 @@ class Detected:
     identifier: str | None
     survey: Survey
     screenings: list[Screening]  # one per recipe
-    ranking: Ranking  # of the rows that any of them flags
+    ranking: Ranking
     comparison: Comparison | None
     findings: list[str]  # the lines that sum up the run
 
@@ -40,6 +40,7 @@ class Detected:
         notes = row_notes(self.survey, screening, amounts=amounts)
         if self.comparison:
             self.comparison.add_notes(notes, screening, amounts=amounts)
+        notes.add(self.ranking.rows[~self.ranking.is_flagged], "not flagged, but it could move a total")
         return notes.texts
 
 
@@ -82,10 +83,9 @@ def _ranked(
     pointed = np.logical_or.reduce([screening.pointed for screening in screenings])
     if comparison is None:
         return rank(survey, find_suspects(survey, flagged, pointed, norms))
-    changes = comparison.changes
-    return rank(
-        survey, find_suspects(survey, flagged, pointed | (changes.unusual != 0), norms, changes.refine)
-    )
+    changes, unmatched = comparison.changes, ~comparison.last.matched
+    pointed |= changes.unusual != 0
+    return rank(survey, find_suspects(survey, flagged, pointed, norms, changes.refine, others=unmatched))
 
 
 def screen_each(

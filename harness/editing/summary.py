@@ -89,7 +89,7 @@ def _review(detected: Detected, show_values: bool) -> Review:
         )
         for row, votes, run, label in zip(rows, flags.sum(axis=0), runs, labels, strict=True)
     ]
-    return Review(len(ranking.rows), listed)
+    return Review(int(ranking.is_flagged.sum()), listed)
 
 
 def _totals(survey: Survey, screenings: Sequence[Screening], show_values: bool) -> list[Total]:

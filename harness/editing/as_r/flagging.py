@@ -113,7 +113,7 @@ class Flagged:
         survey = self.plan.survey
         norms = Norms(survey, zeros_missing=self.plan.zeros_missing)
         pointed = (self.cells == 1) & self.plan.call.signature.one_variable
-        return rank(survey, find_suspects(survey, self.flagged, pointed, norms))
+        return rank(survey, find_suspects(survey, self.flagged, pointed, norms, others=False))
 
     @property
     def columns(self) -> dict[str, Column]:

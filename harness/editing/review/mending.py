@@ -62,9 +62,19 @@ def _candidates(rule: Relation, values: Floats, expected: Floats) -> Iterator[tu
         sizes = np.maximum(np.abs(new), np.abs(reported)).clip(min=np.finfo(np.float64).tiny)
         is_slip = ~is_limit & (factors_between(reported, new) >= 0)
         yield candidate, np.where(is_slip, _EXACT_SLIP, _WHOLE_CELL * np.abs(new - reported) / sizes)
-    if rule.sense == "=" and len(rule.columns) <= _MOST_SWAPPED_TERMS:
+        # The value that the rule asks for may stand in another column.
+        nearest = np.nan_to_num(np.abs(values - edge[:, None]), nan=np.inf).argmin(axis=1)
+        yield from _swap(rule, values, j, nearest)
+    if len(rule.columns) <= _MOST_SWAPPED_TERMS:
         for first, second in combinations(rule.columns.tolist(), 2):
-            candidate = values.copy()
-            candidate[:, [first, second]] = values[:, [second, first]]
-            if (mends := rule.gaps(candidate) == 0).any():
-                yield candidate, np.where(mends, _EXACT_SLIP, np.nan)
+            yield from _swap(rule, values, first, second)
+
+
+def _swap(
+    rule: Relation, values: Floats, first: int, second: int | Integers
+) -> Iterator[tuple[Floats, Floats]]:
+    """The candidate in which two columns change places, if that makes an equation hold in any row."""
+    rows, candidate = np.arange(len(values)), values.copy()
+    candidate[:, first], candidate[rows, second] = values[rows, second], values[:, first]
+    if rule.sense == "=" and (mends := rule.gaps(candidate) == 0).any():
+        yield candidate, np.where(mends, _EXACT_SLIP, np.nan)

@@ -57,7 +57,7 @@ class _Identifiers:
 def match_periods(table: Table, previous: Table, identifier: str | None, survey: Survey) -> LastPeriod:
     if not identifier:
         raise UsageError("--previous matches records by their identifier.", "Name its column with --id.")
-    now, before = (_identifiers(one, identifier) for one in (table, previous))
+    now = _identifiers(table, identifier)
     has_item = np.array(list(map(previous.has, survey.names)))
     if not has_item.any():
         raise UsageError(
@@ -65,8 +65,12 @@ def match_periods(table: Table, previous: Table, identifier: str | None, survey:
             "Give each item the same name in both tables.",
         )
     names = [previous.find(name) for name in np.array(survey.names)[has_item].tolist()]
-    earlier = previous.amounts(names)
-    require_usable(previous, names, earlier)
+    try:
+        before, earlier = _identifiers(previous, identifier), previous.amounts(names)
+        require_usable(previous, names, earlier)
+    except UsageError as error:  # two data frames have the same name
+        cause = f"In the last period: {error.cause}"
+        raise UsageError(cause, error.remedy, column=error.column, row=error.row) from None
 
     partners, respelt = _partners(now, before)
     if not (matched := partners >= 0).any():

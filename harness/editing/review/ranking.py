@@ -1,4 +1,4 @@
-"""The order in which to review flagged records, and where to stop."""
+"""The order in which to review records, and where to stop."""
 
 from dataclasses import dataclass
 
@@ -10,17 +10,18 @@ import native
 from harness._support.wording import counted
 from harness.editing.review.suspects import Suspects
 from harness.editing.survey import Survey
-from native.numerics.arrays import Floats, Integers
+from native.numerics.arrays import Booleans, Floats, Integers
 
 TOLERATED = 0.01  # the share of a total that may remain in error
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Ranking:
-    """Arrays have an entry for each flagged record, by rank."""
+    """Arrays have an entry for each listed record, by rank."""
 
     survey: Survey
     rows: Integers
+    is_flagged: Booleans
     suspects: list[str]  # "" where no cell can be told
     expected: Floats
     slips: list[str]
@@ -33,13 +34,16 @@ class Ranking:
         if not len(self.rows):
             return []
         within = f"the suspected error in every total is within {TOLERATED:.0%}"
-        if not self.needed:
-            return [f"Even without a review, {within}."]
-        return [f"Review the first {counted(self.needed, 'record')} by rank: {within} from there on."]
+        stop = (
+            f"Review up to rank {self.needed:,}: from there on," if self.needed else "Even without a review,"
+        )
+        others = int((~self.is_flagged).sum())
+        added = f"Ranked too, since they could move a total: {counted(others, 'unflagged record')}."
+        return [*[added] * bool(others), f"{stop} {within}."]
 
     @property
     def columns(self) -> dict[str, Floats | NDArray[np.object_] | pd.arrays.IntegerArray]:
-        """For the table. They are empty in a row that is not flagged."""
+        """For the table. They are empty in a row that is not listed."""
         n = len(self.survey)
         suspects, slips = np.full((2, n), "", dtype=object)
         expected, impacts = np.full((2, n), np.nan)
@@ -61,8 +65,8 @@ def rank(survey: Survey, suspects: Suspects) -> Ranking:
     order, impacts, left, needed = np.arange(0), np.empty(0), np.empty((0, p)), 0
     if len(rows):
         found = native.influence(
-            np.nan_to_num(survey.values[rows]),
-            np.nan_to_num(suspects.expected),
+            suspects.errors,
+            np.zeros(suspects.errors.shape),
             weights=None if survey.weights is None else survey.weights[rows],
             totals=suspects.totals,
             threshold=TOLERATED,
@@ -73,6 +77,7 @@ def rank(survey: Survey, suspects: Suspects) -> Ranking:
     return Ranking(
         survey=survey,
         rows=rows[order],
+        is_flagged=suspects.is_flagged[order],
         suspects=[names[column] for column in columns.tolist()],
         expected=np.where(columns < 0, np.nan, suspects.expected[order, columns]),
         slips=[suspects.slips[place] for place in order.tolist()],

@@ -25,10 +25,8 @@ _ROUNDING = 0.02  # of a factor, after the value was rounded or a rule allowed f
 def corrected(values: Floats, forecast: Forecast, wrong: Booleans) -> Floats:
     """`values` (k, p), in which each `wrong` cell has a slip undone, or else is as expected."""
     squares = forecast.departures(values) ** 2
-    best, costs = (
-        np.where(np.isnan(forecast.expected), values, forecast.expected),
-        np.full(values.shape, np.inf),
-    )
+    best = np.where(np.isnan(forecast.expected), np.abs(values), forecast.expected)
+    costs = np.full(values.shape, np.inf)
     is_sharp = np.abs(forecast.departures(10 * best) - forecast.departures(best)) > _DISTINCT
     for factor in FACTORS:
         candidate = undone(values, factor)
@@ -75,6 +73,11 @@ def factors_between(reported: Floats, expected: Floats, tolerance: float = _ROUN
     for number, factor in enumerate(FACTORS):
         found[np.abs(ratios / factor - 1) <= tolerance] = number
     return found
+
+
+def has_common_slip(reported: Floats, expected: Floats) -> Booleans:
+    found = [(undone(reported, factor) == expected) for factor in _COMMON]
+    return np.asarray(np.any(found, axis=0) & (reported != 0))
 
 
 def name_slips(

@@ -94,7 +94,7 @@ def periods(comparison: Comparison, screening: Screening, listed: int) -> Period
             ItemChange(
                 name=comparison.survey.names[j],
                 compared=int(changes.compared[:, j].sum()),
-                growth=float(f"{changes.growth[j]:.3g}"),
+                growth=float(f"{changes.growth[j]:.4g}"),
                 unusual=int(np.count_nonzero(changes.unusual[:, j])),
                 unchanged=int(changes.unchanged[:, j].sum()),
                 fell=int(changes.fell[:, j].sum()),

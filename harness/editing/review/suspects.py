@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtri
+from scipy.special import chdtri, poch
 
 from harness.editing.review.mending import mended
 from harness.editing.review.norms import Forecast, Norms
-from harness.editing.review.slips import THOUSAND, corrected, name_slips, undone
+from harness.editing.review.slips import THOUSAND, corrected, has_common_slip, name_slips, undone
 from harness.editing.survey import Survey
 from native.methods.cell_model import REACH
 from native.numerics.arrays import Booleans, Floats, Integers
@@ -16,6 +16,9 @@ from native.numerics.arrays import Booleans, Floats, Integers
 _FAR = 6.0  # standard deviations, past which a cell is wrong although no note names it
 _UNIT_GAIN = 12.0  # in squared distance, for a whole record to be in the wrong unit
 _UNIT_TAIL = 1e-4
+_TELLING = 0.0005  # of a total: a suspected error this large is listed although its record is not flagged
+_DEGREES = 20  # of Student's law for sound cells, whose tails are heavier than the normal's
+_ERROR_DENSITY = 0.005 / (2 * np.log(THOUSAND))  # one cell in 200 is wrong, by any factor up to a thousand
 
 # Puts better knowledge in the place of the model's forecast for these rows of the survey.
 type Refine = Callable[[Integers, Forecast], Forecast]
@@ -23,11 +26,13 @@ type Refine = Callable[[Integers, Forecast], Forecast]
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Suspects:
-    """Arrays are (k,) or (k, p), one entry for each flagged record."""
+    """Arrays are (k,) or (k, p): the flagged records, and the few others that could move a total."""
 
     rows: Integers
+    is_flagged: Booleans
     expected: Floats  # the record with its wrong cells corrected
-    totals: Floats  # (p,), weighted, of the sizes of all values once those are corrected
+    errors: Floats  # reported less expected, times the chance that the record is wrong; 0 for a gap
+    totals: Floats  # (p,), weighted, of the sizes of all values less those errors
     columns: Integers  # the wrong cell that moves its total most; -1 if none can be told
     slips: list[str]
 
@@ -38,11 +43,20 @@ def find_suspects(
     pointed: Booleans,
     norms: Norms | None = None,
     refine: Refine = lambda rows, forecast: forecast,
+    others: Booleans | bool = True,
 ) -> Suspects:
-    """The suspects of the `flagged` rows (n,), whose notes name the `pointed` cells (n, p), if any."""
+    """The suspects of the `flagged` rows (n,), whose notes name the `pointed` cells (n, p), if any.
+
+    Those of the `others` (n,) that could move a total join them.
+    """
     norms = norms or Norms(survey)
-    rows = survey.row_order[flagged[survey.row_order]]
-    reported = survey.values[rows]
+    weights = np.ones(len(survey)) if survey.weights is None else survey.weights
+    sizes = np.fmax(np.abs(survey.values), 0.0)
+    unflagged_totals = (weights * ~flagged) @ sizes
+    is_large = weights * (sizes @ (1 / np.where(unflagged_totals > 0, unflagged_totals, np.inf))) > _TELLING
+    examined = flagged | (is_large & others)
+    rows = survey.row_order[examined[survey.row_order]]
+    reported, is_flagged = survey.values[rows], flagged[rows]
 
     def forecast_for(places: Integers, values: Floats) -> Forecast:
         return refine(rows[places], norms.forecast(rows[places], values))
@@ -51,25 +65,42 @@ def find_suspects(
     by_rule = _differ(obeying, reported)
     forecast = forecast_for(np.arange(len(rows)), obeying)
     wrong = _wrong_cells(obeying, forecast, pointed[rows], by_rule, norms.amounts)
-    expected = _in_the_usual_unit(norms, rows, obeying, corrected(obeying, forecast, wrong))
+    by_cell = corrected(obeying, forecast, wrong)
+    expected = np.where(is_flagged[:, None], _in_the_usual_unit(norms, rows, obeying, by_cell), by_cell)
+    is_sure = (by_rule | _differ(expected, by_cell) | has_common_slip(reported, expected)).any(axis=1)
+    chances = np.where(is_flagged & is_sure, 1.0, _chances(obeying, forecast, wrong))
+    errors = chances[:, None] * np.nan_to_num(reported - expected)
 
-    weights = np.ones(len(survey)) if survey.weights is None else survey.weights
-    sizes = np.abs(survey.values)
-    sizes[rows] = np.abs(expected)
-    sizes[np.isnan(sizes)] = 0.0
+    sizes[rows] = np.fmax(np.abs(reported - errors), 0.0)
     totals = weights @ sizes
     # An item that should be zero throughout has only its errors to be measured by.
-    totals = np.where(totals > 0, totals, weights[rows] @ np.nan_to_num(np.abs(reported)))
+    totals = np.where(totals > 0, totals, weights[rows] @ np.abs(errors))
     totals[totals == 0] = 1.0
-    errors = np.nan_to_num(np.abs(reported - expected)) / totals
-    columns = np.where(errors.any(axis=1), errors.argmax(axis=1), -1)
+    shares = np.abs(errors) / totals
+    columns = np.where(shares.any(axis=1), shares.argmax(axis=1), -1)
+    kept = is_flagged | (weights[rows] * shares.max(axis=1) > _TELLING)
     return Suspects(
-        rows=rows,
-        expected=expected,
+        rows=rows[kept],
+        is_flagged=is_flagged[kept],
+        expected=expected[kept],
+        errors=errors[kept],
         totals=totals,
-        columns=columns,
-        slips=name_slips(reported, expected, columns, survey.names, by_rule),
+        columns=columns[kept],
+        slips=name_slips(reported[kept], expected[kept], columns[kept], survey.names, by_rule[kept]),
     )
+
+
+def _chances(values: Floats, forecast: Forecast, wrong: Booleans) -> Floats:
+    """That each record (k,) is in error, and not merely unusual: Bayes' rule, on the log of its worst cell."""
+    departures = np.abs(forecast.departures(values))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        slopes = departures / np.abs(np.log(values / forecast.expected))
+    # A zero or a change of sign has no logarithm. A cell without any departure is wrong on other grounds.
+    slopes = np.where(np.isfinite(slopes) & (slopes > 0), slopes, departures > 0)
+    peak = poch(_DEGREES / 2, 0.5) / np.sqrt(np.pi * _DEGREES)
+    if_sound = slopes * peak * (1 + departures**2 / _DEGREES) ** (-(_DEGREES + 1) / 2)
+    chances = _ERROR_DENSITY / (_ERROR_DENSITY + if_sound)
+    return np.asarray(np.where(wrong, chances, 0.0).max(axis=1))
 
 
 def _differ(first: Floats, second: Floats) -> Booleans:
@@ -94,7 +125,8 @@ def _in_the_usual_unit(norms: Norms, rows: Integers, given: Floats, expected: Fl
     """A record filled in thousands throughout agrees with itself, and only its size gives it away."""
     counts, changed = ((expected > 0) & norms.amounts).sum(axis=1), _differ(expected, given)
     # Where several cells are off, the record as given is a simpler start than its corrections.
-    starts = (expected.copy(), counts > 1), (given, changed.sum(axis=1) > 1)
+    starts = (expected, counts > 1), (given, changed.sum(axis=1) > 1)
+    expected = expected.copy()
     for start, is_tried in starts:
         misfits = norms.misfits(rows, start)
         places = np.flatnonzero(is_tried & (misfits > _UNIT_GAIN))

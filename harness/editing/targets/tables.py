@@ -16,10 +16,17 @@ class RealTable:
     about: str
     items: tuple[str, ...]
     held_out: bool = False  # no default was chosen with this table in view
+    weights: str | None = None  # the column of sampling weights
 
     def load(self, session: RSession) -> Floats:
+        return self._read(session, self.items)
+
+    def load_weights(self, session: RSession) -> Floats | None:
+        return self._read(session, (self.weights,))[:, 0] if self.weights else None
+
+    def _read(self, session: RSession, columns: tuple[str, ...]) -> Floats:
         try:
-            return read_r_dataset(session, self.package, self.name, self.items)
+            return read_r_dataset(session, self.package, self.name, columns)
         except DataUnavailableError as error:
             raise UsageError(str(error), "`outlierbench refs` shows what is missing.") from None
 
@@ -29,6 +36,7 @@ SEPE = RealTable(
     "sepe",
     "Environment protection expenditure of firms, Swiss Federal Statistical Office",
     tuple(f"tot{kind}{area}" for kind in ("inv", "exp") for area in ("wp", "wm", "ap", "to")),
+    weights="weight",
 )
 REAL_TABLES = (
     SEPE,
@@ -37,6 +45,7 @@ REAL_TABLES = (
         "lival",
         "Household consumption, Albanian Living Standards Measurement Survey 2012",
         ("rcons", "rfood", "rtotnfoo", "reduexpp", "rdurcons", "rtotutil"),
+        weights="weight",
     ),
     RealTable(
         "sampling",
