@@ -44,6 +44,8 @@ save_it <- function(x, file) { write.csv(x, file); length(x) }
 say <- function(...) cat(...)
 often <- function(i) i + 1
 unused <- function() 1
+high <- function(x) x > quantile(x, 0.8, type = 6, names = FALSE)
+high_once <- function(x) x > quantile(x, 0.8, type = 6, names = FALSE)
 first_line <- function(file) readLines(file)[1]
 offset <- function() 1 + is.null(registry)
 column_shares <- function(m) m / rowSums(m)
@@ -60,6 +62,7 @@ column(frame, v); by_group(frame); outer(x); save_it(x, "out.csv"); say("hello")
 for (i in 1:200) often(i)
 column_shares(cbind(a = x, b = 1)); trimmed(x, trim = 0.25)
 registry <- new.env(); offset(); writeLines("May", "month.txt"); first_line("month.txt")
+for (n in 8:40) high(sin(1:n)); high_once(sin(1:12))
 set.seed(4); runif(3); draw(x)
 set.seed(4, kind = "L'Ecuyer-CMRG"); exotic()
 """
@@ -103,6 +106,8 @@ def save_it(x, file):
 def say(*words): print(*words)
 def often(i): return i + 1
 def unused(): return 1
+def high(x): return x > np.quantile(x, 0.8, method="weibull")
+high_once = high
 def first_line(file): return open(file).readline().strip()
 def offset(): return 1
 def column_shares(m): return m / m.sum(axis=1, keepdims=True)
@@ -119,6 +124,8 @@ def refuses(x): return x.no_such_method()
 def spread(x): return x.std()
 def draw(x): return {"picked": np.random.choice(x, 2), "noise": np.random.normal(size=2)}
 def inner(x): return x * 2.5
+def high(x): return x > np.quantile(x, 0.8)
+def high_once(x): return high(x)
 def trimmed(x, cut=0): return x.mean()
 def by_group(frame): raise KeyError(f"lost {frame.g[1]} with {frame.v[1]}")
 def dots(first, *rest, na_rm): os._exit(3)
@@ -211,7 +218,7 @@ def test_the_mapping_closes_the_gaps_and_the_conclusion_counts_them(folder):
     functions |= {"column": {"port": {"arguments": {"name": "v"}}}, "inner": {"name": "double"}}
     found = replay(folder, "mapped", PORT.replace("inner", "double"), functions)
     assert found.agrees
-    assert "23 of 23 functions agree with R, 1 on a sample of the calls; the mapping leaves out 7" in str(
+    assert "25 of 25 functions agree with R, 1 on a sample of the calls; the mapping leaves out 7" in str(
         found
     )
     assert found.functions["inner"].speed_up > 0
@@ -230,6 +237,12 @@ def test_each_wrong_function_differs_with_its_cause(wrong):
     assert "limit of 5 s" in wrong.functions["often"].explanation
     assert wrong.functions["often"].compared_calls == 1
     assert wrong.exit_status == 1
+
+
+def test_a_cause_that_only_flags_show_is_sure_once_other_calls_bear_it_out(wrong):
+    assert wrong.functions["high_once"].cause == "perhaps quantile definition"
+    assert wrong.functions["high"].cause == "quantile definition"
+    assert "R's of type 6" in wrong.functions["high"].findings[0].text
 
 
 def test_no_value_reaches_the_report_or_the_terminal(wrong, tmp_path):

@@ -1,7 +1,8 @@
 """Why a replayed call differs: first in how it was called, and then by the general diagnosis."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from harness._support.wording import listed
 from harness.own.replay.calls import Replayed, Replayer
@@ -15,8 +16,10 @@ from rbridge.values import Value
 _MOST_CHOICES = 10
 
 
-def diagnose_call(replayer: Replayer, replayed: Replayed) -> tuple[Diagnosis | None, list[str]]:
-    """And, for the terminal alone, the errors that the results withhold."""
+def diagnose_call(
+    replayer: Replayer, replayed: Replayed, calls: Sequence[Replayed]
+) -> tuple[Diagnosis | None, list[str]]:
+    """And, for the terminal alone, the errors that the results withhold. `calls` are all the function's."""
     if replayed.was_stopped:
         return None, []
     call = replayed.call
@@ -40,7 +43,15 @@ def diagnose_call(replayer: Replayer, replayed: Replayed) -> tuple[Diagnosis | N
         )
         return Rerun(again.judgement or Judgement(Verdict.DIFFERS), again.uses)
 
-    return diagnose_values(tried.judgement or replayed.judgement, arguments, rerun), asides
+    others = [other for other in calls if other is not replayed and other.judgement.quantities]
+    others.sort(key=lambda other: not other.differs)  # only those that differ can bear a cause out
+    reruns = [partial(_changed, replayer, other) for other in others]
+    return diagnose_values(tried.judgement or replayed.judgement, arguments, rerun, reruns), asides
+
+
+def _changed(replayer: Replayer, replayed: Replayed, change: Change) -> Judgement:
+    trial = replayer.trial(replayed.call, replayer.binder.bind(replayed.call).inputs, replayed.habit)
+    return replayer.runner.attempt(replace(trial, change=change)).judgement or Judgement(Verdict.DIFFERS)
 
 
 def _in_the_calling(replayer: Replayer, replayed: Replayed, trial: Trial) -> Iterator[Finding]:

@@ -146,7 +146,7 @@ class _Job:
         if function.verdict is not Verdict.DIFFERS or function.differs_below:
             return function
         replayer, replayed = self._replayed[function.name]
-        diagnosis, asides = diagnose_call(replayer, telling(replayed))
+        diagnosis, asides = diagnose_call(replayer, telling(replayed), replayed)
         self._asides += [f"In {function.name}, {aside}" for aside in asides]
         if self._request.disclosure is Disclosure.NOTHING:
             return replace(function, diagnosis=diagnosis)
