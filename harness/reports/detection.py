@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
+from matplotlib.image import PcolorImage
 
 from harness._support.results import Record
 from harness._support.wording import shortened
@@ -12,7 +13,7 @@ from harness.reports.review import error_plot
 from native.numerics.arrays import Floats
 
 _FLAGGED = "#e31a1c"
-_GUTTER = 0.04  # between the panels of a matrix, as a share of one
+_GUTTER = 2  # cells between the panels of a matrix
 
 
 def context(saved: Record) -> Record:
@@ -63,7 +64,11 @@ def _picture(grid: Record) -> Floats:
 
 
 def _draw(axes: Axes, picture: Floats, extent: tuple[float, float, float, float]) -> None:
-    axes.imshow(picture.swapaxes(0, 1), origin="lower", extent=extent, aspect="auto", interpolation="nearest")
+    """`imshow` would take several times as long, since it enlarges in floating point."""
+    left, right, bottom, top = extent
+    edges = np.linspace(left, right, picture.shape[0] + 1), np.linspace(bottom, top, picture.shape[1] + 1)
+    axes.add_image(PcolorImage(axes, *edges, picture.swapaxes(0, 1), extent=extent))
+    axes.set(xlim=(left, right), ylim=(bottom, top))
     axes.grid(False)
 
 
@@ -81,17 +86,19 @@ def _distance_plot(runs: list[Record], rows: int) -> str:
 
 
 def _matrix_plot(items: list[str], matrix: Record) -> Record:
-    """All panels share one pair of axes, which draws many times faster than a grid of them."""
+    """All panels make one picture, which draws many times faster than a grid of axes."""
     upper, lower = matrix["triangles"]
     p = len(upper["limits"])
     side = min(7.0, 1.8 * p)
+    mosaic = np.ones((p, CELLS + _GUTTER, p, CELLS + _GUTTER, 3))
+    for triangle in (upper, lower):
+        for panel in triangle["panels"]:
+            across, down = panel["columns"][::-1] if triangle is upper else panel["columns"]
+            picture = _picture(panel).swapaxes(0, 1) if triangle is upper else _picture(panel)
+            mosaic[across, _GUTTER:, -1 - down, :CELLS] = picture
     with plot(size=(side, side)) as drawn:
         axes = drawn.axes[0]
-        for triangle in (upper, lower):
-            for panel in triangle["panels"]:
-                across, down = panel["columns"][::-1] if triangle is upper else panel["columns"]
-                picture = _picture(panel).swapaxes(0, 1) if triangle is upper else _picture(panel)
-                _draw(axes, picture, (across + _GUTTER, across + 1, -down - 1, -down - _GUTTER))
+        _draw(axes, mosaic.reshape(p * (CELLS + _GUTTER), -1, 3), (0, p, -p, 0))
         for place, name in enumerate(items[:p]):
             ends = ["{:,.8g} to {:,.8g}".format(*triangle["limits"][place]) for triangle in (upper, lower)]
             scales = ends[0] if ends[0] == ends[1] else f"upper: {ends[0]}\nlower: {ends[1]}"
@@ -99,6 +106,5 @@ def _matrix_plot(items: list[str], matrix: Record) -> Record:
             title = "\n".join(shortened(word, 14) for word in (*words[:1], " ".join(words[1:])) if word)
             axes.text(place + 0.52, -place - 0.5, title, ha="center", va="bottom", weight="bold", size=8.5)
             axes.text(place + 0.52, -place - 0.58, scales, ha="center", va="top", size=7)
-        axes.set(xlim=(0, p), ylim=(-p, 0))
         axes.set_axis_off()
     return {"uri": drawn.uri}

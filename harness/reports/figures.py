@@ -12,6 +12,7 @@ from typing import Any
 from matplotlib import rc_context
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.text import Text
@@ -83,7 +84,7 @@ def plot(
     down = -(-panels // across)
     with rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure = Figure(figsize=(size[0] * across, size[1] * down), layout="constrained")
+        figure = Figure(figsize=(size[0] * across, size[1] * down), dpi=_DPI, layout="constrained")
         axes = list(figure.subplots(down, across, squeeze=False, **grid).flat)
         for spare in axes[panels:]:
             spare.remove()
@@ -101,7 +102,8 @@ def _font_has_every_letter(figure: Figure) -> bool:
 
 
 def _png(figure: Figure) -> bytes:
-    figure.savefig(image := io.BytesIO(), format="png", dpi=_DPI, metadata={"Software": None})
+    """`savefig` would draw the figure twice, once for its layout."""
+    FigureCanvasAgg(figure).print_png(image := io.BytesIO(), metadata={"Software": None})  # type: ignore[no-untyped-call]
     return image.getvalue()
 
 
