@@ -22,12 +22,13 @@ class Calibration:
     scale: tuple[float, float, float, float, float] = (0.0, 0.0, 0.0, 0.0, 1.0)
     degrees: tuple[float, float] = (1.0, 0.0)
     refits: bool = False  # whether the distances only choose the sound rows, whose own moments then judge
-    items: int | None = None  # k, for a score whose law does not depend on it
+    cellwise: bool = False  # whether a row's score is the largest of its k squared `residuals` instead
 
     def law(self, n: int, p: int) -> tuple[float, float]:
         """The multiple and the degrees of freedom, for n rows and p columns."""
         (a, b, c, d, e), (f, g) = self.scale, self.degrees
-        return math.exp(a * p**b + c * p**d / (n - p) ** e), f * p**g * (n - p)
+        spare = n if self.cellwise else n - p  # a cellwise method may have more columns than rows
+        return math.exp(a * p**b + c * p**d / spare**e), f * p**g * spare
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -52,6 +53,11 @@ class Detector:
     sized: Callable[[int, int], dict[str, Any]] = lambda n, p: {}  # editing's arguments for n rows, p columns
     work: Callable[[int, int], float] = lambda n, p: 0.0  # multiplications, where they can be too many
     quick_items: float = math.inf  # with more columns a fit is slow, and the function takes `progress`
+
+    @property
+    def fitted_with_gaps(self) -> bool:
+        """Whether `detect` leaves the gaps unfilled. A refit needs whole rows."""
+        return self.takes_gaps and not (self.calibration and self.calibration.refits)
 
     def rows_needed(self, items: int) -> int:
         return max(self.least_rows, self.rows_per_item * items + 2)
@@ -128,7 +134,7 @@ _DECLARED = (
         level=0.975,
         least_rows=20,
         rows_per_item=4,
-        calibration=Calibration((0.0176, -0.0738, 37.2, 0.613, 1.28), (1.39, -0.116), refits=True),
+        calibration=Calibration((-0.00527, -1.97, 38.3, 0.573, 1.24), (1.1, -0.0963), refits=True),
         takes_seed=True,
     ),
     Detector(
@@ -141,6 +147,75 @@ _DECLARED = (
         least_rows=25,
         rows_per_item=5,
         calibration=Calibration((1.04, -1.24, 9.97, 0.169, 0.724), (0.595, 1.0)),
+    ),
+    Detector(
+        name="ogk",
+        title="OGK",
+        function="ogk",
+        pairs=("ogk/rrcov",),
+        estimator="OgkDetector",
+        level=0.975,
+        least_rows=20,
+        rows_per_item=4,
+        calibration=Calibration((0.468, -0.577, 1.63, 0.817, 0.922), (0.301, 0.413), refits=True),
+    ),
+    Detector(
+        name="trc",
+        title="TRC",
+        function="trc",
+        pairs=("trc/modi",),
+        estimator="TrcDetector",
+        level=0.95,
+        least_rows=20,
+        rows_per_item=4,
+        takes_weights=True,
+        takes_gaps=True,
+        # Its own distances grow where items are highly correlated, and where it fills gaps by regression.
+        calibration=Calibration((0.0285, -0.396, 0.801, -0.163, 0.742), (0.456, 0.11), refits=True),
+    ),
+    Detector(
+        name="mrcd",
+        title="MRCD",
+        function="mrcd",
+        pairs=("mrcd/rrcov",),
+        estimator="MrcdDetector",
+        level=0.975,
+        least_rows=15,
+        rows_per_item=2,
+        calibration=Calibration((0.0101, -0.922, 2.49, 0.511, 0.748), (0.87, 0.146), refits=True),
+        # A subset of half of the rows is too unsteady in the small classes that MRCD is for.
+        sized=lambda n, p: {"alpha": 0.75},
+    ),
+    Detector(
+        name="ddc",
+        title="DDC",
+        function="ddc",
+        pairs=("ddc/cellWise",),
+        level=0.99,
+        least_rows=25,
+        rows_per_item=0,
+        takes_gaps=True,
+        takes_seed=True,
+        calibration=Calibration((0.00519, 0.5, 500.0, 0.572, 2.26), (1.27, -0.0282), cellwise=True),
+        # A cell past this level predicts nothing, so at 0.99 the largest firms deviate in every item.
+        sized=lambda n, p: {"level": 0.99999},
+    ),
+    Detector(
+        name="cellmcd",
+        title="cellMCD",
+        function="cell_mcd",
+        pairs=("cellmcd/cellWise",),
+        estimator="CellMcdDetector",
+        level=0.99,
+        least_rows=60,
+        rows_per_item=5,
+        takes_gaps=True,
+        takes_seed=True,
+        # Not cellwise: the fit can leave out both cells of a pair that disagrees, and then finds each ordinary.
+        calibration=Calibration((0.0375, -0.332, 30.2, 1.31, 1.87), (0.491, 0.405), refits=True),
+        # Each clean cell that is left out shrinks the scatter, which then leaves out more.
+        # The usual floor under the eigenvalues would hide errors between two items that are nearly equal.
+        sized=lambda n, p: {"level": 0.999, "least_eigenvalue": 1e-6},
     ),
     _boxplot("tukey", "Tukey boxplot", "iqr", "boxplot/grDevices"),
     _boxplot("mad", "MAD boxplot", "mad", "boxplot/robcor"),
@@ -157,7 +232,7 @@ _DECLARED = (
         threshold_unit="G",
     ),
 )
-DEFAULT_METHOD, WIDE_METHOD = "msd", "bacon"  # of `detect`; the second where the first would be slow
+DEFAULT_METHOD = "bacon"  # of `detect`, by the rule in harness/editing/targets/comparison.py
 DETECTORS = {detector.name: detector for detector in _DECLARED}
 MULTIVARIATE = {name: detector for name, detector in DETECTORS.items() if detector.multivariate}
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from harness.detectors import DEFAULT_METHOD, MULTIVARIATE, WIDE_METHOD
+from harness.detectors import DEFAULT_METHOD, MULTIVARIATE
 
 File = Annotated[Path, Argument(exists=True, dir_okay=False, help="The table of records.")]
 Out = Annotated[
@@ -21,7 +21,7 @@ Methods = Annotated[
         "--method",
         "--methods",
         metavar="NAME",
-        help=f"{', '.join(MULTIVARIATE)}. [default: {DEFAULT_METHOD}; {WIDE_METHOD} for many columns]",
+        help=f"{', '.join(MULTIVARIATE)}. [default: {DEFAULT_METHOD}]",
     ),
 ]
 Transforms = Annotated[

@@ -11,8 +11,12 @@ def targets(
     effort: Annotated[float, Option(min=0.01, max=100, help="Multiplies the number of trials.")] = 1.0,
     seed: e.Seed = 1,
 ) -> None:
-    """Measure editing against its targets, on synthetic data and on real tables from R's packages."""
+    """Compare detect's methods, and measure editing against its targets. The real tables come from R's packages."""
+    from threadpoolctl import threadpool_limits
+
+    import native
     from harness.api.table_result import save_report
+    from harness.editing.targets.comparison import compare_methods
     from harness.editing.targets.detection import measure_detection
     from harness.editing.targets.imputation import measure_imputation
     from harness.editing.targets.review import measure_review
@@ -20,9 +24,12 @@ def targets(
     from rbridge import RSession
 
     require_report_folder(out)
-    with RSession() as session:
+    # On one thread, the processor's seconds are those that a user waits.
+    with RSession() as session, native.thread_limit(1), threadpool_limits(1):
+        detection = measure_detection(session, effort=effort, seed=seed)
         sections = {
-            "detection": measure_detection(session, effort=effort, seed=seed),
+            "comparison": compare_methods(detection, seed=seed),
+            "detection": detection,
             "imputation": measure_imputation(session, effort=effort, seed=seed),
             "review": measure_review(session, effort=effort, seed=seed),
         }

@@ -9,7 +9,7 @@ from scipy.optimize import least_squares
 import native
 from harness._support.progress import progress
 from harness.detectors import Calibration, Detector
-from harness.editing.calibration import LEVEL, REFIT_LEVEL, law_quantile
+from harness.editing.calibration import LEVEL, REFIT_LEVEL, calibrated_score, law_quantile
 from harness.editing.recipe import Recipe
 from native.numerics.arrays import Floats
 
@@ -47,7 +47,7 @@ class Calibrated:
 
 
 def calibrate(detector: Detector, *, rows: int | None = None, seed: int = 1) -> Calibrated:
-    """`rows` clean rows are scored at each point of a grid of sizes. `refits` and `items` stay as declared."""
+    """`rows` clean rows are scored at each point of a grid of sizes. `refits` and `cellwise` stay as declared."""
     declared = detector.calibration or Calibration()
     rows = rows or (10_000 if declared.refits else 60_000)
     recipe = Recipe(detector=replace(detector, calibration=declared), seed=seed)
@@ -61,7 +61,7 @@ def calibrate(detector: Detector, *, rows: int | None = None, seed: int = 1) -> 
     with progress(len(grid)) as shown:
         for n, p in grid:
             shown.working_on(f"{detector.title} on {n} × {p}")
-            points.append(Point(n, p, _null_distances(recipe, n, p, rows, random)))
+            points.append(Point(n, p, _null_distances(recipe, declared, (n, p), rows, random)))
             shown.advance()
     return fit_law(points, declared)
 
@@ -90,18 +90,20 @@ def fit_law(points: Sequence[Point], declared: Calibration) -> Calibrated:
     return Calibrated(fitted, main, dict(zip(sizes, rates(fitted, main).tolist(), strict=True)))
 
 
-def _null_distances(recipe: Recipe, n: int, p: int, rows: int, random: np.random.Generator) -> Floats:
+def _null_distances(
+    recipe: Recipe, declared: Calibration, shape: tuple[int, int], rows: int, random: np.random.Generator
+) -> Floats:
     """The columns are on a common robust scale, as in `detect`."""
-    found = []
+    (n, p), found = shape, []
     for draw in range(-(-rows // n)):
         correlation = _CORRELATIONS[draw % len(_CORRELATIONS)]
         values = np.sqrt(correlation) * random.normal(size=(n, 1))
         values = values + np.sqrt(1 - correlation) * random.normal(size=(n, p))
         values /= np.median(np.abs(values - np.median(values, axis=0)), axis=0)
         try:
-            fit = recipe.fit(values, None)
+            scores = calibrated_score(recipe.fit(values, None), declared)
         except native.InputError:
             continue
-        if np.isfinite(fit.squared_distances).all():
-            found.append(fit.squared_distances)
+        if np.isfinite(scores).all():
+            found.append(scores)
     return np.sort(np.concatenate(found))[::-1]

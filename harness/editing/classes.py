@@ -8,7 +8,16 @@ import numpy as np
 import native
 from harness._support.wording import counted
 from harness.detectors import Detector
-from harness.editing.calibration import calibrated_cutoffs, own_cutoffs, predictive_cutoffs, refitted
+from harness.editing.calibration import (
+    REFIT_LEVEL,
+    calibrated_score,
+    cell_residuals,
+    evenness,
+    own_cutoffs,
+    predictive_cutoffs,
+    refitted,
+    weighted_cutoffs,
+)
 from harness.editing.recipe import Recipe
 from native.methods.drivers import score_rows
 from native.numerics.arrays import Booleans, Floats, Integers
@@ -110,21 +119,25 @@ def _scores(
 ) -> RowScores:
     """Raises an error if the fit that came back is no result."""
     detector, level, (n, p) = recipe.detector, recipe.row_level, whole.shape
-    calibration = detector.calibration
+    calibration, weights = detector.calibration, weights if detector.takes_weights else None
     if calibration is None:
         cutoffs = own_cutoffs(found.cutoff, level, p)
     else:
-        cutoffs = calibrated_cutoffs(calibration, level, _effective_rows(whole, weights, detector), p)
+        even, own_level = evenness(weights), REFIT_LEVEL if calibration.refits else level
+        cutoffs = weighted_cutoffs(calibration, own_level, _effective_rows(whole, even, detector), p, even)
 
     scores: RowScores | None
-    if not isinstance(found, native.Detection):
+    if calibration is not None and calibration.cellwise:
+        limits = cutoffs[np.count_nonzero(~np.isnan(observed), axis=1)]
+        scores = calibrated_score(found, calibration), limits, _deviating_cells(cell_residuals(found), limits)
+    elif not isinstance(found, native.Detection):
         # Without a scatter, a score that rests on drawn cells cannot be freed of them.
         drawn = (np.isnan(observed) & ~np.isnan(whole)).any(axis=1)
         distances = np.where(drawn, np.nan, found.squared_distances)
         scores = distances, np.full(n, cutoffs[p]), np.zeros((n, p), dtype=np.int64)
     elif calibration is not None and calibration.refits:
-        complete = ~np.isnan(whole).any(axis=1)
-        location, scatter, kept = refitted(whole[complete], found.squared_distances[complete], calibration)
+        sound = ~np.isnan(whole).any(axis=1) & (found.squared_distances <= cutoffs[p])
+        location, scatter, kept = refitted(whole[sound], None if weights is None else weights[sound])
         scores = score_rows(observed, location, scatter, predictive_cutoffs(level, kept, p))
     else:
         scores = score_rows(observed, found.location, found.scatter, cutoffs)
@@ -137,13 +150,19 @@ def _scores(
     return scores
 
 
-def _effective_rows(values: Floats, weights: Floats | None, detector: Detector) -> int:
+def _deviating_cells(residuals: Floats, cutoffs: Floats) -> Integers:
+    """The cells (n, p) beyond their row's cutoff, marked as `score_rows` marks driving items."""
+    beyond = np.abs(residuals) > np.sqrt(cutoffs)[:, None]
+    ranks, rows = np.zeros(residuals.shape, dtype=np.int64), beyond.any(axis=1)
+    places = (-np.abs(residuals[rows])).argsort(axis=1, kind="stable").argsort(axis=1) + 1
+    ranks[rows] = beyond[rows] * np.where(residuals[rows] < 0, -places, places)
+    return ranks
+
+
+def _effective_rows(values: Floats, even: float, detector: Detector) -> int:
     """Gaps and uneven weights make a fit as unsteady as one to fewer rows."""
     n, p = values.shape
-    rows = float(n)
-    if weights is not None and detector.takes_weights:
-        shares = weights / weights.sum()
-        rows = 1 / float(shares @ shares)
+    rows = float(n) * even
     if detector.takes_gaps:
         rows *= 1 - np.count_nonzero(np.isnan(values)) / values.size
     return max(round(rows), detector.rows_needed(p))

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from harness._support.progress import progress
 from harness.editing.notes import findings, remarks, row_notes
-from harness.editing.recipe import Recipe, read_recipes
+from harness.editing.recipe import Recipe, read_recipes, without_slow
 from harness.editing.request import ScreenRequest, SurveyRequest
 from harness.editing.review.comparison import Comparison, compare_periods
 from harness.editing.review.norms import Norms
@@ -49,6 +49,7 @@ def detect_table(
 ) -> Detected:
     recipes = read_recipes(request)
     survey = read_survey(table, roles)
+    recipes, left_out = without_slow(recipes, request, *survey.values.shape)
     last = None if previous is None else match_periods(table, previous, roles.identifier, survey)
     with threadpool_limits(1):
         norms = Norms(survey, zeros_missing=request.zeros_missing)
@@ -69,6 +70,7 @@ def detect_table(
         comparison=comparison,
         findings=[
             *survey.choices,
+            *left_out,
             *(comparison.findings(screenings[0]) if comparison else ()),
             *findings(survey, screenings),
             *ranking.advice,

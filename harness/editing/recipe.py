@@ -7,7 +7,7 @@ from typing import Any
 
 import native
 from harness._support.progress import progress
-from harness.detectors import DEFAULT_METHOD, MULTIVARIATE, WIDE_METHOD, Detector, find_detectors, letters
+from harness.detectors import DEFAULT_METHOD, MULTIVARIATE, Detector, find_detectors, letters
 from harness.editing.calibration import LEVEL
 from harness.editing.request import ScreenRequest, split_names
 from harness.editing.scales import NONE, ROBUST, SCALES
@@ -15,6 +15,7 @@ from harness.errors import UsageError
 from native.numerics.arrays import Floats
 from native.rstream import seeded_stream
 
+_QUICK_WORK = 1e11  # in the units of `Detector.work`
 _TITLES = {NONE: "no transform", ROBUST: "robust power"}
 _OTHER_SPELLINGS = {"squareroot": "sqrt", "root4": "fourth-root", "4throot": "fourth-root"}
 
@@ -27,7 +28,6 @@ class Recipe:
     seed: int = 1
     unscaled: bool = False
     zeros_missing: bool = False
-    substitute: Detector | None = None  # takes over where the detector would be slow
 
     @property
     def method(self) -> str:
@@ -69,6 +69,9 @@ def read_recipes(request: ScreenRequest) -> list[Recipe]:
     if request.level is not None and not 0.5 < request.level < 1:
         raise UsageError(f"--level is a probability between 0.5 and 1, such as 0.999, not {request.level:g}.")
     seeded_stream(request.seed)
+    names = split_names(request.methods) or [DEFAULT_METHOD]
+    if letters(names[0]) == "all":  # the first method fills the plain columns
+        names = [DEFAULT_METHOD, *names]
     return [
         Recipe(
             detector=detector,
@@ -77,11 +80,26 @@ def read_recipes(request: ScreenRequest) -> list[Recipe]:
             seed=request.seed,
             unscaled=request.unscaled,
             zeros_missing=request.zeros_missing,
-            substitute=None if request.methods else MULTIVARIATE[WIDE_METHOD],
         )
-        for detector in find_detectors(split_names(request.methods) or [DEFAULT_METHOD], MULTIVARIATE)
+        for detector in find_detectors(names, MULTIVARIATE)
         for transform in _transforms(request.transforms) or [NONE if request.unscaled else ROBUST]
     ]
+
+
+def without_slow(
+    recipes: Sequence[Recipe], request: ScreenRequest, n: int, p: int
+) -> tuple[list[Recipe], list[str]]:
+    """Leaves out the methods that only "all" asks for and that would take minutes, with a remark on each."""
+    named = find_detectors(
+        (name for name in split_names(request.methods) if letters(name) != "all"), MULTIVARIATE
+    )
+    slow = [one for one in MULTIVARIATE.values() if one not in named and one.work(n, p) > _QUICK_WORK]
+    remarks = [
+        f"{one.title} is left out, since {p} columns would make it slow. Name it beside all to run it."
+        for one in slow
+        if any(recipe.detector is one for recipe in recipes)
+    ]
+    return [recipe for recipe in recipes if recipe.detector not in slow], remarks
 
 
 def _transforms(given: Sequence[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """One recipe applied to a survey: the rules, a fit to each class, and the whole file as a net beneath."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -17,7 +17,6 @@ from harness.errors import UsageError
 from native.numerics.arrays import Booleans, Floats, Integers
 
 MOST_WORK = 2e12  # of one recipe on all classes, in the units of `Detector.work`
-QUICK_WORK = 1e11  # past which a method that was not asked for gives way
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -137,8 +136,8 @@ def screen(
     items = examined & ~apart
     plan = plan_classes(values, bounds, items)
     plan.columns[groups < 0] = False
-    recipe = _affordable(recipe, plan)
-    completing = not recipe.detector.takes_gaps and gaps[:, plan.columns.any(axis=0)].any()
+    _require_affordable(recipe, plan)
+    completing = not recipe.detector.fitted_with_gaps and gaps[:, plan.columns.any(axis=0)].any()
     fits = fit_classes(
         values,
         plan,
@@ -210,14 +209,11 @@ def _inverse(order: Integers) -> Integers:
     return places
 
 
-def _affordable(recipe: Recipe, plan: Plan) -> Recipe:
-    if recipe.substitute is not None and plan.work(recipe.detector) > QUICK_WORK:
-        recipe = replace(recipe, detector=recipe.substitute)
+def _require_affordable(recipe: Recipe, plan: Plan) -> None:
     work = plan.work(recipe.detector)
     if work > MOST_WORK:
         raise UsageError(
             f"{counted(int(plan.columns.sum(axis=1).max()), 'column')} in {counted(len(plan.usable), 'row')} are "
             f"{work / MOST_WORK:,.2g} times the limit of work for {recipe.detector.title}.",
-            "Choose fewer with --columns, or leave --method out.",
+            "Choose fewer with --columns, or name other methods.",
         )
-    return recipe

@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple
 
-import further_detectors
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,6 +16,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import native
+from harness import detectors
 from native.compiler import threads
 
 
@@ -83,7 +83,7 @@ DETECTORS = {
         declared.takes_gaps,
         THREADED_ROWS.get(name),
     )
-    for declared in further_detectors.DETECTORS.values()
+    for declared in detectors.DETECTORS.values()
     for name, form in FORMS.get(declared.name, {declared.name: {}}).items()
 }
 EVERY = pytest.mark.parametrize("detector", DETECTORS.values(), ids=DETECTORS)

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from further_detectors import DETECTORS
 from sklearn.utils.estimator_checks import check_estimator
 
 import native
+from harness.detectors import DETECTORS
 from native import estimators
 from native.estimators import BaconDetector, McdDetector
 

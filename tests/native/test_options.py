@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple, get_args, get_origin
 
 import numpy as np
 import pytest
-from further_detectors import DETECTORS
 
 import native
+from harness.detectors import DETECTORS
 
 N = 200
 WEIGHTS = 1.0 + np.arange(N) % 7

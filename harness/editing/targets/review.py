@@ -14,7 +14,7 @@ from harness.editing.review.ranking import rank
 from harness.editing.review.suspects import find_suspects
 from harness.editing.screening import screen
 from harness.editing.survey import survey_of
-from harness.editing.targets.detection import MOST_ROWS, WRONG_ROWS
+from harness.editing.targets.planting import MOST_ROWS, WRONG_ROWS
 from harness.editing.targets.tables import REAL_TABLES
 from native.numerics.arrays import Floats, Integers
 from rbridge import RSession

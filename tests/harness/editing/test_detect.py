@@ -54,7 +54,7 @@ def test_the_driving_item_is_named(run, method):
 
 def test_unscaled_gives_the_detectors_own_answer(run):
     frame = normal() * [1e3, 1, 1, 1]
-    result = run("detect", frame, "--unscaled", "--seed", "7")
+    result = run("detect", frame, "--method", "msd", "--unscaled", "--seed", "7")
     assert_allclose(result.squared_distance, native.msd(frame, seed=7).squared_distances)
 
 

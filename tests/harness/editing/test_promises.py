@@ -8,10 +8,13 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import harness
+import native
 from harness.detectors import MULTIVARIATE
 from harness.editing.recipe import Recipe
-from harness.editing.screening import score_array
+from harness.editing.screening import score_array, screen
+from harness.editing.survey import survey_of
 from harness.editing.targets.detection import false_alarms
+from harness.editing.targets.planting import in_classes
 from harness.errors import UsageError
 
 METHODS = pytest.mark.parametrize("method", MULTIVARIATE)
@@ -145,7 +148,7 @@ def test_late_ends_are_found_among_timestamps(method):
 @pytest.mark.parametrize("law", ["normal", "log-normal"])
 def test_few_clean_rows_are_flagged(method, law):
     # Uncalibrated, MCD flags 7% of these, and MSD after a fourth root 2%.
-    share = false_alarms(MULTIVARIATE[method], law, (60, 4), 1500, np.random.default_rng(0))
+    [share] = false_alarms([MULTIVARIATE[method]], law, (60, 4), 1500, np.random.default_rng(0))
     assert share.count <= 9
 
 
@@ -189,7 +192,7 @@ def test_no_change_of_origin_moves_a_flag_without_a_transform(method, seed, orig
     assert flags(items.join(groups), **options) == flags((items + origins).join(groups), **options)
 
 
-def test_a_wide_table_gets_a_quick_method_and_a_slow_one_is_refused():
+def test_the_default_takes_a_wide_table_and_a_slow_method_is_refused():
     frame = pd.DataFrame(np.random.default_rng(0).lognormal(5, 1, (4000, 19))).assign(
         group=np.arange(4000) % 40
     )
@@ -199,6 +202,17 @@ def test_a_wide_table_gets_a_quick_method_and_a_slow_one_is_refused():
     # Each class alone is within MSD's own limit.
     with pytest.raises(UsageError, match="times the limit of work for MSD"):
         harness.detect(frame, by="group", method="msd")
+
+
+def test_all_methods_start_with_the_default_and_leave_out_a_slow_one():
+    frame = pd.DataFrame(np.random.default_rng(0).lognormal(5, 1, (200, 30)))
+    frame.loc[0, 3] *= 1e4
+    result = harness.detect(frame, method="all")
+    assert "MSD is left out, since 30 columns" in str(result)
+    assert result.table.filter(like="outlier_").iloc[0].tolist() == [True] * (len(MULTIVARIATE) - 1)
+    assert_array_equal(result.table.squared_distance, harness.detect(frame).table.squared_distance)
+    with pytest.raises(UsageError, match="limit of work for MSD"):
+        harness.detect(frame, method="all,msd")
 
 
 def test_another_level_is_called_approximate():
@@ -243,3 +257,45 @@ def test_a_tied_value_is_in_no_report(method, tmp_path):
 
 def test_a_unit_too_small_to_square_moves_no_flag():
     assert flags(firms() * [1, 1e-200, 1], transform="none") == flags(firms(), transform="none")
+
+
+def flagged_share(method, values, weights=None, rows=None):
+    survey = survey_of(values, weights)
+    return screen(
+        in_classes(survey, rows or len(values)), Recipe(detector=MULTIVARIATE[method])
+    ).flagged.mean()
+
+
+def alike_items(n, p, random):
+    return 100 + 15 * random.normal(size=(n, 1)) + 3 * random.normal(size=(n, p))
+
+
+@METHODS
+def test_gaps_among_closely_related_items_raise_no_false_alarms(method):
+    # By its own distances, TRC flags 3% of these rows.
+    random = np.random.default_rng(0)
+    values = alike_items(6000, 3, random)
+    assert flagged_share(method, np.where(random.random(values.shape) < 0.3, np.nan, values)) < 0.004
+
+
+@pytest.mark.parametrize("method", [name for name, one in MULTIVARIATE.items() if one.takes_weights])
+def test_uneven_weights_raise_no_false_alarms(method):
+    random = np.random.default_rng(0)
+    assert flagged_share(method, alike_items(24_000, 4, random), random.lognormal(0, 1, 24_000), 100) < 0.002
+
+
+def test_mrcd_flags_few_clean_rows_of_small_classes():
+    values = np.random.default_rng(0).normal(100, 15, (3000, 6))
+    assert np.mean([native.mrcd(rows, variant="rrcov").outliers for rows in np.split(values, 150)]) > 0.3
+    assert flagged_share("mrcd", values, rows=20) < 0.004
+
+
+@pytest.mark.parametrize("method", ["ddc", "cellmcd"])
+def test_a_cellwise_method_names_one_huge_cell_without_the_fence(method):
+    values = alike_items(200, 8, np.random.default_rng(0))
+    values[0, 2] += 500
+    values[1, [4, 6]] += -60, 40
+    assert not native.ddc(values).outliers[0]
+    found = screen(survey_of(values), Recipe(detector=MULTIVARIATE[method], transform="none"))
+    assert (found.distances > found.cutoffs)[:2].all()
+    assert found.drivers[:2].tolist() == [[0, 0, 1, 0, 0, 0, 0, 0], [0, 0, 0, 0, -1, 0, 2, 0]]

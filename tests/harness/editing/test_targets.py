@@ -1,6 +1,7 @@
 """The commands that measure detect and fit its cutoffs."""
 
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,10 +9,10 @@ import pytest
 from scipy import stats
 
 from harness.cli import app
-from harness.detectors import MULTIVARIATE, Calibration
+from harness.detectors import DEFAULT_METHOD, MULTIVARIATE, Calibration
 from harness.editing import calibrating
 from harness.editing.calibration import law_quantile, predictive_cutoffs
-from harness.editing.targets import detection
+from harness.editing.targets import comparison, detection, planting
 
 
 def test_a_known_law_is_recovered():
@@ -44,11 +45,60 @@ def test_calibrate_prints_a_declaration(monkeypatch, capsys):
 
 def test_a_method_that_misses_its_target_is_shown_to(monkeypatch, tmp_path, r):
     lax = replace(MULTIVARIATE["bacon"], title="Lax", calibration=Calibration((-0.9, 0, 0, 0, 1)))
-    monkeypatch.setattr(detection, "MULTIVARIATE", {"lax": lax})
+    for module in (detection, comparison):
+        monkeypatch.setattr(
+            module, "MULTIVARIATE", {"lax": lax, DEFAULT_METHOD: MULTIVARIATE[DEFAULT_METHOD]}
+        )
+    monkeypatch.setattr(comparison, "JOBS", (comparison.Job(400, 3, 2),))
     monkeypatch.setattr(detection, "SHAPES", ((400, 2),))
     app(["targets", "--effort", "0.03", "--out", str(tmp_path)], standalone_mode=False)
-    found = json.loads((tmp_path / "results.json").read_text())["detection"]
-    assert "false alarms in\n0 of 2 trials" in (tmp_path / "report.html").read_text()
+    saved = json.loads((tmp_path / "results.json").read_text())
+    found, page = saved["detection"], (tmp_path / "report.html").read_text()
+    assert re.search(r"false alarms in\n[0-2] of 4 trials", page) and "<td>false alarms" in page
+    assert saved["comparison"]["choice"]["method"] != "Lax"
     assert len(found["tables"]) == 8 and all(
         table["methods"][0]["found"][0]["count"] for table in found["tables"]
     )
+
+
+def standing(
+    method, flagged, *, gross=0.99, harder=(0.8, 0.9), right_cell=0.95, holds_level=True, seconds=(1.0, 1.0)
+):
+    means = comparison.Means(
+        gross=gross, harder=list(harder), flagged=flagged / 1000, right_cell=right_cell, seconds=0
+    )
+    return comparison.Standing(
+        method=method, deciding=means, held_out=means, holds_level=holds_level, job_seconds=list(seconds)
+    )
+
+
+@pytest.mark.parametrize(
+    ("rival", "chosen", "shortfalls"),
+    [
+        (standing("new", 40), "new", []),
+        (standing("new", 49), "old", []),
+        (standing("new", 40, gross=0.97), "old", ["gross errors"]),
+        (standing("new", 40, harder=(0.82, 0.85)), "old", ["harder errors"]),
+        (standing("new", 40, right_cell=0.9), "old", ["right cells"]),
+        (standing("new", 40, holds_level=False), "old", ["false alarms"]),
+        (standing("new", 40, seconds=(0.9, 2.5)), "old", ["speed"]),
+        (standing("new", 40, seconds=(0.9, None)), "old", ["speed"]),
+        (standing("new", 90, seconds=(0.3, 1.0)), "new", []),
+        (standing("new", 40, seconds=(0.3, 3.0)), None, ["speed"]),
+    ],
+)
+def test_the_rule_for_the_default(rival, chosen, shortfalls):
+    choice = comparison.choose([standing("old", 50), rival], "old")
+    assert (choice.method, choice.shortfalls["new"]) == (chosen, shortfalls)
+
+
+@pytest.mark.parametrize(
+    ("kind", "rows", "cells"), [("cell", 6, 1), ("swap", 6, 2), ("record", 6, 3), ("alike", 30, 1)]
+)
+def test_errors_are_planted_where_they_are_said_to_be(kind, rows, cells):
+    table = np.tile([1.0, 7.0, 50.0], (200, 1))
+    [planted] = planting.plantings(table, planting.Condition("", kind, 5.0), 1, np.random.default_rng(0))
+    changed = planted.survey.values != table
+    assert changed.sum() == rows * cells and (changed[planted.rows].sum(axis=1) == cells).all()
+    assert changed[planted.rows, planted.columns].all()
+    assert (len(set(planted.columns)) == 1) == (kind == "alike")
