@@ -25,7 +25,6 @@ from native.numerics.groups import group_medians
 from native.numerics.sample import LARGEST_VALUE
 
 MOST_ITEMS = 100
-_RANKING_NUMBERS = ("expected", "impact", "rank")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -117,7 +116,7 @@ def survey_of(values: Floats, weights: Floats | None = None) -> Survey:
 def read_survey(table: Table, request: SurveyRequest, further_items: Sequence[str] = ()) -> Survey:
     """The columns of the rules and `further_items` are items, whether or not the request names them."""
     by = column_list(table, request.by)
-    reserved = [*by, *filter(None, (request.identifier, request.weights)), *earlier_results(table)]
+    reserved = [*by, *filter(None, (request.identifier, request.weights))]
     declared = [parse_rule(text, table) for text in request.rules]
     needed = [name for rule in declared for name in rule.factors]
     needed += map(table.find, further_items)
@@ -159,17 +158,6 @@ def record_labels(table: Table, identifier: str | None, rows: Integers) -> list[
         f"{text} ({place})".strip() if add else text
         for text, place, add in zip(texts.iloc[rows].tolist(), places, unclear.tolist(), strict=True)
     ]
-
-
-def earlier_results(table: Table) -> list[str]:
-    """The numeric columns that `detect` and `impute` add are no measurements in a later run."""
-    if not {"outlier", "note"} <= set(table.names):
-        return []
-    added = [name for name in table.names if name.startswith("squared_distance") or name.endswith("_donor")]
-    # The user may have a `rank` of their own. Ours stand beside a `suspect` and a `slip` with the same ending.
-    endings = [name.removeprefix("suspect") for name in table.names if name.startswith("suspect")]
-    ranked = [f"{name}{end}" for end in endings if f"slip{end}" in table.names for name in _RANKING_NUMBERS]
-    return added + [name for name in ranked if name in table.names]
 
 
 def require_usable(table: Table, names: list[str], values: Floats) -> None:

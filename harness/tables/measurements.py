@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from harness.errors import UsageError
 from harness.tables.cells import holds_numbers, matching
+from harness.tables.earlier import earlier_results
 from harness.tables.identifiers import reason_in_spelling, reason_in_values
 from harness.tables.numerals import NUMERAL, typed_part
 from harness.tables.table import Table
@@ -56,10 +57,12 @@ def choose_measurements(
         if name in taken or named.count(name) > 1:
             remedy = "Give it once, and to one option only."
             raise UsageError(f"Column {name!r} is named twice.", remedy, column=name)
-    left_out = {}
+    left_out, added = {}, earlier_results(table)
     for name in table.names:
         if name in taken:
             left_out[name] = "given to another option"
+        elif name in added and name not in named:
+            left_out[name] = "added by an earlier run"
         elif name not in named and (reason := "not in --columns" if named else _reason_against(table, name)):
             left_out[name] = reason
     names = named or [name for name in table.names if name not in left_out]

@@ -13,7 +13,7 @@ from native.numerics.arrays import Booleans, Floats, Integers
 # Costs are in squared standard deviations.
 _BROKEN_RULE, _NEGATIVE_AMOUNT = 1e4, 1e5
 _EXACT_SLIP = -25.0  # a slip that accounts for the whole miss is no coincidence
-_WHOLE_CELL = 4.0  # so that a small miss is laid to the largest term
+_WHOLE_CELL = 4.0  # times the root of the cell's relative change: a small miss goes to a large term
 _MOST_SWAPPED_TERMS = 12
 
 
@@ -61,7 +61,7 @@ def _candidates(rule: Relation, values: Floats, expected: Floats) -> Iterator[tu
         candidate[:, j] = new = np.where(is_limit & is_within, expected[:, j], edge)
         sizes = np.maximum(np.abs(new), np.abs(reported)).clip(min=np.finfo(np.float64).tiny)
         is_slip = ~is_limit & (factors_between(reported, new) >= 0)
-        yield candidate, np.where(is_slip, _EXACT_SLIP, _WHOLE_CELL * np.abs(new - reported) / sizes)
+        yield candidate, np.where(is_slip, _EXACT_SLIP, _WHOLE_CELL * np.sqrt(np.abs(new - reported) / sizes))
         # The value that the rule asks for may stand in another column.
         nearest = np.nan_to_num(np.abs(values - edge[:, None]), nan=np.inf).argmin(axis=1)
         yield from _swap(rule, values, j, nearest)

@@ -8,9 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from harness._support.wording import counted, listed
-from harness.editing.survey import Survey, earlier_results, require_usable
+from harness.editing.survey import Survey, require_usable
 from harness.errors import UsageError
 from harness.tables import Table
+from harness.tables.earlier import earlier_results
 from native.numerics.arrays import Booleans, Floats, Integers
 
 _ADDED_TEXTS = ("outlier", "note", "suspect", "slip")
