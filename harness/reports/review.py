@@ -20,7 +20,7 @@ def error_plot(priorities: Record | None) -> str:
         axes = drawn.axes[0]
         for number, name in enumerate(names):
             # Rounded curves would hide one another.
-            shift = 1.0 if priorities["exact"] else 1.05 ** (len(names) / 2 - number)
+            shift = 1.0 if priorities["exact"] else 0.95**number
             percentages = [100 * max(share, LEAST_SHARE) * shift for share in left[name]]
             axes.step(
                 reviewed, percentages, where="post", linewidth=1.3, markersize=0, **series_style(number)
