@@ -206,3 +206,8 @@ def test_no_unit_hides_a_fault(values, power, data):
 
 def test_a_case_that_is_partly_compared_is_not_made_good_by_another():
     assert exit_status([("own", "identical"), ("own", "partly compared")]) == 3
+
+
+def test_the_size_of_a_gap_does_not_spell_out_a_value():
+    (quantity,) = compared(1.786862, 1.0).quantities
+    assert (quantity.error, quantity.relative) == (0.787, 0.787)

@@ -84,7 +84,8 @@ def run_battery(assessor: Assessor, source: DataSource, usual: Assessment) -> Tr
                     folder=folder, rows=len(found.evidence.data.x), holds_microdata=is_microdata
                 )
                 result = structs.replace(result, saved=saved)
-            cases.append(_discreet(result) if is_microdata else result)
+            # The values of a few rows could be worked out from their hash.
+            cases.append(structs.replace(result, data_hash="") if is_microdata else result)
             shown.advance()
     return Tried(cases, files, not_tried)
 
@@ -101,14 +102,3 @@ def _folder(pair: str, case: str, earlier: Sequence[CaseResult]) -> str:
     folder = f"failures/{name}" if pair == "own" else f"failures/{pair}/{name}"
     is_taken = any(other.saved and other.saved.folder.casefold() == folder.casefold() for other in earlier)
     return f"{folder}-{len(earlier)}" if is_taken else folder
-
-
-def _discreet(result: CaseResult) -> CaseResult:
-    """The values of a few rows could be worked out from their hash, or from an error with all its digits."""
-    quantities = tuple(
-        quantity
-        if quantity.agrees or quantity.error is None
-        else structs.replace(quantity, error=max(float(f"{quantity.error:.2g}"), 1.01 * quantity.tolerance))
-        for quantity in result.quantities
-    )
-    return structs.replace(result, data_hash="", quantities=quantities)

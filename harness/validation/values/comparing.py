@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from decimal import ROUND_UP, Context
 from functools import partial
 
 import numpy as np
@@ -241,6 +242,8 @@ class _Walk:
             difference = f"{self._entry_name(r, path, worst)}: {how}{share}"
             self.sides[str(path)] = python, r
         largest = float(errors.max(initial=0.0))
+        if count and not self.discretion.shows_values:
+            largest, relative = _coarse(largest), relative and _coarse(float(f"{relative:.12g}"))
         self.measured.append(Measured(str(path), largest, tolerance, difference, count, relative))
 
     def _entry_name(self, r: Array, path: Path, place: tuple[int, ...]) -> str:
@@ -299,6 +302,11 @@ class _Walk:
         """That of the longest path, which is the most particular."""
         found = self._applies(settings, path)
         return settings[max(found, key=len)] if found else None
+
+
+def _coarse(gap: float) -> float:
+    """Against a round number of R's, all the digits of a gap would spell out Python's value."""
+    return float(Context(prec=3, rounding=ROUND_UP).create_decimal(repr(gap)))
 
 
 def lacking_text(lacking: Sequence[str]) -> str:
