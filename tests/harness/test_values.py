@@ -211,3 +211,12 @@ def test_a_case_that_is_partly_compared_is_not_made_good_by_another():
 def test_the_size_of_a_gap_does_not_spell_out_a_value():
     (quantity,) = compared(1.786862, 1.0).quantities
     assert (quantity.error, quantity.relative) == (0.787, 0.787)
+
+
+@pytest.mark.parametrize(
+    ("name", "rules", "verdict"),
+    [("se", {}, "partly compared"), ("se", {"ignore": ["se"]}, "identical"), ("conf.level", {}, "identical")],
+)
+def test_a_number_in_an_attribute_is_a_result_that_the_port_lacks(name, rules, verdict):
+    found = compared(5.5, vector("double", [5.5], attributes={name: vector("double", [0.3])}), **rules)
+    assert found.verdict == verdict and f"attribute {name}" in repr(found.coverage)

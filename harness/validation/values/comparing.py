@@ -28,7 +28,17 @@ from harness.validation.values.entries import (
     made_alike,
 )
 from harness.validation.values.paths import Path
-from harness.validation.values.tree import Array, Group, Labels, Node, as_array, as_group, describe, is_empty
+from harness.validation.values.tree import (
+    Array,
+    Attribute,
+    Group,
+    Labels,
+    Node,
+    as_array,
+    as_group,
+    describe,
+    is_empty,
+)
 from harness.validation.verdicts import Coverage, Judgement, Measured, Verdict
 from native.numerics.arrays import Integers
 from rbridge.values import Names, Opaque
@@ -91,8 +101,8 @@ class _Walk:
         if isinstance(r, Opaque):
             self.not_comparable.append(f"{path} ({r.kind})")
             return
-        if r is not None:
-            self.not_comparable += [f"{path} (attribute {name})" for name in r.attributes]
+        for attribute in () if r is None else r.attributes:
+            self._attribute(attribute, path)
         if r is None or python is None or (is_empty(python) and is_empty(r)):
             return self._nothing(python, r, path)
         if isinstance(r, Array) and isinstance(python, Group):
@@ -105,6 +115,13 @@ class _Walk:
             self._groups(python, r, path)
         else:
             self._unlike(python, r, path)
+
+    def _attribute(self, attribute: Attribute, path: Path) -> None:
+        shown = f"{path} (attribute {attribute.name})"
+        if self._applies(self.rules.ignore, path.to(attribute.name, 0, self.discretion)):
+            self.ignored.append(shown)
+        else:
+            (self.lacking if attribute.is_result else self.not_comparable).append(shown)
 
     def _nothing(self, python: Node, r: Node, path: Path) -> None:
         """Python's None stands for R's NULL and a single NA. It is no empty vector: any stub returns it."""

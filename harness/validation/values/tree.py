@@ -14,6 +14,11 @@ type Kind = Literal["logical", "number", "text", "category", "day", "instant", "
 
 # Attributes by which a value from pandas tells what its index was.
 INDEX_NAME, INDEX_NUMBERS = "pandas.index.name", "pandas.index.numbers"
+# What R's own functions attach to a result, to say how it was made.
+_BOOKKEEPING = {
+    *("assign", "conf.level", "df", "nall", "nobs", "na.action", "scaled:center", "scaled:scale", "tsp"),
+    *("intercept", "response", "order", "factors", "Size", "labels"),
+}
 _UNDERSTOOD = {
     "names", "dim", "dimnames", "class", "levels", "row.names", "tzone", "units", ".internal.selfref",
     INDEX_NAME, INDEX_NUMBERS,
@@ -21,6 +26,14 @@ _UNDERSTOOD = {
 # Kinds that can be set against a more general one.
 FAMILIES = {"logical": "number", "category": "text", "day": "instant"}
 _SECONDS_IN = {"secs": 1, "mins": 60, "hours": 3600, "days": 86_400, "weeks": 604_800}
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """A further attribute of R's, which nothing in Python is compared with."""
+
+    name: str
+    is_result: bool  # as the `se` of `structure(total, se = 3)` is
 
 
 @dataclass(frozen=True)
@@ -38,7 +51,7 @@ class Array:
     missing: Booleans
     labels: tuple[Labels | None, ...]  # along each axis
     zone: str = ""  # of instants
-    attributes: Names = ()  # R's further attributes, which are not compared
+    attributes: tuple[Attribute, ...] = ()
 
     def take(self, places: Integers, axis: int = 0) -> "Array":
         old = self.labels[axis]
@@ -79,7 +92,7 @@ class Group:
     rows: int | None = None  # of a data frame
     row_labels: Labels | None = None
     index_name: str = ""  # of a pandas frame's row labels, which may be a column in R
-    attributes: Names = ()
+    attributes: tuple[Attribute, ...] = ()
 
 
 def as_tree(value: Value) -> Node:
@@ -222,5 +235,13 @@ def _unnamed(column: Node) -> Node:
     return replace(column, labels=(None, *column.labels[1:])) if isinstance(column, Array) else column
 
 
-def _further(value: Vector | List) -> Names:
-    return tuple(name for name in value.attributes if name not in _UNDERSTOOD)
+def _further(value: Vector | List) -> tuple[Attribute, ...]:
+    return tuple(
+        Attribute(name, _holds_numbers(item) and name not in _BOOKKEEPING)
+        for name, item in value.attributes.items()
+        if name not in _UNDERSTOOD
+    )
+
+
+def _holds_numbers(value: Value) -> bool:
+    return isinstance(value, Vector) and value.kind in ("double", "integer", "complex")
