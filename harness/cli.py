@@ -66,6 +66,11 @@ def main() -> None:
     atexit.register(gc.freeze)
     # Arrow's own allocator keeps what it frees from numpy, which must then ask the system for more.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    if sys.argv[1:2] in (
+        ["detect"],
+        ["impute"],
+    ):  # their matrices are small, so further threads would only spin
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         with shown_by(ProgressBar), invoked_with(sys.argv[1:]):
             app()

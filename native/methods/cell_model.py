@@ -13,7 +13,7 @@ from native.compiler.jit import kernel
 from native.numerics.arrays import Booleans, Floats, Integers
 from native.numerics.groups import group_deviations
 from native.numerics.medians import MAD_FACTOR
-from native.numerics.sweep import fill_pulls, start_row, strongest_cell, take_away
+from native.numerics.sweep import fill_pulls, new_work, start_row, strongest_cell, take_away
 from native.rstream.deviates import normals
 from native.rstream.twister import seeded_stream
 
@@ -140,20 +140,19 @@ def _examine(
     unseen: Floats,
 ) -> None:
     p = len(precision)
-    row, pulls, taken, swept = np.empty(p), np.empty(p), np.empty(p, dtype=np.bool_), np.empty((p + 1, p))
+    row, pulls, taken, swept = new_work(precision)
     for i in range(len(centred)):
-        gone = start_row(centred[i], precision, row, taken, swept)
+        gone = start_row(centred, i, precision, row, taken, swept)
         while True:
-            matrix = swept if gone else precision
-            distance = fill_pulls(matrix, row, pulls)
-            cell, gain = strongest_cell(matrix, pulls, taken)
+            distance = fill_pulls(swept, row, pulls)
+            cell, gain = strongest_cell(swept, pulls, taken)
             if not gain > squared_reach:
                 break
-            take_away(cell, gone, precision, row, taken, swept)
+            take_away(cell, row, taken, swept)
             wild[i, cell] = True
             gone += 1
         for j in range(p):
-            variance = -matrix[j, j] if taken[j] else 1.0 / matrix[j, j]
+            variance = -swept[j, j] if taken[j] else 1.0 / swept[j, j]
             expected[i, j] = -pulls[j] if taken[j] else row[j] - pulls[j] * variance
             spreads[i, j] = np.sqrt(variance)
         if len(remote) and distance <= remote[p - gone]:

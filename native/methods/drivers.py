@@ -5,7 +5,7 @@ import numpy as np
 from native.compiler.jit import kernel
 from native.numerics.arrays import Floats, Integers
 from native.numerics.mahalanobis import whiten_if_regular
-from native.numerics.sweep import fill_pulls, start_row, strongest_cell, take_away
+from native.numerics.sweep import fill_pulls, new_work, start_row, strongest_cell, take_away
 
 
 def score_rows(
@@ -30,24 +30,24 @@ def _fill_scores(
     centred: Floats, scatter: Floats, cutoffs: Floats, distances: Floats, limits: Floats, ranks: Integers
 ) -> bool:
     p = len(scatter)
-    swept, precision = np.empty((p + 1, p)), np.zeros((p, p))
-    if not whiten_if_regular(scatter, swept[:p]):
+    whitener, precision = np.empty((p, p)), np.zeros((p, p))
+    if not whiten_if_regular(scatter, whitener):
         return False
     for m in range(p):
         for j in range(m + 1):
             for k in range(m + 1):
-                precision[j, k] += swept[m, j] * swept[m, k]
-    row, pulls, taken = np.empty(p), np.empty(p), np.empty(p, dtype=np.bool_)
+                precision[j, k] += whitener[m, j] * whitener[m, k]
+    row, pulls, taken, swept = new_work(precision)
     for i in range(len(centred)):
-        gaps = start_row(centred[i], precision, row, taken, swept)
-        distance = fill_pulls(swept if gaps else precision, row, pulls)
+        gaps = start_row(centred, i, precision, row, taken, swept)
+        distance = fill_pulls(swept, row, pulls)
         distances[i], limits[i] = distance, cutoffs[p - gaps]
         gone = gaps
         while gone < p and distance > cutoffs[p - gone]:
-            cell, _ = strongest_cell(swept if gone else precision, pulls, taken)
+            cell, _ = strongest_cell(swept, pulls, taken)
             if cell < 0:
                 break
-            take_away(cell, gone, precision, row, taken, swept)
+            take_away(cell, row, taken, swept)
             gone += 1
             ranks[i, cell] = gone - gaps
             distance = fill_pulls(swept, row, pulls)

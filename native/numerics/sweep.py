@@ -6,34 +6,38 @@ minus the covariance of M given O, and block (M, O) times the values of O is min
 
 import numpy as np
 
-from native.compiler.jit import kernel
+from native.compiler.jit import inline_kernel, kernel
 from native.numerics.arrays import Booleans, Floats
 
 
-@kernel
-def start_row(values: Floats, precision: Floats, row: Floats, taken: Booleans, swept: Floats) -> int:
-    """Copy centred `values` to `row` and take its gaps away. Returns their number.
+@inline_kernel
+def new_work(precision: Floats) -> tuple[Floats, Floats, Booleans, Floats]:
+    """Room for a row, its pulls and the cells taken (p,), and for the swept matrix with a spare row (p + 1, p)."""
+    p = len(precision)
+    return np.empty(p), np.empty(p), np.ones(p, dtype=np.bool_), np.empty((p + 1, p))
 
-    `swept` (p + 1, p) has a spare row. It means nothing until a cell is taken, as most rows never need it.
-    """
-    gaps = 0
-    for j in range(len(row)):
-        row[j], taken[j] = values[j], False
-    for j in range(len(row)):
+
+@inline_kernel
+def start_row(centred: Floats, i: int, precision: Floats, row: Floats, taken: Booleans, swept: Floats) -> int:
+    """Copy row `i` of `centred` to `row` and take its gaps away. Returns their number."""
+    p, was_swept, gaps = len(row), False, 0
+    for j in range(p):
+        was_swept |= taken[j]
+        row[j], taken[j] = centred[i, j], False
+    for j in range(p if was_swept else 0):
+        for k in range(p):
+            swept[j, k] = precision[j, k]
+    for j in range(p):
         if np.isnan(row[j]):
-            take_away(j, gaps, precision, row, taken, swept)
+            take_away(j, row, taken, swept)
             gaps += 1
     return gaps
 
 
-@kernel
-def take_away(cell: int, before: int, precision: Floats, row: Floats, taken: Booleans, swept: Floats) -> None:
-    """Sweep one more cell, after `before` others."""
+@inline_kernel
+def take_away(cell: int, row: Floats, taken: Booleans, swept: Floats) -> None:
+    """Sweep one more cell."""
     p = len(row)
-    if not before:
-        for j in range(p):
-            for k in range(p):
-                swept[j, k] = precision[j, k]
     inverse = 1.0 / swept[cell, cell]
     for k in range(p):
         swept[p, k] = swept[cell, k]
@@ -47,7 +51,7 @@ def take_away(cell: int, before: int, precision: Floats, row: Floats, taken: Boo
     row[cell], taken[cell] = 0.0, True
 
 
-@kernel
+@inline_kernel
 def fill_pulls(matrix: Floats, row: Floats, pulls: Floats) -> float:
     """Fill `pulls` with `matrix` times `row`. Returns the squared distance of the cells not taken."""
     p = len(row)
@@ -63,7 +67,7 @@ def fill_pulls(matrix: Floats, row: Floats, pulls: Floats) -> float:
     return distance
 
 
-@kernel
+@inline_kernel
 def strongest_cell(matrix: Floats, pulls: Floats, taken: Booleans) -> tuple[int, float]:
     """The cell whose removal shortens the squared distance most, and by how much; or -1."""
     strongest, most = -1, -1.0

@@ -26,7 +26,7 @@ from harness.tables.options import ReadOptions
 from harness.tables.table import Table
 
 _SEPARATORS = "\t;|,"  # the comma last: where another fits as well, the commas are decimal marks
-_FIELDS_PER_BATCH = 50_000
+_FIELDS_PER_BATCH = _ROWS_PER_BATCH = 50_000
 _FORMULA = r"(?s)\s*[-+=@].*|[\t\r].*"
 _SIGNED_NUMBER = r"\s*[-+−][\d.,'’\pZ]*(?:\d[eE][-+]?\d+)?\s*"
 
@@ -212,15 +212,22 @@ def _require_whole_lines(
 
 def write(columns: Mapping[str, Column], separator: str, decimal: str) -> bytes:
     header = separator.join(_fields(pd.Series(list(columns), dtype=TEXT), separator, decimal).to_pylist())
-    fields = [_fields(column.cells, separator, decimal) for column in columns.values()]
+    parts, series = [f"{header}\n".encode()], [column.cells for column in columns.values()]
+    for first in range(0, len(series[0]), _ROWS_PER_BATCH):
+        parts.append(
+            _lines([cells.iloc[first : first + _ROWS_PER_BATCH] for cells in series], separator, decimal)
+        )
+    # Without the byte-order mark, Excel reads UTF-8 in the local code page.
+    return b"".join(parts if all(map(bytes.isascii, parts)) else [codecs.BOM_UTF8, *parts])
+
+
+def _lines(columns: list[pd.Series], separator: str, decimal: str) -> bytes:
+    fields = [_fields(cells, separator, decimal) for cells in columns]
     if len(fields) == 1:  # or an empty cell would be an empty line
         fields[0] = _wrapped(fields[0], np.asarray(pc.equal(fields[0], "")), '"', '"')
     between, nothing, end = (pa.scalar(text, pa.large_string()) for text in (separator, "", "\n"))
     fields[-1] = pc.binary_join_element_wise(fields[-1], end, nothing)
-    lines = pc.binary_join_element_wise(*fields, between)
-    content = b"".join([f"{header}\n".encode(), end_to_end(lines)])
-    # Without the byte-order mark, Excel reads UTF-8 in the local code page.
-    return content if content.isascii() else codecs.BOM_UTF8 + content
+    return end_to_end(pc.binary_join_element_wise(*fields, between))
 
 
 def _fields(cells: pd.Series, separator: str, decimal: str) -> pa.Array:
