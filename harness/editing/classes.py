@@ -98,8 +98,9 @@ def fit_classes(
                 failure = error.cause.removesuffix(".")  # its remedy speaks of Python arguments
             else:
                 fits.distances[rows], fits.cutoffs[rows], drivers = scores
-                if drivers.any():
-                    fits.drivers[np.ix_(np.arange(first, end)[plan.usable[first:end]], columns)] = drivers
+                places, items = drivers.nonzero()
+                driven = first + plan.usable[first:end].nonzero()[0][places]
+                fits.drivers[driven, columns[items]] = drivers[places, items]
         fits.failures.append(failure)
         after_class()
     return fits

@@ -102,7 +102,7 @@ def _grouped(texts: Iterable[str], key: Callable[[str], str]) -> list[list[str]]
 
 def _plain(text: str, ending: str = "") -> str:
     """The same for all Unicode forms, letter cases and spacings of a word."""
-    visible = "".join(letter for letter in text if unicodedata.category(letter) != "Cf")
+    visible = text if text.isascii() else "".join(sign for sign in text if unicodedata.category(sign) != "Cf")
     return " ".join(unicodedata.normalize("NFKC", visible).casefold().split()).removesuffix(ending)
 
 

@@ -19,7 +19,7 @@ def group_by_gaps(gaps: Booleans) -> Groups:
     """`gaps` (p, n) marks the missing cells."""
     keys = _pack(gaps)
     order = np.lexsort(keys[::-1])
-    bounds = _bounds(keys, order)
+    bounds = _opens_group(keys, order).nonzero()[0]
     return Groups(order, np.ascontiguousarray(gaps.T[order[bounds[:-1]]]), bounds)
 
 
@@ -36,7 +36,7 @@ def _pack(gaps: Booleans) -> NDArray[np.uint8]:
 
 
 @kernel
-def _bounds(keys: NDArray[np.uint8], order: Integers) -> Integers:
+def _opens_group(keys: NDArray[np.uint8], order: Integers) -> Booleans:
     n = len(order)
     opens_group = np.zeros(n + 1, dtype=np.bool_)
     opens_group[n] = True
@@ -46,4 +46,4 @@ def _bounds(keys: NDArray[np.uint8], order: Integers) -> Integers:
             current = key[np.uint64(order[place])]
             opens_group[place] |= current != previous
             previous = current
-    return np.flatnonzero(opens_group)
+    return opens_group

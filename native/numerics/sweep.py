@@ -6,7 +6,7 @@ minus the covariance of M given O, and block (M, O) times the values of O is min
 
 import numpy as np
 
-from native.compiler.jit import inline_kernel, kernel
+from native.compiler.jit import inline_kernel
 from native.numerics.arrays import Booleans, Floats
 
 

@@ -8,13 +8,12 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from native.compiler.threads import map_columns, map_rows
+from native.compiler.threads import CELLS_FOR_THREADS, map_ranges, map_rows
 from native.errors import FailedFitError, InputError, SingularError
 from native.methods.bacon.conventions import METHOD, VARIANTS, CutoffRule, read_weights, start_size
 from native.methods.bacon.fits import Fit, FitWithGaps
-from native.methods.bacon.start import fill_euclidean, fill_medians, mark_closest
+from native.methods.bacon.start import fill_euclidean, fill_medians, fill_plain_medians, mark_closest
 from native.numerics.sample import read_sample
-from native.numerics.selection import plain_median
 from native.numerics.settings import require_between, require_choice, require_whole
 from native.result import Detection
 
@@ -113,8 +112,10 @@ def _measure_for_start(fit: Fit, version: int, weighted: bool) -> None:
         if weighted or fit.sample.has_gaps:
             slack = _RESCALING_SLACK if fit.rules.rescales_weights else 0.0
             fill_medians(columns, fit.weights, fit.rules.billor, slack, fit.location)
+        elif columns.size < CELLS_FOR_THREADS:
+            fill_plain_medians(columns, fit.location, 0, len(columns))
         else:
-            fit.location[:] = map_columns(lambda column: plain_median(columns[column]), columns.shape)
+            map_ranges(partial(fill_plain_medians, columns, fit.location), len(columns), 1)
         if fit.sample.has_gaps and np.isnan(fit.location).any():
             fit.good[:] = True
             raise fit.failure()

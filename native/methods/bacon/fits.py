@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from native.errors import InputError, NonFiniteError, SettingError, TiedColumnError, TooFewRowsError
 from native.methods.bacon.conventions import METHOD, Conventions
 from native.methods.bacon.em import fill_diagonal_start, fill_gaps, run_em
-from native.methods.bacon.moments import mark_good, refit_complete
+from native.methods.bacon.moments import all_columns_vary, mark_good, refit_complete
 from native.numerics.arrays import Booleans, Floats
 from native.numerics.mahalanobis import (
     fill_distances,
@@ -157,10 +157,9 @@ class FitWithGaps(Fit):
 
     def confirm_rank(self) -> None:
         # A few EM steps only approach a singular matrix, so the observed values are asked directly.
-        if (error := self._column_failure()) is not None:
-            raise error
-        p = len(self.location)
-        counted = self.good & (self.weights > 0)
+        p, counted = len(self.location), self.good & (self.weights > 0)
+        if not all_columns_vary(self.observed, counted):
+            raise self.failure()
         products = self._products(np.arange(p), counted, self.complete)
         if (last := whiten(products, np.empty((p, p)))) < 0 or not products[last, last] > 0:
             return

@@ -58,3 +58,17 @@ def mark_good(distances: Floats, cutoff: float, was_good: Booleans, good: Boolea
         changed += within != was_good[i]
         good[i] = within
     return size, changed
+
+
+@kernel
+def all_columns_vary(columns: Floats, counted: Booleans) -> bool:
+    """Whether every column has two different values in the `counted` rows. The first few usually show it."""
+    for j in range(len(columns)):
+        low, high, i = np.inf, -np.inf, 0
+        while not low < high:
+            if i == len(counted):
+                return False
+            if counted[i] and not np.isnan(columns[j, i]):
+                low, high = min(low, columns[j, i]), max(high, columns[j, i])
+            i += 1
+    return True

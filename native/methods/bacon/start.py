@@ -6,6 +6,7 @@ from native.compiler.jit import inline_kernel, kernel
 from native.compiler.lanes import LANES, add_lanes, at_most, less, load, splat, where
 from native.numerics.arrays import Booleans, Floats
 from native.numerics.mahalanobis import ROW_BLOCK
+from native.numerics.selection import plain_median
 from native.numerics.sums import add_accurately
 
 # From this many values on, a pilot sample brackets the quantile, so that one pass discards most of them.
@@ -36,6 +37,12 @@ def fill_medians(columns: Floats, weights: Floats, midpoint: bool, slack: float,
             if excess <= slack:
                 upper, average = _neighbours(near, near_weights, lower)
                 medians[j] = upper if excess < -slack else (lower + upper) / 2 if midpoint else average
+
+
+@kernel
+def fill_plain_medians(columns: Floats, medians: Floats, first: int, end: int) -> None:
+    for j in range(first, end):
+        medians[j] = plain_median(columns[j])
 
 
 @kernel

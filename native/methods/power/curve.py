@@ -89,7 +89,9 @@ def transform(curve: Curve, power: float, rectified: bool) -> None:
         log = np.log(abs(exponent) * _INSIDE_BOUND) / exponent
     knot = np.copysign(np.expm1(abs(log)), log) if curve.signed else np.exp(log)
     slope = np.exp((power - 1) * log)
-    split = np.searchsorted(values, knot)
+    split = n  # numba's searchsorted would import scipy.linalg whenever this kernel is loaded
+    for i in range(n):
+        split -= values[i] >= knot
     tail, straightened = (values[split:], out[split:]) if upper else (values[:split], out[:split])
     for i in range(len(tail)):
         straightened[i] = height + (tail[i] - knot) * slope
