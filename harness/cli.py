@@ -73,7 +73,7 @@ def main() -> None:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         with shown_by(ProgressBar), invoked_with(sys.argv[1:]):
-            app()
+            app(windows_expand_args=False)  # or R's `x$temp` would be read as an environment variable
     except KeyboardInterrupt:
         sys.exit(ExitStatus.INTERRUPTED)
     except Exception as error:

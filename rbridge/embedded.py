@@ -119,7 +119,7 @@ def _start_r(role: Role) -> Any:
     rinterface.initr(interactive=False)
     scope = rinterface.baseenv["new.env"](parent=rinterface.baseenv[".BaseNamespaceEnv"])
     # As text, since until it has run R may be unable to spell a path.
-    rinterface.evalr((R_SOURCES / "locale.R").read_text(), envir=scope)
+    rinterface.evalr((R_SOURCES / "locale.R").read_text("utf-8"), envir=scope)
     for name in _FILES[role]:
         rinterface.baseenv["sys.source"](str(R_SOURCES / f"{name}.R"), envir=scope)
     return scope
@@ -143,7 +143,7 @@ def _write(text: str) -> None:
 
 
 def _mismatch_message(error: Exception) -> str:
-    description = Path(os.environ["R_HOME"], "library", "base", "DESCRIPTION").read_text()
+    description = Path(os.environ["R_HOME"], "library", "base", "DESCRIPTION").read_text("utf-8")
     r_version = description.partition("Version:")[2].split()[0]
     rpy2_version = next(
         (found.version for found in metadata.distributions(name="rpy2")), "of unknown version"

@@ -36,7 +36,8 @@ def r_home() -> Path:
 
 
 def rscript() -> Path:
-    return r_home() / "bin" / "Rscript"
+    program = r_home() / "bin" / "Rscript"
+    return Path(shutil.which(program) or program)  # with its extension, if it has one
 
 
 def _registered_home() -> str | None:
@@ -51,7 +52,9 @@ def _registered_home() -> str | None:
 
 @cache
 def _home_of(program: str) -> Path:
-    asked = subprocess.run([program, "RHOME"], capture_output=True, text=True, check=False)
+    asked = subprocess.run(
+        [program, "RHOME"], capture_output=True, encoding="utf-8", errors="replace", check=False
+    )
     if asked.returncode or not asked.stdout.strip():
         raise NoRError(f"`{program} RHOME` failed: {asked.stderr.strip()} Reinstall R, or set R_HOME.")
     return Path(asked.stdout.strip().splitlines()[-1])

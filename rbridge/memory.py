@@ -30,6 +30,8 @@ class PeakMemory:
 
 
 def _high_water_mark() -> int:
+    if peak := getattr(psutil.Process().memory_info(), "peak_wset", 0):  # Windows
+        return int(peak)
     with suppress(OSError):
         return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
-    return getattr(psutil.Process().memory_info(), "peak_wset", 0)
+    return 0

@@ -33,6 +33,7 @@ def install_packages(names: Sequence[str], installed: Callable[[str], None]) -> 
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
+        encoding="utf-8",
         errors="replace",
     ) as installer:
         for line in installer.stdout or ():

@@ -21,6 +21,7 @@ from rbridge.outcome import Outcome, Status
 PRINTED_BYTES = 4000
 _WATCH_SECONDS = 0.02  # a process touches some 50 MB of new memory in this time
 _CENSUS_SECONDS = 0.25  # listing descendants reads the whole process table
+_DYING_SECONDS = 5.0
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 
 
@@ -32,9 +33,25 @@ class Limits:
 
 
 def kill_descendants(process: psutil.Process) -> None:
-    for descendant in _descendants(process):
+    """Waits for them too, since on Windows a dying process still holds its files."""
+    descendants = _descendants(process)
+    for descendant in descendants:
         with suppress(psutil.Error):
             descendant.kill()
+    deadline = time.monotonic() + _DYING_SECONDS
+    while any(map(_is_alive, descendants)) and time.monotonic() < deadline:
+        time.sleep(_WATCH_SECONDS)
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def _open_transient(name: str, flags: int) -> int:
+    """Windows removes no file that is open, but will remove this one when its last holder ends."""
+    return os.open(name, flags | getattr(os, "O_TEMPORARY", 0), 0o600)
 
 
 def _descendants(process: psutil.Process) -> list[psutil.Process]:
@@ -90,19 +107,23 @@ class _Child:
     def __init__(self, limits: Limits, environment: Mapping[str, str]) -> None:
         # A killed R leaves its temporary files behind, so they go where the parent can remove them.
         self._folder = tempfile.TemporaryDirectory(prefix="outlierbench-", ignore_cleanup_errors=True)
-        self._log = Path(self._folder.name, "output.txt")
+        printed = Path(self._folder.name, "output.txt")
         self._seen = 0
-        with self._log.open("ab") as log:
+        with open(printed, "ab", opener=_open_transient) as log:
+            self._log = open(printed, "rb", buffering=0, opener=_open_transient)  # noqa: SIM115 (see `end`)
             self._process = subprocess.Popen(
                 [sys.executable, "-Pu", "-m", "rbridge.child", self._folder.name],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
+                # Ctrl-C is for the parent alone. Each system reads one of these.
                 start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
                 env={
                     **os.environ,
                     **dict.fromkeys(_THREAD_VARIABLES, str(limits.threads)),
                     "TMPDIR": self._folder.name,
+                    "PYTHONIOENCODING": "utf-8:backslashreplace",
                     "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
                     **environment,
                 },
@@ -141,11 +162,10 @@ class _Child:
         return Outcome(status=Status.CRASHED, message=f"the process ended without a result ({how})")
 
     def new_output(self) -> str:
-        with self._log.open("rb") as log:
-            end = log.seek(0, os.SEEK_END)
-            log.seek(max(self._seen, end - PRINTED_BYTES))
-            self._seen = end
-            return log.read().decode(errors="replace").strip()
+        end = self._log.seek(0, os.SEEK_END)
+        self._log.seek(max(self._seen, end - PRINTED_BYTES))
+        self._seen = end
+        return self._log.read().decode(errors="replace").replace(os.linesep, "\n").strip()
 
     def end(self) -> None:
         kill_descendants(self._watched)
@@ -154,4 +174,5 @@ class _Child:
         assert self._process.stdin is not None
         with suppress(OSError):
             self._process.stdin.close()
+        self._log.close()
         self._folder.cleanup()

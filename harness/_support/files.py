@@ -13,6 +13,13 @@ from typing import BinaryIO
 from harness.errors import UsageError
 
 _OPENING_BYTES = 10_000
+# A device's name, with any extension; a forbidden character; or an ending that would be dropped.
+_NOT_ON_WINDOWS = re.compile(r'(?i)^(aux|con|nul|prn|com[1-9]|lpt[1-9]) *(\.|$)|[<>:"|?*\x00-\x1f]|[. ]$')
+
+
+def is_portable_name(name: str) -> bool:
+    """Whether a file or a folder may have this name on every system."""
+    return not _NOT_ON_WINDOWS.search(name)
 
 
 def write_files(contents: Mapping[Path, bytes], private: Container[Path] = ()) -> None:
@@ -25,11 +32,12 @@ def write_files(contents: Mapping[Path, bytes], private: Container[Path] = ()) -
         for path, target in targets.items():
             target.parent.mkdir(0o700 if path in private else 0o777, parents=True, exist_ok=True)
             _clear_stale_drafts(target)
+            _require_replaceable(path)  # the draft of a read-only file could not be removed on Windows
             with _open_draft(target, is_private=path in private) as file:
                 file.write(contents[path])
                 file.flush()
                 os.fsync(file.fileno())
-        for path in targets:
+        for path in targets:  # again, since writing takes time
             _require_replaceable(path)
         for path, target in targets.items():  # noqa: B007 (the message names the path)
             _draft(target).replace(target)
@@ -48,11 +56,15 @@ def require_writable(outputs: Iterable[Path], inputs: Iterable[Path | None] = ()
     existing_inputs = [path for path in inputs if path is not None and path.exists()]
     remedy = "Name another place with --out."
     for output in outputs:
+        for name in output.parts if os.name == "nt" else ():
+            if name not in (output.anchor, os.pardir) and not is_portable_name(name):
+                raise UsageError(f"Cannot write {output}: Windows does not allow the name {name!r}.", remedy)
         if os.path.exists(output) and any(output.samefile(path) for path in existing_inputs):
             raise UsageError(f"{output} is an input, and would be overwritten.", remedy)
         if os.path.isdir(output):
             raise UsageError(f"{output} is a folder, not a file.", remedy)
-        folder = next(parent for parent in output.resolve().parents if os.path.exists(parent))
+        target = output.resolve()
+        folder = next(filter(os.path.exists, target.parents), Path(target.anchor))  # a drive can be missing
         probe = _draft(folder / output.name)
         try:  # on Windows, only trying tells
             probe.touch()
@@ -76,6 +88,7 @@ def require_ours(path: Path, signature: bytes) -> None:
 def _require_replaceable(path: Path) -> None:
     try:
         path.open("r+b").close()
+        path.rename(path)  # on Windows, even a program that only reads it prevents this
     except PermissionError:
         raise UsageError(
             f"Cannot replace {path}: it is read-only, or open in another program.",

@@ -1,6 +1,8 @@
 """The command line that is being carried out, if there is one. `sys.argv` may be a notebook's or a script's."""
 
+import os
 import shlex
+import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -14,7 +16,8 @@ def command_line() -> str | None:
 
 @contextmanager
 def invoked_with(arguments: Sequence[str]) -> Iterator[None]:
-    token = _command.set(shlex.join(["outlierbench", *arguments]))
+    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    token = _command.set(join(["outlierbench", *arguments]))
     try:
         yield
     finally:

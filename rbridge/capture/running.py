@@ -58,9 +58,9 @@ def capture_script(
         while checker.attend(script_has_ended=True):
             pass
         run = Run(
-            script=str(script),
+            script=script.as_posix(),  # a capture from Windows may be replayed elsewhere
             arguments=tuple(arguments),
-            folder=str(Path.cwd()),
+            folder=Path.cwd().as_posix(),
             sources=digests | sources.digests(journal.sources, sources.folder_of(script)),
             versions=journal.versions,
             exit_status=process.returncode,
@@ -141,7 +141,7 @@ class _Checker:
             self._last_news = time.monotonic()
         if (call := self._journal.in_check) is None:
             if status and script_has_ended:
-                said = (self._work / "log").read_text(errors="replace")[-500:].strip()
+                said = (self._work / "log").read_text("utf-8", errors="replace")[-500:].strip()
                 raise CaptureError(f"R failed while saving the calls, so nothing was captured: {said}")
             return status is None
         if status is not None:

@@ -183,6 +183,7 @@ def test_the_baseline_tells_a_change_of_speed_from_noise(ran):
         (pair("a", *SPREAD, accept("var", "within = inf")), "within"),
         (pair("a", *SPREAD, "mapping = 'm.toml'\nignore = ['var']"), "one place"),
         (pair("'../a'", *SPREAD), "cannot be a name"),
+        (pair("aux", *SPREAD), "folder on Windows"),
         (pair("a", *SPREAD) + pair("A", *SPREAD), "twice"),
         ("[pair.a", "not a TOML file"),
     ],

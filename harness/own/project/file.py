@@ -11,6 +11,7 @@ from typing import Annotated, Any, Self
 import msgspec
 from msgspec import Meta, Struct
 
+from harness._support.files import is_portable_name
 from harness.errors import UsageError
 from harness.own.mapping import Conventions, read_mapping
 
@@ -190,6 +191,8 @@ def _require_names(names: list[str], file: Path) -> None:
                 f"{file}: {name!r} cannot be a name.",
                 "Use up to 80 letters, digits, spaces, dots and dashes.",
             )
+        if not is_portable_name(name):
+            raise UsageError(f"{file}: {name!r} cannot name a folder on Windows.", "Choose another name.")
         if name.casefold() in seen:
             raise UsageError(f"{file} has the name {name!r} twice.", "Give each pair and capture its own.")
         seen.add(name.casefold())

@@ -14,8 +14,16 @@ from pathlib import Path
 from typing import Any
 
 _WRITING = os.O_WRONLY | os.O_RDWR
-# Python's audit events, and how many of their first arguments are paths that would change.
-_CHANGES = {"os.remove": 1, "os.rename": 2, "os.truncate": 1, "shutil.rmtree": 1, "sqlite3.connect": 1}
+# Python's audit events, and which of their arguments are paths that would change.
+_CHANGES = {
+    "open": (0,),
+    "os.remove": (0,),
+    "os.rename": (0, 1),
+    "os.truncate": (0,),
+    "shutil.rmtree": (0,),
+    "sqlite3.connect": (0,),
+    "_winapi.CopyFile2": (1,),  # shutil.copy2 on Windows
+}
 _CACHES = {"__pycache__", ".cache", "Cache", "Caches", ".matplotlib"}
 
 
@@ -46,10 +54,11 @@ def confine() -> None:
         return really_open(stand_ins.get(path, file) if path else file, mode, *arguments, **keywords)
 
     def refuse_changes(event: str, arguments: tuple[Any, ...]) -> None:
-        count = bool(arguments[2] & _WRITING) if event == "open" else _CHANGES.get(event, 0)
+        if event not in _CHANGES or (event == "open" and not arguments[2] & _WRITING):
+            return
         # rmtree removes by bare names inside an open folder, and has been checked as a whole.
         is_in_folder = event == "os.remove" and arguments[1] != -1
-        if count and not is_in_folder and any(map(of_user, arguments[:count])):
+        if not is_in_folder and any(of_user(arguments[place]) for place in _CHANGES[event]):
             raise ActsOutsideError(f"a replayed port may not change a file by {event}")
 
     builtins.open = io.open = open_aside

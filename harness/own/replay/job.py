@@ -11,6 +11,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from harness._support.audit import audit_trail
+from harness._support.files import is_portable_name
 from harness._support.progress import progress
 from harness._support.wording import counted, listed
 from harness.errors import ExitStatus, UsageError
@@ -151,7 +152,8 @@ class _Job:
         if self._request.disclosure is Disclosure.NOTHING:
             return replace(function, diagnosis=diagnosis)
         smallest = min((call for call in replayed if call.differs), key=lambda call: call.entries)
-        folder = "failures/" + re.sub(r"[^\w.]+|^\.|\.$", "_", function.name)
+        name = re.sub(r"[^\w.]+|^\.|\.$", "_", function.name)
+        folder = f"failures/{name}" if is_portable_name(name) else f"failures/_{name}"
         while any(path.casefold().startswith(f"{folder}/".casefold()) for path in self._files):
             folder += "_"
         saved, files = reproduce(replayer, smallest, folder)

@@ -1,7 +1,7 @@
 """How far apart the entries of two arrays of one shape lie."""
 
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
@@ -159,7 +159,7 @@ def _on_the_wall_clock(array: Array) -> Array:
     if zone is None:
         return array
     instants, places = np.unique(np.nan_to_num(array.values, posinf=0, neginf=0), return_inverse=True)
-    shifted = [
-        datetime.fromtimestamp(at, zone).replace(tzinfo=UTC).timestamp() - at for at in instants.tolist()
-    ]
+    epoch = datetime(1970, 1, 1, tzinfo=UTC)  # `fromtimestamp` refuses earlier times on Windows
+    local = ((epoch + timedelta(seconds=at)).astimezone(zone) for at in instants.tolist())
+    shifted = [(time.utcoffset() or timedelta()).total_seconds() for time in local]
     return replace(array, values=array.values + np.array(shifted)[places].reshape(array.values.shape))

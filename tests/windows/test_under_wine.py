@@ -1,0 +1,49 @@
+"""Runs checks.py in a Windows Python under Wine. docs/install.md says how to ask for it."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module")
+def windows_python():
+    if "WINDOWS_PYTHON" not in os.environ:
+        pytest.fail("Set WINDOWS_PYTHON to the python.exe of a Windows environment: see docs/install.md.")
+    return Path(os.environ["WINDOWS_PYTHON"]).absolute()
+
+
+@pytest.fixture(scope="module")
+def wine(windows_python, tmp_path_factory):
+    home = windows_python.parent
+    defaults = {"WINEPREFIX": str(tmp_path_factory.mktemp("wine")), "WINEDEBUG": "-all"}
+    # Wine's drive Z: is the root folder.
+    environment = {
+        **defaults,
+        **os.environ,
+        "WINEDLLOVERRIDES": "mscoree,mshtml,winedbg.exe=;ucrtbase=n,b",
+        "WINEPATH": f"Z:{home};Z:{home / 'Library' / 'bin'}",
+        "PYTHONPATH": f"Z:{ROOT}",
+    }
+
+    def run(*command):
+        done = subprocess.run(
+            ["wine", *command], cwd=ROOT, env=environment, input=b"", capture_output=True, timeout=600
+        )
+        print((done.stdout + done.stderr).decode(errors="replace"))
+        assert done.returncode == 0
+
+    run("winecfg", "-v", "win10")
+    return run
+
+
+@pytest.mark.parametrize("installation", ["conda", "venv"])
+def test_the_checks_pass(wine, windows_python, installation, tmp_path):
+    python = windows_python
+    if installation == "venv":  # its python.exe is a launcher, so each Python is two processes
+        wine(python, "-m", "venv", "--without-pip", "--system-site-packages", f"Z:{tmp_path}")
+        python = tmp_path / "Scripts" / "python.exe"
+    wine(python, "-m", "pytest", "--noconftest", "-q", "-rs", "--tb=short", "tests/windows/checks.py")
