@@ -33,7 +33,10 @@ class RowNotes:
 
     def add_cells(self, cells: Booleans, names: Sequence[str], before: str, after: str = "") -> None:
         """For each row with any of `cells` (n, p), a note that lists their columns."""
+        if not cells.any():
+            return
         rows = np.flatnonzero(cells.any(axis=1))
+        # A row of cells, read as one string of bytes, is a key for its note.
         patterns = np.ascontiguousarray(cells[rows]).view(f"S{cells.shape[1]}").ravel().tolist()
         texts = {
             pattern: f"{before}{', '.join(compress(names, pattern))}{after}" for pattern in set(patterns)

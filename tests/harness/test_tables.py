@@ -1,14 +1,19 @@
 """Delimited text, and the choice of measurements."""
 
+import csv
+import io
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from harness.errors import UsageError
 from harness.tables import ReadOptions, choose_measurements, limits, read_table
+from harness.tables.formats.delimited import _split_regular
 
 CLEAN = "id,sales,staff\n007,1234.5,3\n012,5000000000.25,40\n013,-7.5,\n"
 VALUES = [[1234.5, 3], [5000000000.25, 40], [-7.5, np.nan]]
@@ -206,3 +211,23 @@ def test_limits(read, monkeypatch, limit):
 def test_rarer_libraries_load_late():
     code = "import sys, harness.tables; print({'xlsxwriter', 'pyreadstat', 'rdata'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+PLAIN_FIELDS = ["", " ", "007", "NA", "é", '""', '"a b"']
+AWKWARD_FIELDS = ['"a,b"', '"a""b"', 'a"b', '"a"b', '"', '"a\nb"']
+
+
+@settings(max_examples=200)
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(PLAIN_FIELDS), st.sampled_from(PLAIN_FIELDS + AWKWARD_FIELDS)),
+        min_size=1,
+        max_size=3,
+    ),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+)
+def test_the_quick_split_agrees_with_the_csv_module_or_declines(rows, newline):
+    text = "".join(",".join(row) + newline for row in rows)
+    columns = [column.to_pylist() for column in _split_regular(text, ",", 2)]
+    if columns or all(row[1] in PLAIN_FIELDS for row in rows):
+        assert np.transpose(columns).tolist() == list(csv.reader(io.StringIO(text, newline=""), strict=True))

@@ -51,7 +51,8 @@ def find_suspects(
     """
     norms = norms or Norms(survey)
     weights = np.ones(len(survey)) if survey.weights is None else survey.weights
-    sizes = np.fmax(np.abs(survey.values), 0.0)
+    sizes = np.abs(survey.values)
+    np.fmax(sizes, 0.0, out=sizes)
     unflagged_totals = (weights * ~flagged) @ sizes
     is_large = weights * (sizes @ (1 / np.where(unflagged_totals > 0, unflagged_totals, np.inf))) > _TELLING
     examined = flagged | (is_large & others)

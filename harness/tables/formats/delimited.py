@@ -40,7 +40,7 @@ def read(path: Path, options: ReadOptions) -> Table:
     separator = options.separator or (hint[1] if hint else _find_separator(top, path.suffix.lower()))
     padded = separator == " " or any(f'{separator} "' in line for line in top)
     widths = sorted(map(len, csv.reader(top, delimiter=separator, skipinitialspace=padded))) or [0]
-    line_count = text.count("\n") or text.count("\r")
+    line_count = max(text.count("\n"), text.count("\r"))
     require_within_limits(path, rows=line_count - 1, columns=widths[len(widths) // 2])
     first_line = 2 if hint else 1
     if not padded and (columns := _split_regular(text, separator, widths[-1])):
