@@ -19,6 +19,8 @@ from harness.tables import (
     sampling_weights,
 )
 
+COMPLETE_ROWS = "complete rows"
+
 
 @dataclass(frozen=True, kw_only=True)
 class UserTable:
@@ -39,7 +41,7 @@ class UserTable:
         complete = np.flatnonzero(~np.isnan(whole.x.reshape(len(whole.x), -1)).any(axis=1))
         parts = {self.name: whole}
         if self.tries_complete_rows and 0 < len(complete) < len(whole.x):
-            parts[f"{self.name}, complete rows"] = whole.take(complete)
+            parts[f"{self.name}, {COMPLETE_ROWS}"] = whole.take(complete)
         return [self._source(name, data) for name, data in parts.items()]
 
     def columns(self) -> list["UserTable"]:

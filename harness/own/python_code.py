@@ -84,7 +84,10 @@ class PythonCode:
     ) -> tuple[Any, dict[str, Any], str]:
         """For `eval`: the call with `arguments` added, and its scope; and its text."""
         tree = ast.parse(self.text, mode="eval")
-        scope = {name: self._find(name) for name in self.variables - given.keys()} | dict(given)
+        # A model formula is a text, and finds the libraries in this scope.
+        scope = {
+            name: self._find(name) for name in (self.variables | _LIBRARIES.keys()) - given.keys()
+        } | dict(given)
         calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
         if calls:
             added = (ast.parse(f"f(**{dict(arguments)!r})", mode="eval").body,) if arguments else ()

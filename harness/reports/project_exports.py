@@ -43,7 +43,7 @@ def markdown_text(results: ProjectResults) -> str:
         (
             line.name,
             line.verdict,
-            line.compared + (f"; not compared: {line.left_out}" if line.left_out else ""),
+            "; ".join([line.compared, *line.provisos]),
             times(line.speed_up),
             line.cause,
         )

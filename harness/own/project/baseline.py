@@ -56,7 +56,11 @@ def _changes(old: Line, new: Line) -> Iterator[Changed]:
                 yield Changed(what="verdict", subject=f"{new.name}: {name}", text=f"{was} → {now}")
     covered = {"R": (old.r, new.r), "Python": (old.python, new.python)}
     if "nothing" not in (old.compared, new.compared):
-        covered |= {"compared": (old.compared, new.compared), "left out": (old.left_out, new.left_out)}
+        covered |= {
+            "compared": (old.compared, new.compared),
+            "left out": (old.left_out, new.left_out),
+            "tolerance": (old.tolerances, new.tolerances),
+        }
     for heading, (was, now) in covered.items():
         if was != now:
             yield Changed(

@@ -1,19 +1,22 @@
 """A capture's functions, boiled down to its line."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from harness._support.results import REPORT_FILE
 from harness._support.wording import counted, listed
 from harness.errors import ExitStatus, UsageError
+from harness.own.mapping import Conventions
 from harness.own.project.accepting import acceptance, are_accepted
 from harness.own.project.file import Accept, ProjectCapture
-from harness.own.project.results import ACCEPTED, Line, Part
+from harness.own.project.results import ACCEPTED, Line, Part, tolerances_text
 from harness.own.replay.results import FunctionResult, Gap, ReplayResults
 from harness.own.replay.summary import SCOPE, details_of, standing
 from harness.validation.verdicts import Verdict, exit_status
 
 
-def capture_line(capture: ProjectCapture, results: ReplayResults) -> Line:
+def capture_line(
+    capture: ProjectCapture, mappings: Mapping[str, Conventions], results: ReplayResults
+) -> Line:
     functions, rules = {function.name: function for function in results.functions}, capture.entry.accept
     if unknown := [rule.function for rule in rules if rule.function not in functions]:
         raise UsageError(
@@ -31,6 +34,8 @@ def capture_line(capture: ProjectCapture, results: ReplayResults) -> Line:
     calls = counted(sum(function.compared_calls for function in compared), "call")
     sampled = " (a sample)" * any(function.is_sampled for function in compared)
     left_out = [f"{f.name} ({f.gap})" for f in results.functions if f.gap not in (None, Gap.LOCAL)]
+    left_out += [f"{path} of {name}" for name, mapping in mappings.items() for path in mapping.rules.ignore]
+    tolerances = {name: tolerances_text(mapping.rules) for name, mapping in mappings.items()}
     differing = [function for function in results.functions if function.verdict is Verdict.DIFFERS]
     differing.sort(
         key=lambda function: (left[function.name] is not Verdict.DIFFERS, bool(function.differs_below))
@@ -51,6 +56,7 @@ def capture_line(capture: ProjectCapture, results: ReplayResults) -> Line:
         if compared
         else "nothing",
         left_out=listed(left_out),
+        tolerances="; ".join(f"{text} in {name}" for name, text in tolerances.items() if text),
         cause=next(iter(causes), ""),
         details=(*causes, *(f"{f.name}: {text}" for f in compared for text in f.remarks)),
         notes=(SCOPE,),

@@ -26,6 +26,7 @@ from harness.own.project.results import BROKEN, Line, ProjectResults
 from harness.own.project.summary import least_proved
 from harness.own.python_code import PythonCode, unload
 from harness.own.replay import Replay, ReplayRequest, run_replay
+from harness.own.replay.mapping import read_mappings
 from harness.own.run import run_pair
 from harness.tables import ReadOptions, Table, read_table
 from harness.validation.collecting import collect
@@ -134,9 +135,8 @@ class Checker(ExitStack):
             screen = Screen(request.disclosure, request.table, own.code_text)
             return _broken(pair, ExitStatus.BAD_INPUT, str(error), self._told(error, screen))
         findings = collect(request, [run])
-        return Checked(
-            pair_line(pair, findings.results), findings.results, files=findings.files, asides=findings.asides
-        )
+        line = pair_line(pair, own.conventions.rules, findings.results)
+        return Checked(line, findings.results, files=findings.files, asides=findings.asides)
 
     def _capture(self, capture: ProjectCapture) -> Checked:
         entry = capture.entry
@@ -148,7 +148,8 @@ class Checker(ExitStack):
             disclosure=self._request.disclosure,
         )
         replay = run_replay(request)
-        return Checked(capture_line(capture, replay.results), replay=replay, asides=replay.asides)
+        mappings = read_mappings(request.mapping, [function.name for function in replay.results.functions])
+        return Checked(capture_line(capture, mappings, replay.results), replay=replay, asides=replay.asides)
 
     def _table(self, options: Data, own: OwnPair) -> UserTable | None:
         if options.data is None:

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 from harness._support.wording import counted, listed
+from harness.catalogue.rules import Rules
+from harness.data.user import COMPLETE_ROWS
 from harness.errors import ExitStatus
 from harness.own.project.accepting import acceptance, are_accepted
 from harness.own.project.file import Accept, ProjectPair
-from harness.own.project.results import ACCEPTED, Line
+from harness.own.project.results import ACCEPTED, Line, tolerances_text
 from harness.validation.results import CaseResult, Results, Timing
 from harness.validation.summary import PairSummary, difference_text, summarise
 from harness.validation.timing.race import lead
@@ -17,7 +19,7 @@ _LISTED = 6
 type Case = CaseResult | Timing
 
 
-def pair_line(pair: ProjectPair, results: Results) -> Line:
+def pair_line(pair: ProjectPair, mapping: Rules, results: Results) -> Line:
     (summary,), rules = summarise(results), pair.entry.accept
     cases = summary.judged
     standing = [_standing(case, rules) for case in cases]
@@ -42,6 +44,7 @@ def pair_line(pair: ProjectPair, results: Results) -> Line:
         status=status,
         compared=_compared(summary),
         left_out=_left_out(summary),
+        tolerances=tolerances_text(mapping),
         cause=""
         if verdict in AGREEMENT
         else _cause([case for case in telling if case.verdict not in AGREEMENT]),
@@ -71,6 +74,8 @@ def _compared(summary: PairSummary) -> str:
         return "nothing"
     first, others = summary.comparisons[0], len(summary.comparisons) - 1
     more = f" and {counted(others, 'other input')}" if others else ""
+    if others == 1 and summary.comparisons[1].data == f"{first.data}, {COMPLETE_ROWS}":
+        more = f" and its {COMPLETE_ROWS}"
     return f"{listed(names, _LISTED)}, on {counted(first.shape[0], 'row')} of {first.data}{more}"
 
 

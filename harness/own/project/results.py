@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import field
 
 from harness._support.results import Record
+from harness.catalogue.rules import ANYWHERE, Rules
 from harness.errors import ExitStatus
 from harness.own.project.file import Accept
 from harness.validation.results import Results, Saved
@@ -66,6 +67,7 @@ class Line(Saved, kw_only=True, frozen=True):
     status: ExitStatus
     compared: str = "nothing"
     left_out: str = ""  # what R returns, or defines, and was not compared
+    tolerances: str = ""  # those that the project sets
     cause: str = ""
     notes: tuple[str, ...] = ()  # what was chosen for the user
     details: tuple[str, ...] = ()  # where and why it differs
@@ -78,6 +80,12 @@ class Line(Saved, kw_only=True, frozen=True):
     versions: dict[str, str] = field(default_factory=dict)  # also the hashes of its code and data
     parts: tuple[Part, ...] = ()
     report: str = ""  # a capture's own, below the project's
+
+    @property
+    def provisos(self) -> list[str]:
+        """What the verdict must be read with."""
+        texts = {"not compared": self.left_out, "tolerance": self.tolerances}
+        return [f"{heading}: {text}" for heading, text in texts.items() if text]
 
 
 class Changed(Saved, kw_only=True, frozen=True):
@@ -99,6 +107,15 @@ class ProjectResults(Saved, kw_only=True, frozen=True):
     pairs: Results  # every case and timing of the pairs that ran
     baseline: Baseline | None = None
     exit_status: ExitStatus
+
+
+def tolerances_text(rules: Rules) -> str:
+    kinds = (("", rules.tolerances), (" absolute", rules.absolute))
+    return ", ".join(
+        f"{size:g}{kind}" + f" for {path}" * (path != ANYWHERE)
+        for kind, sizes in kinds
+        for path, size in sizes.items()
+    )
 
 
 def _extent(relative: float | None, entries: int | None) -> str:

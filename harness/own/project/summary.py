@@ -54,7 +54,7 @@ def line_text(line: Line, asides: Sequence[str] = ()) -> str:
     """One line for a result that agrees, with what it left out. Any other is told in full."""
     speed = f"; speed-up {times(line.speed_up)}" if line.speed_up else ""
     if line.status is ExitStatus.SUCCESS:
-        more = [line.crossover, line.left_out and f"not compared: {line.left_out}"]
+        more = [line.crossover, *line.provisos]
     else:
         more = [*(line.details or [line.cause] * (not asides)), *asides]
     more += [*line.notes, *map(str, line.accepted)]

@@ -124,7 +124,9 @@ def _order(parted: Parted) -> Finding | None:
     rising = [side for side, v in (("Python", python), ("R", r)) if (v[1:] >= v[:-1]).all()]
     remedy = "If they are a frame's rows, `keys` in the mapping pairs them."
     text = f"Both sides have the same entries in {name}, in a different order"
-    return Finding("reordered rows", f"{text}{f': {rising[0]} sorts them' if rising else ''}. {remedy}")
+    return Finding(
+        "reordered rows", f"{text}{f', which in {rising[0]} is rising' if rising else ''}. {remedy}"
+    )
 
 
 def _rows_in_other_order(parted: Parted) -> Finding | None:

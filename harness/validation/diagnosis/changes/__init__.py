@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from harness.validation.diagnosis.changes import defaults, loops
+from harness.validation.diagnosis.changes import conventions, defaults, loops
 from harness.validation.diagnosis.changes.hooks import Call, Site, calling_site, intercepted
 from harness.validation.diagnosis.changes.quantiles import QUANTILES
 from harness.validation.diagnosis.changes.trap import Knob, Trap
@@ -25,6 +25,11 @@ TRAPS: dict[str, Trap] = {
     "Qn": defaults.QN_CONSTANT,
     "halves": defaults.HALVES,
     "axis": defaults.AXIS,
+    "ranks": conventions.TIED_RANKS,
+    "sort": conventions.STABLE_SORT,
+    "intervals": conventions.CLOSED_END,
+    "t test": conventions.WELCH,
+    "continuity": conventions.CONTINUITY,
     "tolerances": loops.TOLERANCES,
     "rounds": loops.ROUNDS,
 }
