@@ -19,6 +19,7 @@ NEED_R = (
     "capture.md",
     "diagnosis.md",
     "tutorial-porting.md",
+    "projects.md",
     "r-code.md",
     "own-code.md",
     "verdicts.md",

@@ -49,14 +49,19 @@ class Assessor:
 
     def assess(self, data: Dataset) -> Assessment:
         r_runs: list[Outcome] = []
+        accepted = None
         for seed in self.seeds if self.own.pair.seeded else self.seeds[:1]:
             run = run_case(self.own.pair, data, self._settings(seed), self.references, worker=self.worker)
             self._require_r(run.evidence.theirs, run.origin, seed)
             if run.evidence.ours.status is Status.UNCALLABLE:
                 raise UsageError(run.evidence.ours.message)
             r_runs.append(run.evidence.theirs)
-            if run.judgement.verdict not in (Verdict.IDENTICAL, Verdict.PARTLY_COMPARED):
+            if self.own.accepts(run.judgement.quantities):  # its bound must hold for the other seeds too
+                accepted = accepted or run
+            elif run.judgement.verdict not in (Verdict.IDENTICAL, Verdict.PARTLY_COMPARED):
                 break
+        else:
+            run = accepted or run
         found = Assessment(**vars(run), r_runs=r_runs)
         parted = run.judgement.verdict is Verdict.DIFFERS and run.evidence.has_flags
         # A recording must also serve a port that, one day, no longer shares R's draws.

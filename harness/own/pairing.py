@@ -1,7 +1,7 @@
 """Declares a user's pair, from what --port and --against name."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ from harness.own.python_side import OwnPort
 from harness.own.r_side import OwnReference, own_reference
 from harness.own.variables import WHOLE_TABLE
 from harness.tables import Table
+from harness.validation.verdicts import Measured
 from rbridge import RCode, RSession
 
 # A word that is no function, package, argument's name or part of a list.
@@ -37,6 +38,7 @@ class OwnPair:
     code_text: str  # of both sides. What stands in it is no one's data
     settings: Settings  # that a built-in side cannot run without
     own_inputs: Sequence[DataSource]  # of a built-in side that takes no table
+    accepts: Callable[[Sequence[Measured]], bool] = lambda _: False  # the differences that a project allows
 
     @property
     def calls(self) -> tuple[PythonCode | None, RCode | None]:

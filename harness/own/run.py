@@ -56,7 +56,8 @@ def run_pair(
         )
     timings: list[Timing] = []
     timed = timed_cases(sources[-1], {**own.settings, "seed": request.seeds[0]}, request.sizes)
-    if request.timing:
+    last = assessments[-1].evidence
+    if request.timing and (not request.at_a_glance or (last.ours.answered and last.theirs.answered)):
         warm = shared and nullcontext(
             PairBench(own.pair, references, worker, worker, effort_of(own.pair, request), cold=False)
         )

@@ -1,6 +1,6 @@
 """The report of a project."""
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from harness._support.results import Record
 from harness.own.project.results import ProjectResults
@@ -12,7 +12,8 @@ from harness.validation.summary import summarise
 
 def context(saved: Record) -> Record:
     results = restored(saved, ProjectResults)
-    pairs = summarise(results.pairs)
+    titled = tuple(replace(pair, title=pair.name) for pair in results.pairs.pairs)
+    pairs = summarise(replace(results.pairs, pairs=titled))
     return asdict(results) | {
         "pairs": pairs,
         "summaries": {pair.about.name: pair for pair in pairs},

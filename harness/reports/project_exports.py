@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from harness._support.wording import times
 from harness.errors import ExitStatus
 from harness.own.project.results import BROKEN, Line, ProjectResults
 from harness.own.project.summary import baseline_heading, conclusion, line_text, tally
@@ -44,7 +43,7 @@ def markdown_text(results: ProjectResults) -> str:
             line.name,
             line.verdict,
             "; ".join([line.compared, *line.provisos]),
-            times(line.speed_up),
+            line.speed_text,
             line.cause,
         )
         for line in results.lines

@@ -11,7 +11,7 @@ from harness.validation.results import Timer, Timing
 from harness.validation.summary import PairSummary
 from harness.validation.timing.sizes import crossings
 
-_PANEL = (2.9, 2.8)
+_PANEL = (2.9, 3.0)
 _LABEL_WIDTH = 38
 
 type Curve = tuple[PairSummary, list[Timing]]
@@ -64,8 +64,9 @@ def _memory_plot(curves: Sequence[Curve]) -> str:
             for colour, at, sides in _sides(timings, 0):
                 _line(axes, at, [(side.added_bytes or 0) / 1e6 for side in sides], colour, sides[0].name)
             # Below a megabyte the measure is noise, and often zero.
-            axes.set_yscale("symlog", linthresh=1, linscale=0.5)
-            axes.set(ylabel="peak memory, MB", ylim=(-0.1, max(1.2, 1.5 * axes.dataLim.y1)))
+            if (most := axes.dataLim.y1) > 10:
+                axes.set_yscale("symlog", linthresh=1, linscale=0.5)
+            axes.set(ylabel="peak memory, MB", ylim=(-0.1, max(1.2, 1.2 * most)))
             _finish(axes, pair, 0)
     return drawn.uri
 
@@ -96,7 +97,7 @@ def _finish(axes: Axes, pair: PairSummary, dimension: int) -> None:
     axes.set(title=_fitted(pair.about.title), xlabel=("rows", "columns")[dimension])
     axes.set_xscale(("log", "linear")[dimension])
     if axes.lines:
-        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.22))
+        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.27))
 
 
 def _fitted(name: str) -> str:

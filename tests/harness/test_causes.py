@@ -103,6 +103,7 @@ def forgetful(v):
 
 BY = "data.groupby('stratum').sales"
 TYPE_6 = "quantile definition", "type 7; R's of type 6"
+ON_A_BREAK = "ends of intervals", "above it"
 TRAPS = [
     ("quantile(sales, 0.9, type = 6)", "np.quantile(sales, 0.9)", *TYPE_6),
     ("sum(winsorise(sales, 6))", "winsorise(sales).sum()", *TYPE_6),
@@ -123,6 +124,13 @@ TRAPS = [
     ("mad(sales)", "stats.median_abs_deviation(sales, scale='normal')", "MAD constant", "1.482602"),
     ("(sales - median(sales)) / mad(sales)", "robust_z(sales)", "MAD constant", "lacks"),
     ("robustbase::Qn(sales)", "qn(sales)", "finite-sample factor", "robustbase"),
+    ("rank(staff, ties.method = 'min')", "stats.rankdata(staff)", "ties", "and R the least rank"),
+    ("order(staff %/% 30)", "np.argsort(staff // 30) + 1", "ties", "stable"),
+    ("findInterval(staff, 0:90, left.open = TRUE)", "np.digitize(staff, np.arange(91))", *ON_A_BREAK),
+    ("hist(staff, 0:30 * 3, plot = FALSE)$counts", "np.histogram(staff, np.arange(31) * 3)[0]", *ON_A_BREAK),
+    ("t.test(sales, wages)$p.value", "stats.ttest_ind(sales, wages).pvalue", "kind of test", "Welch"),
+    ("wilcox.test(sales, 5 * wages, paired = TRUE)$p.value", "stats.wilcoxon(sales, 5 * wages).pvalue",
+     "continuity correction", "makes no"),
     ("which.max(sales)", "sales.argmax()", "rows from 0", "counted from 0"),
     ("which(sales > 2000)", "np.flatnonzero(sales > 2000)", "rows from 0", "counted from 0"),
     ("order(sales)", "np.argsort(sales)", "rows from 0", "counted from 0"),
@@ -172,7 +180,7 @@ UNRELATED = [
     ("sales > mean(sales) + 2 * sd(sales)", "sales > sales.mean() + 1.2 * sales.std(ddof=1)"),
     ("0 * sum(sales)", "1 / sales.sum()"),
     *(("fenced(sales, 7, 0.5)", f"fenced(sales, {k})") for k in (0.3, 0.4, 0.8)),
-    ("t.test(sales, wages)$p.value", "stats.ttest_ind(sales, wages).pvalue"),
+    ("t.test(sales, wages, paired = TRUE)$p.value", "stats.ttest_ind(sales, wages).pvalue"),
     ("sales > 2200", "fenced(sales, 0.5)"),
 ]
 

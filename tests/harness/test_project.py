@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -20,6 +21,7 @@ from harness.reports import redraw
 from harness.validation.results import Timing
 from harness.validation.timing.sizes import crossover_text, timed_cases
 
+EVERYDAY = Path(__file__).parents[2] / "examples" / "everyday" / "ports.toml"
 SCRIPT = """
 memory <- new.env()
 counting <- function(x) { memory$calls <- c(memory$calls, 1); length(memory$calls) }
@@ -37,6 +39,7 @@ def spread(x, shift=0): return {"var": np.var(x), "mean": np.mean(x) + shift}
 def only_var(x): return {"var": np.var(x)}
 def classes(x): return [1e6, 5e5, 2.0]
 def flags(x): return {"large": x > 5200}
+def draw(seed): return 0.26 if seed == 1 else 0.5
 def crash(x): raise KeyError(x[0])
 """
 REASON = "<script>a | b</script> *[x](http://y)* @me"
@@ -51,6 +54,7 @@ def accept(field, bound):
 
 
 SPREAD = ("edit.R:spread(sales)", "edit.py:spread(sales)")
+DRAW = ("runif(1)", "edit.py:draw(seed)")
 FLAGS = ("edit.R:flags(sales)", "edit.py:flags(sales)")
 # The variances of 50 rows are 2% apart.
 PAIRS = {
@@ -73,6 +77,9 @@ PAIRS = {
     "two_flags": ((*FLAGS, accept("large", "entries = 2")), "accepted"),
     "one_flag": ((*FLAGS, accept("large", "entries = 1")), "differs"),
     "flags_by_size": ((*FLAGS, accept("large", "within = 5")), "differs"),
+    # R draws 0.2655 under the first seed, and 0.1849 under the second.
+    "first_seed": ((*DRAW, "seeds = [1]\n" + accept("result", "within = 0.05")), "accepted"),
+    "second_seed": ((*DRAW, "seeds = [1, 2]\n" + accept("result", "within = 0.05")), "differs"),
     "crash": ((SPREAD[0], "edit.py:crash(sales)", accept("*", "entries = 99")), "differs"),
     "no_function": (("edit.R:absent(sales)", SPREAD[1]), "could not run"),
     "no_file": (("mean(sales)", "absent.py:f(sales)"), "could not run"),
@@ -304,3 +311,11 @@ def test_a_capture_names_its_function_and_accepts_only_what_holds_in_every_call(
     assert past.cause.startswith("spread: ") and "ddof=1" in past.cause
     assert half.left_out == "middle (not ported)" and within.accepted[0].relative == pytest.approx(0.1)
     assert (found.save(tmp_path / "out").parent / past.report).is_file()
+
+
+def test_the_everyday_pairs_agree_unless_a_matched_pair_follows(r):
+    verdicts = harness.validate(project=EVERYDAY, seed=1).verdicts
+    assert len(verdicts) > 60
+    assert verdicts == {
+        name: "differs" if f"{name}-matched" in verdicts else "identical" for name in verdicts
+    }

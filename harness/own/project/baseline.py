@@ -76,7 +76,7 @@ def _changes(old: Line, new: Line) -> Iterator[Changed]:
 
 def _speed_has_changed(old: Line, new: Line) -> bool:
     """By more than the rounds of either run varied."""
-    if not (old.speed_up and new.speed_up) or old.timed_on != new.timed_on:
+    if not (old.speed_up and new.speed_up) or old.timed_at != new.timed_at:
         return False
     slower, faster = sorted(line.speed_up_range or (line.speed_up or 0,) * 2 for line in (old, new))
     ratio = new.speed_up / old.speed_up

@@ -7,6 +7,7 @@ import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, chdir, contextmanager
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -18,6 +19,7 @@ from harness._support.progress import Progress, progress, shown_by
 from harness.data.user import UserTable
 from harness.errors import ExitStatus, UsageError
 from harness.own.pairing import OwnPair, declare, table_for
+from harness.own.project.accepting import are_accepted
 from harness.own.project.baseline import since
 from harness.own.project.capture_line import capture_line
 from harness.own.project.file import Data, Member, Project, ProjectCapture, ProjectPair
@@ -124,7 +126,9 @@ class Checker(ExitStack):
 
     def _pair(self, pair: ProjectPair) -> Checked:
         own = declare(pair.entry.port, pair.entry.against, pair.conventions(), self._request.msd_source)
-        own = replace(own, pair=replace(own.pair, name=pair.name))
+        own = replace(
+            own, pair=replace(own.pair, name=pair.name), accepts=partial(are_accepted, pair.entry.accept)
+        )
         seeds = self._request.given_seeds or pair.entry.seeds
         request = replace(self._request, table=self._table(pair.table, own), given_seeds=seeds)
         self._make_ready(pair.entry.port)
@@ -135,7 +139,7 @@ class Checker(ExitStack):
             screen = Screen(request.disclosure, request.table, own.code_text)
             return _broken(pair, ExitStatus.BAD_INPUT, str(error), self._told(error, screen))
         findings = collect(request, [run])
-        line = pair_line(pair, own.conventions.rules, findings.results)
+        line = pair_line(pair, own, findings.results)
         return Checked(line, findings.results, files=findings.files, asides=findings.asides)
 
     def _capture(self, capture: ProjectCapture) -> Checked:

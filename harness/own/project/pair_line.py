@@ -2,16 +2,19 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from harness._support.wording import counted, listed
-from harness.catalogue.rules import Rules
 from harness.data.user import COMPLETE_ROWS
 from harness.errors import ExitStatus
-from harness.own.project.accepting import acceptance, are_accepted
-from harness.own.project.file import Accept, ProjectPair
+from harness.own.pairing import OwnPair
+from harness.own.project.accepting import acceptance
+from harness.own.project.file import ProjectPair
 from harness.own.project.results import ACCEPTED, Line, tolerances_text
 from harness.validation.results import CaseResult, Results, Timing
 from harness.validation.summary import PairSummary, difference_text, summarise
 from harness.validation.timing.race import lead
+from harness.validation.timing.sizes import crossover_text
 from harness.validation.verdicts import AGREEMENT, Verdict, exit_status, leading
 
 _LISTED = 6
@@ -19,10 +22,10 @@ _LISTED = 6
 type Case = CaseResult | Timing
 
 
-def pair_line(pair: ProjectPair, mapping: Rules, results: Results) -> Line:
+def pair_line(pair: ProjectPair, own: OwnPair, results: Results) -> Line:
     (summary,), rules = summarise(results), pair.entry.accept
     cases = summary.judged
-    standing = [_standing(case, rules) for case in cases]
+    standing = [_standing(case, own) for case in cases]
     status = exit_status((pair.name, verdict) for verdict in standing)
     is_accepted = status is ExitStatus.SUCCESS and summary.verdict is Verdict.DIFFERS
     verdict = summary.verdict if is_accepted else leading(standing)
@@ -31,9 +34,9 @@ def pair_line(pair: ProjectPair, mapping: Rules, results: Results) -> Line:
     telling = (
         cases if is_accepted else [c for c, found in zip(cases, standing, strict=True) if found is verdict]
     )
-    # A wrong answer has no speed.
-    timing = None if status is ExitStatus.DIFFERS else _largest_timed(summary.timings)
-    speed_up, extremes = lead(timing.port.rounds, timing.reference.rounds) if timing else (None, None)
+    # A wrong answer has no speed, but an accepted one has.
+    timings = [] if status is ExitStatus.DIFFERS else _with_speed_ups(summary.timings)
+    timing = max(timings, key=lambda timing: timing.shape[0], default=None)
     return Line(
         name=pair.name,
         kind="pair",
@@ -44,7 +47,7 @@ def pair_line(pair: ProjectPair, mapping: Rules, results: Results) -> Line:
         status=status,
         compared=_compared(summary),
         left_out=_left_out(summary),
-        tolerances=tolerances_text(mapping),
+        tolerances=tolerances_text(own.conventions.rules),
         cause=""
         if verdict in AGREEMENT
         else _cause([case for case in telling if case.verdict not in AGREEMENT]),
@@ -52,19 +55,21 @@ def pair_line(pair: ProjectPair, mapping: Rules, results: Results) -> Line:
         details=tuple(difference_text(summary)),
         accepted=accepted,
         is_recorded=bool(summary.origins["recorded"]),
-        speed_up=speed_up,
-        speed_up_range=extremes,
-        timed_on=timing.data if timing else "",
-        crossover=summary.crossover,
+        speed_up=timing.speed_up if timing else None,
+        speed_up_range=timing.speed_up_range if timing else None,
+        timed_at=timing.shape[0] if timing and timing.series else 0,
+        crossover=crossover_text(timings),
         versions=_versions(summary),
     )
 
 
-def _standing(case: Case, rules: Sequence[Accept]) -> Verdict:
+def _standing(case: Case, own: OwnPair) -> Verdict:
     """The verdict that is left when the accepted differences are set aside."""
-    if case.verdict is not Verdict.DIFFERS or not are_accepted(rules, case.quantities):
+    if case.verdict is not Verdict.DIFFERS or not own.accepts(case.quantities):
         return case.verdict
     lacks_fields = isinstance(case, CaseResult) and case.coverage and case.coverage.lacking
+    if own.r_is_built_in and any(quantity.name == "outliers" for quantity in case.quantities):
+        lacks_fields = False  # of one of our detectors, a port need return only the flags
     return Verdict.PARTLY_COMPARED if lacks_fields else Verdict.IDENTICAL
 
 
@@ -87,7 +92,7 @@ def _left_out(summary: PairSummary) -> str:
     remarks = [
         listed(list(dict.fromkeys(names)), _LISTED),
         "any value: all are missing or empty" * bool(found and all(c.all_missing for c in found)),
-        summary.weights_remark and f"weighting: {summary.weights_remark}",
+        summary.weights_remark and f"weighting, as {summary.weights_remark}",
     ]
     return "; ".join(filter(None, remarks))
 
@@ -101,9 +106,13 @@ def _cause(cases: Sequence[Case]) -> str:
     return f"On {case.data}: {case.explanation}" if isinstance(case, Timing) else case.explanation
 
 
-def _largest_timed(timings: Sequence[Timing]) -> Timing | None:
-    timed = (timing for timing in timings if timing.port.seconds and timing.reference.seconds)
-    return max(timed, key=lambda timing: timing.shape[0], default=None)
+def _with_speed_ups(timings: Sequence[Timing]) -> list[Timing]:
+    leads = (
+        (t, *lead(t.port.rounds, t.reference.rounds))
+        for t in timings
+        if t.port.seconds and t.reference.seconds
+    )
+    return [replace(timing, speed_up=ratio, speed_up_range=extremes) for timing, ratio, extremes in leads]
 
 
 def _versions(summary: PairSummary) -> dict[str, str]:

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import field
 
 from harness._support.results import Record
+from harness._support.wording import times
 from harness.catalogue.rules import ANYWHERE, Rules
 from harness.errors import ExitStatus
 from harness.own.project.file import Accept
@@ -75,11 +76,15 @@ class Line(Saved, kw_only=True, frozen=True):
     is_recorded: bool = False
     speed_up: float | None = None
     speed_up_range: tuple[float, float] | None = None
-    timed_on: str = ""
+    timed_at: int = 0  # rows, if the table was resampled
     crossover: str = ""
     versions: dict[str, str] = field(default_factory=dict)  # also the hashes of its code and data
     parts: tuple[Part, ...] = ()
     report: str = ""  # a capture's own, below the project's
+
+    @property
+    def speed_text(self) -> str:
+        return times(self.speed_up) + f" at {self.timed_at:,} rows" * bool(self.timed_at)
 
     @property
     def provisos(self) -> list[str]:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from harness._support.wording import counted, times
+from harness._support.wording import counted
 from harness.errors import ExitStatus
 from harness.own.project.results import ACCEPTED, Baseline, Line, ProjectResults
 
@@ -38,12 +38,12 @@ def conclusion(results: ProjectResults) -> str:
 def tally(results: ProjectResults) -> str:
     counts = Counter(line.verdict for line in results.lines)
     recorded = sum(line.is_recorded for line in results.lines)
-    text = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.most_common())
-    return (
-        f"{text}. " + f"{counted(recorded, 'pair')} ran on recordings of R, not on a live R."
-        if recorded
-        else f"{text}."
+    parts = (
+        f"{count:,} {'differ' if verdict == 'differs' and count > 1 else verdict}"
+        for verdict, count in counts.most_common()
     )
+    remark = f" {counted(recorded, 'pair')} ran on recordings of R, not on a live R."
+    return f"{', '.join(parts)}.{remark if recorded else ''}"
 
 
 def baseline_heading(baseline: Baseline) -> str:
@@ -52,7 +52,7 @@ def baseline_heading(baseline: Baseline) -> str:
 
 def line_text(line: Line, asides: Sequence[str] = ()) -> str:
     """One line for a result that agrees, with what it left out. Any other is told in full."""
-    speed = f"; speed-up {times(line.speed_up)}" if line.speed_up else ""
+    speed = f"; speed-up {line.speed_text}" if line.speed_up else ""
     if line.status is ExitStatus.SUCCESS:
         more = [line.crossover, *line.provisos]
     else:

@@ -48,8 +48,8 @@ class PairBench:
         """`across_seeds` is the verdict of a port that cannot be judged on one seed."""
         pair, case = self.pair, timed.case
         data = case.source.load(self.references.session)
-        reference = Contestant(pair.reference.name, self.cold)
-        port = Contestant(pair.title if pair.own else "outlierbench", self.cold)
+        reference = Contestant(pair.reference.name, self.cold, self.effort.measures_memory)
+        port = Contestant(pair.title if pair.own else "outlierbench", self.cold, self.effort.measures_memory)
         run = run_case(
             pair,
             data,

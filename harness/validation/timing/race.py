@@ -24,9 +24,10 @@ class Effort:
     least_rounds: int
     seconds: float  # a contestant that has used this much, and has its least rounds, sits out the rest
     most_repeats: int = 500  # in a round
+    measures_memory: bool = True  # which collects all garbage first, and so takes longer than a short call
 
 
-GLANCE = Effort(rounds=3, least_rounds=1, seconds=0.3, most_repeats=5)
+GLANCE = Effort(rounds=3, least_rounds=1, seconds=0.3, most_repeats=5, measures_memory=False)
 QUICK = Effort(rounds=5, least_rounds=1, seconds=1.0)
 FULL = Effort(rounds=9, least_rounds=3, seconds=5.0)
 
@@ -35,6 +36,7 @@ FULL = Effort(rounds=9, least_rounds=3, seconds=5.0)
 class Contestant:
     name: str
     cold: bool  # its process has yet to start, so that warming up is the wait for a first answer
+    measures_memory: bool = True
     run: Call = field(init=False)
     first: Outcome = field(init=False)
     failure: Outcome | None = None
@@ -46,12 +48,12 @@ class Contestant:
     def warm_up(self, run: Call) -> Outcome:
         self.run = run
         began = time.perf_counter()
-        measured = self.first = self._attempt(1, True)
+        measured = self.first = self._attempt(1, self.measures_memory)
         self.cold_start_seconds = time.perf_counter() - began if self.cold else None
         if self.failure is None and self.first.seconds[0] > LONG_CALL_SECONDS:
             self.rounds.append(self.first.seconds[0])
         elif self.failure is None:
-            measured = self._attempt(1, True)
+            measured = self._attempt(1, self.measures_memory)
             self._repeats = math.ceil(ROUND_SECONDS / max((*measured.seconds, 1e-4)))
         self.added_bytes = measured.added_bytes
         return self.first

@@ -13,6 +13,7 @@ from native.numerics.arrays import Integers
 
 # A leading zero makes a code of it: 007 is not 7.
 _NUMBER = re.compile(r"(-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d{1,3})?)(%?)")
+_DIALECT = re.compile(r"\b(?:C|(?:as\.)?factor)\(([\w.]+)\)|\[T\.([^]]*)]|\bnp\.")
 _SYNONYMS = {"(Intercept)": "Intercept", "const": "Intercept", "<NA>": "NA"}
 
 
@@ -54,7 +55,7 @@ def match_labels(python: Labels | None, r: Labels | None) -> Matching | None:
     """None where the entries are paired by position, since a side has no names."""
     if python is None or r is None:
         return None
-    by_name = match_names(python.names, r.names, plain_label)
+    by_name = match_names(python.names, r.names, _plain_term)
     if by_name.is_complete or not python.are_positions:
         return by_name
     from_1 = match(tuple(str(int(name) + 1) for name in python.names), r.names)
@@ -62,6 +63,13 @@ def match_labels(python: Labels | None, r: Labels | None) -> Matching | None:
         return from_1
     counts_rows = r.names == tuple(map(str, range(1, len(r.names) + 1)))
     return by_name if all(map(str.isdecimal, r.names)) and not counts_rows else None
+
+
+def _plain_term(name: str) -> str:
+    """A formula's `C(size)[T.2]` and `np.log(sales)` are R's `factor(size)2` and `log(sales)`."""
+    if "(" in name or "[" in name:
+        name = _DIALECT.sub(lambda found: found[1] or found[2] or "", name)
+    return plain_label(name)
 
 
 def plain_field(name: str) -> str:

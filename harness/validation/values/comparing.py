@@ -86,7 +86,7 @@ class _Walk:
             not_comparable=tuple(self.not_comparable),
             in_order=tuple(dict.fromkeys(self.in_order)),
             unused=tuple(dict.fromkeys(pattern for pattern in named if pattern not in self.used)),
-            all_missing=not self.present,
+            all_missing=not self.present and all(measured.agrees for measured in self.measured),
         )
         found = partial(Judgement, quantities=tuple(self.measured), coverage=coverage, sides=self.sides)
         if parted := [measured for measured in self.measured if not measured.agrees]:
