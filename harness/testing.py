@@ -75,7 +75,9 @@ def project_tests(
     requests = [live]
     if recordings is not None:
         folder = read.file.parent / recordings
-        requests = [replace(live, replay=folder), *[replace(live, record=folder)] * RSession().is_available]
+        requests = [replace(live, replay=folder)]
+        if RSession().is_available:
+            requests.append(replace(live, record=folder))
     checkers: list[Checker] = []
 
     @pytest.mark.parametrize("member", read.members, ids=[member.name for member in read.members])

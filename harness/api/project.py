@@ -70,7 +70,9 @@ class ProjectResult:
         return write_report("project", self.results, folder, beside)[1]
 
     def __repr__(self) -> str:
-        return project_text(self.results, {one.line.name: one.asides for one in self.run.checked})
+        notes = dict.fromkeys(note for one in self.run.checked for note in one.table_notes)
+        asides = {one.line.name: one.asides for one in self.run.checked}
+        return "\n".join([*notes, project_text(self.results, asides)])
 
     def _repr_html_(self) -> str:
         return f"<p><b>{self.verdict}</b></p><pre>{escape(repr(self))}</pre>"

@@ -49,6 +49,7 @@ class Checked:
     replay: Replay | None = None  # of a capture
     files: Mapping[str, bytes] = field(default_factory=dict)  # by their paths below the report
     asides: Sequence[str] = ()  # what the results withhold, for the terminal
+    table_notes: Sequence[str] = ()  # which columns were taken, and what the reader passed over
 
 
 @dataclass(frozen=True)
@@ -140,7 +141,10 @@ class Checker(ExitStack):
             return _broken(pair, ExitStatus.BAD_INPUT, str(error), self._told(error, screen))
         findings = collect(request, [run])
         line = pair_line(pair, own, findings.results)
-        return Checked(line, findings.results, files=findings.files, asides=findings.asides)
+        notes = request.table.notes if request.table else ()
+        return Checked(
+            line, findings.results, files=findings.files, asides=findings.asides, table_notes=notes
+        )
 
     def _capture(self, capture: ProjectCapture) -> Checked:
         entry = capture.entry
@@ -170,9 +174,8 @@ class Checker(ExitStack):
                 sheet=options.sheet,
                 missing=missing,
             )
-            self._tables = {
-                reading: read_table(Path(options.data), how)
-            }  # one at a time, as they may be large
+            self._tables.clear()  # they may be large
+            self._tables[reading] = read_table(Path(options.data), how)
         redact = self._request.disclosure is Disclosure.NOTHING
         return table_for(
             [own], self._tables[reading], options.columns, options.id, options.weights, options.by, redact
