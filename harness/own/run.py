@@ -18,7 +18,7 @@ from harness.validation.request import Request
 from harness.validation.results import Timing
 from harness.validation.timing.bench import PairBench, effort_of, pair_bench
 from harness.validation.timing.sizes import timed_cases
-from harness.validation.verdicts import Judgement, Verdict
+from harness.validation.verdicts import AGREEMENT, Judgement, Verdict
 from rbridge import RSession, Worker
 
 type Processes = tuple[References, Worker]  # R, and the Python that runs the port
@@ -56,13 +56,14 @@ def run_pair(
         )
     timings: list[Timing] = []
     timed = timed_cases(sources[-1], {**own.settings, "seed": request.seeds[0]}, request.sizes)
-    last = assessments[-1].evidence
-    if request.timing and (not request.at_a_glance or (last.ours.answered and last.theirs.answered)):
+    last = assessments[-1].judgement
+    has_speed = last.verdict in (*AGREEMENT, Verdict.PARTLY_COMPARED) or own.accepts(last.quantities)
+    if request.timing and (has_speed or not request.at_a_glance):
         warm = shared and nullcontext(
             PairBench(own.pair, references, worker, worker, effort_of(own.pair, request), cold=False)
         )
         with warm or pair_bench(own.pair, request) as bench:
-            judgement = _judgement_when_timed(assessments[-1].judgement, resampled=bool(request.sizes))
+            judgement = _judgement_when_timed(last, resampled=bool(request.sizes))
             timings = [bench.time(case, judgement) for case in timed]
     about = describe_own(own, first, table, tried.not_tried)
     return PairRun(own.pair, [*comparisons, *tried.cases], timings, screen, about, tried.files, notes)
