@@ -39,7 +39,7 @@ reports: setup
 	$(BIN)/outlierbench survey --rows 44537 --out reports/survey-44537
 	$(BIN)/outlierbench survey --sepe --out reports/survey-sepe
 	$(BIN)/outlierbench targets --out reports/editing-targets
-	$(BIN)/outlierbench validate --project examples/everyday/ports.toml --out reports/everyday-pairs; test $$? = 1
+	$(BIN)/outlierbench validate --project examples/everyday/ports.toml --out reports/everyday-pairs --threads 1; test $$? = 1
 	$(BIN)/outlierbench validate $(FIRMS) --port sklearn.covariance:MinCovDet --against mcd --out reports/min-cov-det; test $$? = 1
 
 setup: .conda/.project .conda/.kernels
