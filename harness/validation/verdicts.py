@@ -42,9 +42,8 @@ def widest(parted: Sequence[Measured]) -> tuple[int, float | None]:
     """The largest `differing` and `relative`. Where one field has none, the whole has none."""
     counts = [quantity.differing for quantity in parted]
     sizes = [quantity.relative for quantity in parted if quantity.relative is not None]
-    return max(counts, default=0) if all(counts) else 0, max(sizes, default=None) if len(sizes) == len(
-        parted
-    ) else None
+    differing = max(counts, default=0) if all(counts) else 0
+    return differing, max(sizes, default=None) if len(sizes) == len(parted) else None
 
 
 class Coverage(Struct, frozen=True, kw_only=True, omit_defaults=True):
