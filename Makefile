@@ -32,7 +32,7 @@ FIRMS := examples/synthetic_firms.csv --id firm --by industry --weights weight
 reports: setup
 	$(BIN)/outlierbench validate --bench --full $(MSD) --out reports/validation
 	$(BIN)/outlierbench bench --threads 1 --method msd,bacon,mcd,nnve --out reports/one-thread
-	$(BIN)/outlierbench stress $(MSD) --out reports/stress
+	$(BIN)/outlierbench stress --method msd,bacon,mcd,nnve,detmcd,mad,qn,fqn,boxplot,grubbs --seed 5 --time-limit 60 $(MSD) --out reports/stress
 	$(BIN)/outlierbench tune --out reports/tuning
 	$(BIN)/outlierbench simulate --check-r 24 --out reports/simulation
 	$(BIN)/outlierbench survey --rows 390 --out reports/survey-390
