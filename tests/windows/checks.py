@@ -125,9 +125,9 @@ def test_the_time_limit_ends_a_child_and_its_own_and_leaves_no_file(jobs, tmp_pa
 
 
 def test_memory_is_measured_and_limited(jobs):
-    with Worker(Limits(gigabytes=0.3)) as worker:
+    with Worker(Limits(gigabytes=0.6)) as worker:
         assert worker.call(jobs.fill, 100, 0).added_bytes == pytest.approx(100e6, rel=0.1)
-        assert worker.call(jobs.fill, 400, 60).status is Status.OUT_OF_MEMORY
+        assert worker.call(jobs.fill, 600, 60).status is Status.OUT_OF_MEMORY
 
 
 def test_a_crash_is_an_outcome_and_the_next_call_works(jobs):
@@ -231,13 +231,16 @@ def test_a_missing_drive_is_named():
         require_writable([Path(drive, "out", "a.csv")])
 
 
-@pytest.mark.parametrize("change", ["shutil.copy2(*paths)", "shutil.copy(*paths)", "os.replace(*paths)"])
-def test_a_replayed_port_cannot_overwrite_a_file(outputs, temporary, change):
+@pytest.mark.parametrize(
+    ("change", "is_refused"), [("shutil.copy2", True), ("os.replace", True), ("shutil.copy", False)]
+)
+def test_a_replayed_port_cannot_overwrite_a_file(outputs, temporary, change, is_refused):
     outputs[0].write_bytes(b"new\n")
     # By its path, since its package needs pandas.
     confinement = ROOT / "harness" / "own" / "replay" / "confinement.py"
     code = "import os, runpy, shutil, sys; file, *paths = sys.argv[1:]; runpy.run_path(file)['confine'](); "
-    assert b"confined" in python("-c", f"{code}print('confined'); {change}", confinement, *outputs).stdout
+    done = python("-c", f"{code}{change}(*paths)", confinement, *outputs)
+    assert b"ActsOutsideError" in done.stderr if is_refused else done.returncode == 0
     assert outputs[1].read_bytes() == b"old\n"
 
 

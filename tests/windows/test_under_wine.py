@@ -7,6 +7,10 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
+# Wine 8 has no CopyFile2, and Python does without.
+MAKE_VENV = (
+    "import _winapi, sys, venv; del _winapi.CopyFile2; venv.create(sys.argv[1], system_site_packages=True)"
+)
 
 
 @pytest.fixture(scope="module")
@@ -44,6 +48,6 @@ def wine(windows_python, tmp_path_factory):
 def test_the_checks_pass(wine, windows_python, installation, tmp_path):
     python = windows_python
     if installation == "venv":  # its python.exe is a launcher, so each Python is two processes
-        wine(python, "-m", "venv", "--without-pip", "--system-site-packages", f"Z:{tmp_path}")
+        wine(python, "-c", MAKE_VENV, f"Z:{tmp_path}")
         python = tmp_path / "Scripts" / "python.exe"
     wine(python, "-m", "pytest", "--noconftest", "-q", "-rs", "--tb=short", "tests/windows/checks.py")
