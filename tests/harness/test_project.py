@@ -19,7 +19,9 @@ from harness.own.project.baseline import since
 from harness.own.project.file import Project
 from harness.reports import redraw
 from harness.validation.results import Timing
+from harness.validation.timing.race import LONG_PORT_SECONDS, QUICK, Contestant
 from harness.validation.timing.sizes import crossover_text, timed_cases
+from rbridge import Outcome, Status
 
 EVERYDAY = Path(__file__).parents[2] / "examples" / "everyday" / "ports.toml"
 SCRIPT = """
@@ -319,3 +321,21 @@ def test_the_everyday_pairs_agree_unless_a_matched_pair_follows(r):
     assert verdicts == {
         name: "differs" if f"{name}-matched" in verdicts else "identical" for name in verdicts
     }
+
+
+def test_the_error_of_a_port_that_cannot_be_loaded_stays_out_of_the_report(tmp_path, outlierbench, bare_r):
+    (tmp_path / "run.R").write_text("middle <- function(x) mean(x)\nmiddle(c(1.5, 4))\n")
+    (tmp_path / "port.py").write_text("float(f'{786000 + 862} kr')\n")
+    (tmp_path / "ports.toml").write_text("[capture.run]\ncalls = 'calls'\nport = 'port.py'\n")
+    assert outlierbench("capture", "run.R", "--out", "calls").returncode == 0
+    harness.validate(project=tmp_path / "ports.toml").save(tmp_path / "out")
+    saved = (tmp_path / "out" / "results.json").read_text()
+    assert "cannot be loaded" in saved and "786862" not in saved
+
+
+def test_a_first_call_that_compiles_the_port_is_no_timing_round():
+    seconds = iter([5.0, 0.01, 0.01])
+    port = Contestant("port", True, False, LONG_PORT_SECONDS)
+    port.warm_up(lambda repeats, _: Outcome(status=Status.ANSWERED, seconds=(next(seconds),)))
+    port.take_turn(QUICK)
+    assert port.rounds == [0.01]

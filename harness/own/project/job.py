@@ -29,6 +29,7 @@ from harness.own.project.summary import least_proved
 from harness.own.python_code import PythonCode, unload
 from harness.own.replay import Replay, ReplayRequest, run_replay
 from harness.own.replay.mapping import read_mappings
+from harness.own.replay.runner import LoadingError
 from harness.own.run import run_pair
 from harness.tables import ReadOptions, Table, read_table
 from harness.validation.collecting import collect
@@ -194,6 +195,8 @@ class Checker(ExitStack):
         """The error as far as a report may hold it. One from running code can quote anything."""
         if self._request.disclosure is Disclosure.VALUES:
             return str(error)
+        if isinstance(error, LoadingError):
+            return f"The port cannot be loaded {WITHHELD}. {error.remedy}"
         if screen is not None:
             return f"{screen.masked(error.cause)} {error.remedy}".rstrip()
         if error.row is None and error.column is None:

@@ -11,6 +11,10 @@ from rbridge import Outcome, Worker
 _START_SECONDS = 300
 
 
+class LoadingError(UsageError):
+    """Its cause quotes the error of the user's own code, which can hold any value."""
+
+
 def port_source(port: str) -> str:
     """A file's full path, or a module's name."""
     if port.endswith(".py"):
@@ -37,7 +41,7 @@ class Runner:
         self.worker.call(child.start, grace=_START_SECONDS)
         loaded = self.worker.call(child.load, PythonCode(self.source, "__name__"), self.folder)
         if not isinstance(loaded, child.Loaded):
-            raise UsageError(
+            raise LoadingError(
                 f"The port cannot be used: {loaded.message.rstrip('.')}.",
                 'Loading runs all its lines, so put its main part under `if __name__ == "__main__":`.',
             )

@@ -15,7 +15,7 @@ from harness.validation.references import References
 from harness.validation.request import Request
 from harness.validation.results import PeerFlags, PeerTimer, RecordedRun, Timing
 from harness.validation.running import run_case
-from harness.validation.timing.race import FULL, GLANCE, QUICK, Contestant, Effort, race
+from harness.validation.timing.race import FULL, GLANCE, LONG_PORT_SECONDS, QUICK, Contestant, Effort, race
 from harness.validation.verdicts import Judgement, Verdict
 from rbridge import Status, Worker
 
@@ -49,7 +49,8 @@ class PairBench:
         pair, case = self.pair, timed.case
         data = case.source.load(self.references.session)
         reference = Contestant(pair.reference.name, self.cold, self.effort.measures_memory)
-        port = Contestant(pair.title if pair.own else "outlierbench", self.cold, self.effort.measures_memory)
+        name = pair.title if pair.own else "outlierbench"
+        port = Contestant(name, self.cold, self.effort.measures_memory, LONG_PORT_SECONDS)
         run = run_case(
             pair,
             data,

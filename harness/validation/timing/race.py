@@ -16,6 +16,7 @@ from rbridge import Outcome
 ROUND_SECONDS = 0.05
 # Past this, one-off costs are lost in the call itself, and the first call counts as a round.
 LONG_CALL_SECONDS = 1.5
+LONG_PORT_SECONDS = 30.0  # a port's first call may compile it
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Contestant:
     name: str
     cold: bool  # its process has yet to start, so that warming up is the wait for a first answer
     measures_memory: bool = True
+    long_call: float = LONG_CALL_SECONDS
     run: Call = field(init=False)
     first: Outcome = field(init=False)
     failure: Outcome | None = None
@@ -50,7 +52,7 @@ class Contestant:
         began = time.perf_counter()
         measured = self.first = self._attempt(1, self.measures_memory)
         self.cold_start_seconds = time.perf_counter() - began if self.cold else None
-        if self.failure is None and self.first.seconds[0] > LONG_CALL_SECONDS:
+        if self.failure is None and self.first.seconds[0] > self.long_call:
             self.rounds.append(self.first.seconds[0])
         elif self.failure is None:
             measured = self._attempt(1, self.measures_memory)
