@@ -56,6 +56,7 @@ dependencies:
   - r-scales
   - r-shape
   - r-svd
+  - r-reticulate
   - pytest
   - pytest-benchmark
   - hypothesis
