@@ -1,5 +1,6 @@
 """The manual's examples run as written, and its links lead somewhere."""
 
+import os
 import re
 import shlex
 import shutil
@@ -9,12 +10,17 @@ from pathlib import Path
 
 import pytest
 
+import harness
+import native
 from harness._support.results import load_results
+from harness.catalogue.signatures import all_signatures
 from harness.reports import render
+from rbridge.locate import r_environment, r_home
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 NEED_R = (
+    "README.md",
     "recipes.md",
     "capture.md",
     "diagnosis.md",
@@ -24,26 +30,82 @@ NEED_R = (
     "own-code.md",
     "verdicts.md",
 )
+TUTORIAL = ROOT / "docs" / "tutorial-editing.md"
+QUOTE_EXACTLY = ("README.md", TUTORIAL.name)
+COMMAND = re.compile(r"^\$ outlierbench (.*?)(?:  # exit status (\d))?$", re.MULTILINE)
 
 
-def blocks(page):
-    return re.findall(r"^```(python|console)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+def blocks(page, languages="python|console"):
+    return re.findall(rf"^```({languages})\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def run_examples(page, outlierbench, folder):
+    """Runs the page's Python and commands in order, and returns all that they print."""
+    shutil.copytree(ROOT / "examples", folder / "examples")
+    printed = ""
+    for language, code in blocks(page):
+        if language == "python":
+            done = subprocess.run([sys.executable, "-c", code], cwd=folder, capture_output=True, text=True)
+            assert done.returncode == 0, done.stderr
+            printed += done.stdout
+        for line, status in COMMAND.findall(code):
+            done = outlierbench(*shlex.split(line))
+            assert done.returncode == int(status or 0), done.stdout + done.stderr
+            printed += done.stdout + done.stderr
+    return printed
+
+
+def unprinted(quoted, printed):
+    """The quoted lines that were not printed. Commands, cuts and timings are passed over."""
+    lines = {line.strip() for line in printed.splitlines()}
+    wanted = [line.strip() for line in quoted.splitlines()]
+    return [line for line in wanted if line not in lines and not line.startswith(("$", "...", "speed-up"))]
 
 
 @pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page, outlierbench, tmp_path, request):
     if page.name in NEED_R:
         request.getfixturevalue("r")
+    printed = run_examples(page, outlierbench, tmp_path)
+    if page.name in QUOTE_EXACTLY:
+        assert not unprinted("".join(code for _, code in blocks(page, "console")), printed)
+    if page == TUTORIAL:
+        assert not unprinted(output_below("python", page), printed)
+
+
+def output_below(language, page):
+    return re.search(rf"```{language}\n.*?```\n\n```text\n(.*?)```", page.read_text(), re.DOTALL)[1]
+
+
+def test_the_tutorial_runs_from_r(bare_r, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    for language, code in blocks(page):
-        if language == "python":
-            done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
-            assert done.returncode == 0, done.stderr
-        for line, status in re.findall(
-            r"^\$ outlierbench (.*?)(?:  # exit status (\d))?$", code, re.MULTILINE
-        ):
-            done = outlierbench(*shlex.split(line))
-            assert done.returncode == int(status or 0), done.stdout + done.stderr
+    [(_, code)] = blocks(TUTORIAL, "r")
+    (tmp_path / "tutorial.R").write_text(code)
+    done = subprocess.run(
+        [r_home() / "bin" / "Rscript", "tutorial.R"],
+        cwd=tmp_path,
+        env=os.environ | r_environment() | {"RETICULATE_PYTHON": sys.executable},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert not unprinted(output_below("r", TUTORIAL), done.stdout)
+
+
+def test_the_readme_leads_to_every_page():
+    readme = PAGES[0].read_text()
+    assert not [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT).as_posix()})" not in readme]
+
+
+def test_every_function_is_listed():
+    listed = (ROOT / "docs" / "python.md").read_text()
+    functions = [name for name in (*native.__all__, *harness.__all__) if name.islower()]
+    assert not [name for name in functions if f"`{name}(" not in listed]
+
+
+def test_every_r_call_that_flags_rows_is_translated():
+    listed = (ROOT / "docs" / "from-r.md").read_text()
+    assert not [call.name for call in all_signatures() if f"{call.name}(" not in listed]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
