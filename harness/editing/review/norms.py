@@ -50,11 +50,16 @@ class Norms:
     def forecast(self, rows: Integers, raw: Floats) -> Forecast:
         """Each cell from the other sound cells of its record. `raw` (k, p) stands for the `rows`' values."""
         places = self.model.row_places[rows]
-        expected, spreads = self.model.whole.predict(places, self._on_scale(places, raw))
+        # In the layout that `_on_scale` gives, column by column.
+        expected, spreads = map(
+            np.asfortranarray, self.model.whole.predict(places, self._on_scale(places, raw))
+        )
 
         def departures(values: Floats) -> Floats:
-            found = (self._on_scale(places, values) - expected) / spreads
-            return np.nan_to_num(found[:, self._column_places], posinf=1e6, neginf=-1e6)
+            found = self._on_scale(places, values)
+            found -= expected
+            found /= spreads
+            return np.nan_to_num(found[:, self._column_places], copy=False, posinf=1e6, neginf=-1e6)
 
         return Forecast(self._in_units(places, expected), departures)
 
@@ -71,8 +76,11 @@ class Norms:
             amount = scaled.amounts[j]
             sizes = np.abs(values[:, j] - amount.origin) if amount.is_departure else values[:, j]
             # A reported zero keeps the meaning that the screen gave it. Any other zero tells nothing.
-            was_zero = (sizes == 0) & (self._values[self.model.rows[places], self.model.columns[j]] == 0)
-            values[:, j] = curve(np.where(sizes > 0, sizes, np.where(was_zero, amount.sizes[places], np.nan)))
+            zeros = np.flatnonzero(sizes == 0)
+            zeros = zeros[self._values[self.model.rows[places[zeros]], self.model.columns[j]] == 0]
+            sizes = np.where(sizes > 0, sizes, np.nan)
+            sizes[zeros] = amount.sizes[places[zeros]]
+            values[:, j] = curve(sizes)
         return values
 
     def _in_units(self, places: Integers, values: Floats) -> Floats:

@@ -67,7 +67,10 @@ def find_suspects(
     forecast = forecast_for(np.arange(len(rows)), obeying)
     wrong = _wrong_cells(obeying, forecast, pointed[rows], by_rule, norms.amounts)
     by_cell = corrected(obeying, forecast, wrong)
-    expected = np.where(is_flagged[:, None], _in_the_usual_unit(norms, rows, obeying, by_cell), by_cell)
+    expected = by_cell.copy()
+    expected[is_flagged] = _in_the_usual_unit(
+        norms, rows[is_flagged], obeying[is_flagged], by_cell[is_flagged]
+    )
     is_sure = (by_rule | _differ(expected, by_cell) | has_common_slip(reported, expected)).any(axis=1)
     chances = np.where(is_flagged & is_sure, 1.0, _chances(obeying, forecast, wrong))
     errors = chances[:, None] * np.nan_to_num(reported - expected)
