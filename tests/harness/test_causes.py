@@ -134,7 +134,7 @@ TRAPS = [
     ("which.max(sales)", "sales.argmax()", "rows from 0", "counted from 0"),
     ("which(sales > 2000)", "np.flatnonzero(sales > 2000)", "rows from 0", "counted from 0"),
     ("order(sales)", "np.argsort(sales)", "rows from 0", "counted from 0"),
-    ("unique(staff)", "np.unique(staff)", "reordered rows", "Python sorts"),
+    ("unique(staff)", "np.unique(staff)", "reordered rows", "in Python is rising"),
     ("unique(stratum)", "sorted(set(stratum), reverse=True)[::-1][::-1]", "reordered rows", "different order"),
     ("sales > 2000", "np.sort(sales) > 2000", "reordered rows", "sorted"),
     ("cbind(sales, wages)", "np.array([sales, wages])", "transposition", "transpose"),

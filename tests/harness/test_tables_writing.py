@@ -194,6 +194,14 @@ def test_a_data_frame_comes_back_with_its_index_and_types():
     assert table.row_names([1]) == ["row 'Bern' at position 1"]
 
 
+def test_the_na_of_a_frame_from_r_is_missing():
+    doubles = np.array([1.5, 0.0, 2.5])
+    doubles.view(np.uint64)[1] = 0x7FF00000000007A2
+    table = read_table(pd.DataFrame({"staff": np.array([4, -(2**31), 6], np.int32), "sales": doubles}))
+    np.testing.assert_array_equal(table.numbers("staff"), [4, np.nan, 6])
+    np.testing.assert_array_equal(table.numbers("sales") * 2, [3, np.nan, 5])
+
+
 def test_the_typed_frame_of_a_text_file(tmp_path):
     content = b"id;firm;sales;cost;kind;big\n1.1;007;1.213;0,5;a;TRUE\n1.10;012;NA;2;NA;FALSE\n"
     frame = read(tmp_path, content).typed_frame()

@@ -25,8 +25,17 @@ def frame_columns(frame: pd.DataFrame) -> dict[str, Column]:
     columns = {}
     for name, (_, cells) in zip(column_names(FRAME, labels), frame.items(), strict=True):
         dense = pd.Series(np.asarray(cells)) if isinstance(cells.dtype, pd.SparseDtype) else cells
-        columns[name] = Column(dense.reset_index(drop=True))
+        columns[name] = Column(_with_plain_gaps(dense.reset_index(drop=True)))
     return columns
+
+
+def _with_plain_gaps(cells: pd.Series) -> pd.Series:
+    """reticulate hands over R's NA as its bits: the least integer, or a NaN that arithmetic complains of."""
+    if cells.dtype == np.int32 and (gaps := cells == np.iinfo(np.int32).min).any():
+        return cells.astype("Int32").mask(gaps)
+    if cells.dtype == np.float64 and cells.hasnans:
+        return pd.Series(np.where(cells.isna(), np.nan, cells), name=cells.name)
+    return cells
 
 
 def index_columns(frame: pd.DataFrame) -> dict[str, Column]:
