@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from html import escape
 from os import PathLike
 from pathlib import Path
 
 from harness._support.files import require_writable
 from harness._support.results import REPORT_FILE, RESULTS_FILE
 from harness.api.replay import ReplayResult
-from harness.errors import ExitStatus, UsageError
+from harness.api.verdict_result import VerdictResult
+from harness.errors import UsageError
 from harness.own.project.baseline import read_baseline
 from harness.own.project.file import Project
 from harness.own.project.job import ProjectRun, run_project
@@ -21,7 +21,7 @@ from harness.validation.request import Request
 
 
 @dataclass(frozen=True, repr=False)
-class ProjectResult:
+class ProjectResult(VerdictResult):
     """What a project's run found. Printed, or shown in a notebook, it is the command's summary."""
 
     run: ProjectRun
@@ -40,14 +40,6 @@ class ProjectResult:
     @property
     def verdicts(self) -> dict[str, str]:
         return {line.name: line.verdict for line in self.results.lines}
-
-    @property
-    def agrees(self) -> bool:
-        return self.exit_status is ExitStatus.SUCCESS
-
-    @property
-    def exit_status(self) -> ExitStatus:
-        return self.results.exit_status
 
     def save(
         self,
@@ -73,9 +65,6 @@ class ProjectResult:
         notes = dict.fromkeys(note for one in self.run.checked for note in one.table_notes)
         asides = {one.line.name: one.asides for one in self.run.checked}
         return "\n".join([*notes, project_text(self.results, asides)])
-
-    def _repr_html_(self) -> str:
-        return f"<p><b>{self.verdict}</b></p><pre>{escape(repr(self))}</pre>"
 
 
 def validate_project(file: Path, request: Request, battery: bool, baseline: Path | None) -> ProjectResult:

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from html import escape
 from os import PathLike
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from harness.errors import ExitStatus, UsageError
+from harness.api.verdict_result import VerdictResult
+from harness.errors import UsageError
 from harness.own.replay import Replay, ReplayRequest, run_replay
 from harness.own.replay.results import FunctionResult, ReplayResults
 from harness.own.replay.summary import replay_text
@@ -19,7 +19,7 @@ from rbridge import Limits
 
 
 @dataclass(frozen=True, repr=False)
-class ReplayResult:
+class ReplayResult(VerdictResult):
     """Printed, or shown in a notebook, it is the command's summary."""
 
     replay: Replay
@@ -37,14 +37,6 @@ class ReplayResult:
     def verdict(self) -> Verdict:
         return self.results.verdict
 
-    @property
-    def agrees(self) -> bool:
-        return self.exit_status is ExitStatus.SUCCESS
-
-    @property
-    def exit_status(self) -> ExitStatus:
-        return self.results.exit_status
-
     def save(self, folder: str | PathLike[str]) -> Path:
         """Write report.html, results.json and the reproductions. Returns the path of the report."""
         beside = {Path(folder, name): contents for name, contents in self.replay.files.items()}
@@ -52,9 +44,6 @@ class ReplayResult:
 
     def __repr__(self) -> str:
         return replay_text(self.results, self.replay.asides)
-
-    def _repr_html_(self) -> str:
-        return f"<p><b>{self.verdict}</b></p><pre>{escape(repr(self))}</pre>"
 
 
 def replay_calls(

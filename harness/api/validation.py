@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from html import escape
 from itertools import cycle
 from os import PathLike
 from pathlib import Path
@@ -11,7 +10,8 @@ from typing import TYPE_CHECKING, Any, Literal, cast
 
 from harness._support.recipes import takes_recipe
 from harness._support.results import as_saved
-from harness.errors import ExitStatus, UsageError
+from harness.api.verdict_result import VerdictResult
+from harness.errors import UsageError
 from harness.reports import require_report_folder, write_report
 from harness.validation.collecting import Findings
 from harness.validation.disclosure import Disclosure
@@ -36,7 +36,7 @@ type Place = str | PathLike[str]
 
 
 @dataclass(frozen=True, repr=False)
-class ValidateResult:
+class ValidateResult(VerdictResult):
     """What `validate` or `bench` found. Printed, or shown in a notebook, it is the command's summary."""
 
     findings: Findings
@@ -53,14 +53,6 @@ class ValidateResult:
         """A text such as "identical" or "differs". Of several pairs, that of the one least proved."""
         return overall_verdict(self.results)
 
-    @property
-    def agrees(self) -> bool:
-        return self.exit_status is ExitStatus.SUCCESS
-
-    @property
-    def exit_status(self) -> ExitStatus:
-        return self.results.exit_status
-
     def save(self, folder: Place) -> Path:
         """Write report.html and results.json. Returns the path of the report."""
         folder = Path(folder)
@@ -70,9 +62,6 @@ class ValidateResult:
 
     def __repr__(self) -> str:
         return "\n".join([*self.table_notes, summary_text(self.results, self.findings.asides)])
-
-    def _repr_html_(self) -> str:
-        return f"<p><b>{self.verdict}</b></p><pre>{escape(repr(self))}</pre>"
 
 
 @takes_recipe
