@@ -16,6 +16,7 @@ from harness._support.recipes import RecipeUsed, recipe_in_use
 from native.compiler.threads import available_cores
 
 _LIBRARIES = ("outlierbench", "numpy", "scipy", "numba", "pandas", "rpy2", "scikit-learn", "statsmodels")
+_SPEED_SETTINGS = ("OPENBLAS_", "NUMBA_CPU_", "NPY_DISABLE_CPU_")
 
 
 class Audit(TypedDict):
@@ -27,7 +28,7 @@ class Audit(TypedDict):
     threads: int
     memory_gb: int
     system: str
-    blas_settings: dict[str, str]
+    blas_settings: dict[str, str]  # and those that keep numba or numpy from some instructions
     recipe: NotRequired[RecipeUsed]
 
 
@@ -46,7 +47,9 @@ def audit_trail(threads: int, call: str = "none: called from Python") -> Audit:
         "threads": threads,
         "memory_gb": round(psutil.virtual_memory().total / 1e9),
         "system": f"{platform.system()} {platform.machine()}",
-        "blas_settings": {name: value for name, value in os.environ.items() if name.startswith("OPENBLAS_")},
+        "blas_settings": {
+            name: value for name, value in os.environ.items() if name.startswith(_SPEED_SETTINGS)
+        },
     }
     if recipe := recipe_in_use():
         audit["recipe"] = recipe
