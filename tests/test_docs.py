@@ -33,6 +33,7 @@ NEED_R = (
 TUTORIAL = ROOT / "docs" / "tutorial-editing.md"
 QUOTE_EXACTLY = ("README.md", TUTORIAL.name)
 COMMAND = re.compile(r"^\$ outlierbench (.*?)(?:  # exit status (\d))?$", re.MULTILINE)
+COMMENTS_BELOW_PRINT = re.compile(r"^ *print\(.*\n((?:# .*\n)+)", re.MULTILINE)
 
 
 def blocks(page, languages="python|console"):
@@ -67,6 +68,8 @@ def test_examples_run(page, outlierbench, tmp_path, request):
     if page.name in NEED_R:
         request.getfixturevalue("r")
     printed = run_examples(page, outlierbench, tmp_path)
+    comments = COMMENTS_BELOW_PRINT.findall("".join(code for _, code in blocks(page, "python")))
+    assert not unprinted(re.sub(r"(?m)^# ", "", "".join(comments)), printed)
     if page.name in QUOTE_EXACTLY:
         assert not unprinted("".join(code for _, code in blocks(page, "console")), printed)
     if page == TUTORIAL:
@@ -108,10 +111,21 @@ def test_every_r_call_that_flags_rows_is_translated():
     assert not [call.name for call in all_signatures() if f"{call.name}(" not in listed]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
-    assert not [target for target in targets if not (page.parent / target).exists()]
+def anchors(page):
+    prose = re.sub(r"(?ms)^```.*?^```", "", page.read_text())
+    return [
+        re.sub(r"[^\w -]", "", title).lower().replace(" ", "-")
+        for title in re.findall(r"(?m)^#+ (.*)", prose)
+    ]
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_links_lead_to_files_and_headings(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor and target.suffix == ".md":
+            assert anchor in anchors(target), path
 
 
 @pytest.mark.parametrize(
