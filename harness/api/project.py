@@ -15,7 +15,7 @@ from harness.own.project.file import Project
 from harness.own.project.job import ProjectRun, run_project
 from harness.own.project.results import ProjectResults
 from harness.own.project.summary import least_proved, project_text
-from harness.reports import require_report_folder, write_report
+from harness.reports import remove_report, require_report_folder
 from harness.reports.project_exports import junit_xml, markdown_text
 from harness.validation.request import Request
 
@@ -54,12 +54,14 @@ class ProjectResult(VerdictResult):
             (Path(path), draw) for path, draw in ((junit, junit_xml), (markdown, markdown_text)) if path
         ]
         require_outputs(folder, [path for path, _ in exports], self.inputs)
-        beside = {path: draw(self.results).encode() for path, draw in exports}
+        drawn = {path: draw(self.results).encode() for path, draw in exports}
+        for report in _capture_reports(folder) - {line.report for line in self.results.lines}:
+            remove_report((folder / report).parent)
         for checked in self.run.checked:
-            beside |= {folder / name: contents for name, contents in checked.files.items()}
             if checked.replay:
                 ReplayResult(checked.replay).save((folder / checked.line.report).parent)
-        return write_report("project", self.results, folder, beside)[1]
+        failures = {name: contents for one in self.run.checked for name, contents in one.files.items()}
+        return self._write("project", folder, failures, self.inputs, drawn)
 
     def __repr__(self) -> str:
         notes = dict.fromkeys(note for one in self.run.checked for note in one.table_notes)
@@ -87,3 +89,12 @@ def require_outputs(folder: Path, exports: Sequence[Path], inputs: Sequence[Path
     outputs = [path.resolve() for path in (*exports, folder / REPORT_FILE, folder / RESULTS_FILE)]
     if len(set(outputs)) < len(outputs):
         raise UsageError("Two outputs have the same name.", "Give --junit and --markdown files of their own.")
+
+
+def _capture_reports(folder: Path) -> set[str]:
+    """Those that the project's last run left below `folder`."""
+    try:
+        named = {line.report for line in read_baseline(folder).lines}
+    except UsageError:
+        return set()
+    return named & {path.relative_to(folder).as_posix() for path in folder.glob(f"*/*/{REPORT_FILE}")}

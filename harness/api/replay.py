@@ -12,7 +12,6 @@ from harness.errors import UsageError
 from harness.own.replay import Replay, ReplayRequest, run_replay
 from harness.own.replay.results import FunctionResult, ReplayResults
 from harness.own.replay.summary import replay_text
-from harness.reports import write_report
 from harness.validation.disclosure import Disclosure
 from harness.validation.verdicts import Verdict
 from rbridge import Limits
@@ -39,8 +38,7 @@ class ReplayResult(VerdictResult):
 
     def save(self, folder: str | PathLike[str]) -> Path:
         """Write report.html, results.json and the reproductions. Returns the path of the report."""
-        beside = {Path(folder, name): contents for name, contents in self.replay.files.items()}
-        return write_report("replay", self.results, Path(folder), beside)[1]
+        return self._write("replay", Path(folder), self.replay.files)
 
     def __repr__(self) -> str:
         return replay_text(self.results, self.replay.asides)

@@ -12,7 +12,6 @@ from harness._support.recipes import takes_recipe
 from harness._support.results import as_saved
 from harness.api.verdict_result import VerdictResult
 from harness.errors import UsageError
-from harness.reports import require_report_folder, write_report
 from harness.validation.collecting import Findings
 from harness.validation.disclosure import Disclosure
 from harness.validation.request import Request
@@ -55,10 +54,7 @@ class ValidateResult(VerdictResult):
 
     def save(self, folder: Place) -> Path:
         """Write report.html and results.json. Returns the path of the report."""
-        folder = Path(folder)
-        require_report_folder(folder, self.inputs)
-        beside = {folder / name: contents for name, contents in self.findings.files.items()}
-        return write_report("validation", self.results, folder, beside)[1]
+        return self._write("validation", Path(folder), self.findings.files, self.inputs)
 
     def __repr__(self) -> str:
         return "\n".join([*self.table_notes, summary_text(self.results, self.findings.asides)])

@@ -1,10 +1,17 @@
 """What every result of `harness.validate` offers, whatever was compared."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from html import escape
+from os import PathLike
+from pathlib import Path
 from typing import Protocol
 
 from harness.errors import ExitStatus
+from harness.reports import require_report_folder, write_report
+from harness.reports.failures import remove_failures, with_lists
+
+type Place = str | PathLike[str]
 
 
 class _Results(Protocol):
@@ -28,6 +35,18 @@ class VerdictResult(ABC):
     @property
     def exit_status(self) -> ExitStatus:
         return self.results.exit_status
+
+    def _write(
+        self,
+        kind: str,
+        folder: Path,
+        failures: Mapping[str, bytes],
+        inputs: Sequence[Path | None] = (),
+        exports: dict[Path, bytes] | None = None,
+    ) -> Path:
+        require_report_folder(folder, inputs)
+        remove_failures(folder, inputs)
+        return write_report(kind, self.results, folder, with_lists(folder, failures) | (exports or {}))[1]
 
     def _repr_html_(self) -> str:
         return f"<p><b>{self.verdict}</b></p><pre>{escape(repr(self))}</pre>"

@@ -4,6 +4,7 @@ A kind of report is a module here with `context(saved)`, and a template of the s
 """
 
 from collections.abc import Iterable
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from harness._support.results import (
     results_bytes,
 )
 from harness.errors import UsageError
+from harness.reports.failures import FAILURES, remove_failures
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _OUR_RESULTS = rb'\s*{\s*"format":\s*\d+,\s*"kind":'
@@ -55,9 +57,19 @@ def write_report(
         write_files({folder / "undrawn" / RESULTS_FILE: results_bytes(saved)})
         raise
     files = {folder / RESULTS_FILE: results_bytes(saved), folder / REPORT_FILE: page.encode()}
-    failures = {path for path in beside or () if path.is_relative_to(folder / "failures")}  # hold microdata
+    failures = {path for path in beside or () if path.is_relative_to(folder / FAILURES)}  # hold microdata
     write_files(files | (beside or {}), private=failures)
     return saved, folder / REPORT_FILE
+
+
+def remove_report(folder: Path) -> None:
+    """With its failing cases. Whatever else the folder holds stays."""
+    remove_failures(folder)
+    with suppress(UsageError, OSError):
+        require_report_folder(folder)
+        (folder / REPORT_FILE).unlink()
+        (folder / RESULTS_FILE).unlink()
+        folder.rmdir()
 
 
 def redraw(folder: Path) -> Path:

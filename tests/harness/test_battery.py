@@ -2,6 +2,7 @@
 
 import datetime
 import os
+import shutil
 import stat
 import subprocess
 import sys
@@ -96,6 +97,24 @@ def test_shrinking_keeps_the_ties_that_a_fault_needs(validate, tmp_path):
     _, failed = validate(r_code, python, "f(staff)", "f(staff)")
     saved = pd.read_csv(tmp_path / "report" / failed["ties"].saved.folder / "data.csv")
     assert list(saved) == ["staff"] and len(saved) == 2 and saved.staff.nunique() == 1
+
+
+def test_a_rerun_removes_the_failures_that_we_wrote_and_nothing_of_the_users(validate, tmp_path):
+    r_code = 'f <- function(v) { if (length(v) < 6) stop("too few rows"); sum(v) }'
+    _, failed = validate(r_code, "def f(v): return v.sum()", "f(wages)", "f(wages)")
+    plain, added, changed, read = (tmp_path / "report" / case.saved.folder for case in failed.values())
+    copy = shutil.copytree(plain, plain.with_name("copy"))
+    (added / "notes.txt").write_text("Ask the methodologist.")
+    (changed / "reproduce.py").write_text("print('mine now')")
+    cases = {folder: sorted(os.listdir(folder)) for folder in (copy, read)}
+    sides = {"against": "base::sum(wages)", "port": "numpy:sum(wages)"}
+    assert harness.validate(read / "data.csv", **sides).save(tmp_path / "report")
+    left = {folder: sorted(os.listdir(folder)) for folder in plain.parent.iterdir()}
+    assert left == {added: ["notes.txt"], changed: ["reproduce.py"], **cases}
+    for folder in (copy, added, changed):
+        shutil.rmtree(folder)
+    harness.validate(FIRMS, **sides).save(tmp_path / "report")
+    assert sorted(os.listdir(tmp_path / "report")) == ["report.html", "results.json"]
 
 
 def test_a_saved_call_is_private_leaks_nothing_and_runs_in_both_languages(validate, tmp_path):

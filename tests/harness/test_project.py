@@ -313,6 +313,14 @@ def test_a_capture_names_its_function_and_accepts_only_what_holds_in_every_call(
     assert past.cause.startswith("spread: ") and "ddof=1" in past.cause
     assert half.left_out == "middle (not ported)" and within.accepted[0].relative == pytest.approx(0.1)
     assert (found.save(tmp_path / "out").parent / past.report).is_file()
+    captures = tmp_path / "out" / "captures"
+    assert (captures / "past" / "failures").is_dir()
+    (captures / "half" / "notes.txt").write_text("Not ported yet.")
+    (tmp_path / "whole.py").write_text(spread.replace("np.var(x)", "np.var(x, ddof=1)") + middle)
+    mended = write_project(tmp_path, "[capture.past]\ncalls = 'calls'\nport = 'whole.py'\n")
+    harness.validate(project=mended).save(tmp_path / "out")
+    left = {path.relative_to(captures).as_posix() for path in captures.rglob("*")}
+    assert left == {"half", "half/notes.txt", "past", "past/report.html", "past/results.json"}
 
 
 def test_the_everyday_pairs_agree_unless_a_matched_pair_follows(r):
