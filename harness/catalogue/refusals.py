@@ -31,7 +31,7 @@ def complete_rows(evidence: Evidence) -> Floats:
 
 
 def has_zero_mad(x: Floats) -> bool:
-    return bool((np.median(np.abs(x - np.median(x, axis=0)), axis=0) == 0).any())
+    return len(x) > 0 and bool((np.median(np.abs(x - np.median(x, axis=0)), axis=0) == 0).any())
 
 
 def all_rows_lie_on_a_plane(evidence: Evidence) -> bool:

@@ -172,6 +172,12 @@ def test_where_r_has_no_flag_the_row_is_not_false(validate, firms):
         assert sorted(verdicts) == ["both refuse", "both refuse", "identical"]
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_an_item_that_is_empty_in_a_class_is_left_open_without_a_warning(validate, firms):
+    firms.loc[firms["kind"] == "y", "a"] = np.nan
+    assert validate(firms, columns="a,b", by="kind", as_r="adjboxStats()").verdict == "partly compared"
+
+
 @pytest.mark.parametrize("name", ["BEM", "TRC", "covMcd", "CovOgk", "RMSD", "cov.nnve"])
 def test_units_so_unequal_that_r_cannot_invert_leave_the_class_open(validate, firms, name):
     firms[list("abc")] = np.log(firms[list("abc")])
