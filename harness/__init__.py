@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from harness.api.detection import DetectResult, detect
     from harness.api.imputation import ImputeResult, impute
-    from harness.api.validation import ValidateResult, bench, validate
+    from harness.api.pairs import ValidateResult
+    from harness.api.validation import bench, validate
 
 __all__ = ["DetectResult", "ImputeResult", "ValidateResult", "bench", "detect", "impute", "validate"]
 
@@ -18,7 +19,7 @@ _HOMES = {
     "ImputeResult": "imputation",
     "validate": "validation",
     "bench": "validation",
-    "ValidateResult": "validation",
+    "ValidateResult": "pairs",
 }
 
 

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from harness.api.validation import Place, ValidateResult, own_pairs
+from harness.api.pairs import ValidateResult, own_pairs
+from harness.api.verdict_result import Place
 from harness.catalogue.inputs import SEEDS
 from harness.data.dataset import Dataset
 from harness.data.user import UserTable

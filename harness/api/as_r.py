@@ -1,19 +1,13 @@
-"""`harness.detect` and `harness.validate` under --as-r."""
+"""`harness.detect` under --as-r."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
-from harness.api.table_result import Names, TableResult, several
+from harness.api.table_result import TableResult
 from harness.editing.as_r.flagging import Flagged, flag_table, require_some_result, signs_remark
 from harness.editing.as_r.plan import read_plan
 from harness.editing.as_r.summary import AsRSummary, as_r_summary
 from harness.editing.request import ScreenRequest, SurveyRequest
-from harness.errors import UsageError
 from harness.tables import EditedTable, Table
-
-if TYPE_CHECKING:
-    from harness.validation.collecting import Findings
-    from harness.validation.request import Request
 
 _PRINTED_RECORDS = 20
 
@@ -46,24 +40,3 @@ def detect_as_r(
     flagged = flag_table(plan)
     require_some_result(flagged)
     return AsRResult(table, flagged, show_values)
-
-
-def prove_as_r(
-    table: Table | None,
-    call: str,
-    request: "Request",
-    columns: Names,
-    identifier: str | None,
-    by: Names,
-    weights: str | None,
-    transform: Names,
-    zeros_missing: bool,
-    level: float | None,
-) -> "Findings":
-    from harness.editing.as_r.proof import prove
-
-    if table is None:
-        raise UsageError("--as-r applies to a table.", "Name its FILE too.")
-    roles = SurveyRequest(columns=several(columns), identifier=identifier, by=several(by), weights=weights)
-    screen = ScreenRequest(transforms=several(transform), level=level, zeros_missing=zeros_missing)
-    return prove(table, call, roles, screen, request)

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from os import PathLike
 from pathlib import Path
 
 from harness._support.files import require_writable
 from harness._support.results import REPORT_FILE, RESULTS_FILE
 from harness.api.replay import ReplayResult
-from harness.api.verdict_result import VerdictResult
+from harness.api.verdict_result import Place, VerdictResult
 from harness.errors import UsageError
 from harness.own.project.baseline import read_baseline
 from harness.own.project.file import Project
@@ -43,10 +42,10 @@ class ProjectResult(VerdictResult):
 
     def save(
         self,
-        folder: str | PathLike[str],
+        folder: Place,
         *,
-        junit: str | PathLike[str] | None = None,
-        markdown: str | PathLike[str] | None = None,
+        junit: Place | None = None,
+        markdown: Place | None = None,
     ) -> Path:
         """Write report.html and results.json, and the other forms that are named. Returns the report's path."""
         folder = Path(folder)
@@ -78,9 +77,9 @@ def validate_project(file: Path, request: Request, battery: bool, baseline: Path
     )
 
 
-def require_project_outputs(file: Path, folder: Path, exports: Sequence[Path | None]) -> None:
+def require_project_outputs(file: Path, folder: Path, exports: Sequence[Path]) -> None:
     """Before the work is done."""
-    require_outputs(folder, list(filter(None, exports)), Project.read(file).inputs)
+    require_outputs(folder, exports, Project.read(file).inputs)
 
 
 def require_outputs(folder: Path, exports: Sequence[Path], inputs: Sequence[Path]) -> None:

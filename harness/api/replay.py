@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from harness.api.verdict_result import VerdictResult
+from harness.api.verdict_result import Place, VerdictResult
 from harness.errors import UsageError
 from harness.own.replay import Replay, ReplayRequest, run_replay
 from harness.own.replay.results import FunctionResult, ReplayResults
@@ -36,7 +36,7 @@ class ReplayResult(VerdictResult):
     def verdict(self) -> Verdict:
         return self.results.verdict
 
-    def save(self, folder: str | PathLike[str]) -> Path:
+    def save(self, folder: Place) -> Path:
         """Write report.html, results.json and the reproductions. Returns the path of the report."""
         return self._write("replay", Path(folder), self.replay.files)
 
@@ -47,7 +47,7 @@ class ReplayResult(VerdictResult):
 def replay_calls(
     calls: Path,
     ports: Sequence[Any],
-    mapping: str | PathLike[str] | Mapping[str, Any] | None,
+    mapping: Place | Mapping[str, Any] | None,
     limits: Limits,
     disclosure: Disclosure,
 ) -> ReplayResult:
