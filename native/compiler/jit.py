@@ -12,8 +12,16 @@ import numba
 
 def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile with IEEE arithmetic, in the order written."""
-    # Left unset, fastmath would be inherited from whichever caller is compiled first.
-    return _compile(function, fastmath=False)
+    # Left unset, both options would be inherited from whichever caller is compiled first.
+    return _compile(function, fastmath=False, _nrt=True)
+
+
+def bare_kernel[F: Callable[..., Any]](function: F) -> F:
+    """A `kernel` that does not count references to arrays, which on small ones costs more than arithmetic.
+
+    It cannot create or return an array, and would never free one that a callee returned to it.
+    """
+    return _compile(function, fastmath=False, _nrt=False)
 
 
 def fast_kernel[F: Callable[..., Any]](function: F) -> F:
@@ -22,7 +30,7 @@ def fast_kernel[F: Callable[..., Any]](function: F) -> F:
     Only for kernels that Python alone calls. A callee is optimised again inside each caller, and which copy
     runs depends on what was compiled or loaded before: reordered sums would differ from process to process.
     """
-    return _compile(function, fastmath={"reassoc", "contract", "nsz"})
+    return _compile(function, fastmath={"reassoc", "contract", "nsz"}, _nrt=True)
 
 
 def inline_kernel[F: Callable[..., Any]](function: F) -> F:
