@@ -10,7 +10,8 @@ import native
 from harness.data.synthetic import contaminated_table
 from native.compiler.jit import fast_kernel, kernel
 from native.compiler.lanes import LANES, TILE, aligned_zeros
-from native.methods.mcd import nearest, search
+from native.methods.mcd import nearest, search, steps, terms
+from native.methods.mcd.candidates import REGULAR
 from native.methods.mcd.moments import lay_out, new_batch
 from native.methods.msd.bases import default_basis_count
 from native.methods.msd.penalties import _project
@@ -51,33 +52,37 @@ def add_up(values):
 
 
 def mcd_floor(x, monkeypatch):
-    """The distances that the search evaluates: two sets for each start, and one for each later step."""
-    p, evaluations = x.shape[1], []
-    run_starts, nearest_rows, concentrate = search.run_starts, search.nearest_rows, search.concentrate
+    """The distances that the search evaluates: two sets for each candidate, and one for each final step."""
+    p, by_table, directly = x.shape[1], [], []
+    take_two_steps, list_nearest = search.take_two_steps, steps.list_nearest
 
-    def count_starts(rows, columns, h, starts, *others):
-        evaluations.append(2 * len(starts) * len(rows))
-        run_starts(rows, columns, h, starts, *others)
+    def count_candidates(rows, columns, h, candidates):
+        by_table.append(2 * np.count_nonzero(candidates.states == REGULAR) * len(rows))
+        take_two_steps(rows, columns, h, candidates)
 
-    def count_step(columns, n, fit, h):
-        evaluations.append(n)
-        return nearest_rows(columns, n, fit, h)
+    def count_step(columns, n, *others):
+        directly.append(n)
+        list_nearest(columns, n, *others)
 
     with monkeypatch.context() as patch:
-        patch.setattr(search, "run_starts", count_starts)
-        patch.setattr(search, "nearest_rows", count_step)
-        patch.setattr(search, "concentrate", concentrate.py_func)
+        patch.setattr(search, "take_two_steps", count_candidates)
+        patch.setattr(search, "concentrate", steps.concentrate.py_func)
+        patch.setattr(steps, "_concentrate_one", steps._concentrate_one.py_func)
+        patch.setattr(steps, "list_nearest", count_step)
         native.mcd(x)
-    columns = lay_out(x[: 3 * TILE].T.copy(), np.zeros(p), np.ones(p))[1]
-    return lambda: measure(columns, sum(evaluations))
+    rows, columns = lay_out(x[: 3 * TILE].T.copy(), np.zeros(p), np.ones(p))
+    table = terms.tabulate_terms(rows, p)
+    return lambda: measure(columns, table, sum(by_table), sum(directly))
 
 
 @kernel
-def measure(columns, count):
+def measure(columns, table, by_table, directly):
     p, n = columns.shape
     batch, distances = new_batch(p), aligned_zeros(n * LANES)
-    for _ in range(round(count / len(distances))):
-        nearest._fill_distances(columns, n, batch.fits, batch.inverses, n < 0, distances)
+    for _ in range(round(by_table / len(distances))):
+        terms._weigh_terms(table, batch.totals, distances)
+    for _ in range(round(directly / n)):
+        nearest._fill_distances(columns, n, batch.fits, batch.inverses, n > 0, distances)
     return distances
 
 

@@ -20,7 +20,7 @@ from native.errors import (
 from native.methods.mcd import mcd
 from native.methods.mcd.moments import fit_subset, lay_out
 from native.methods.mcd.nearest import nearest_rows
-from native.methods.mcd.search import Shortlist
+from native.methods.mcd.shortlist import Shortlist
 from native.methods.mcd.six_starts import _positive_scales, qn_scales
 from native.methods.mcd.starts import draw_rows
 from native.rstream import seeded_stream, uniforms

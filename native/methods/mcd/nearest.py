@@ -5,63 +5,64 @@ The lanes hold either eight fits and one row, or (`one_fit`) one fit and eight r
 
 import numpy as np
 
-from native.compiler.jit import kernel
+from native.compiler.jit import bare_kernel, kernel
 from native.compiler.lanes import (
     LANES,
     TILE,
     Lanes,
-    aligned_zeros,
+    aligned,
     if_less,
     lane,
     load,
     load_one,
     load_tile,
     splat,
-    square_root,
     store,
 )
-from native.methods.mcd.moments import invert, new_batch
+from native.methods.mcd.limits import FARTHEST, find_limits
+from native.methods.mcd.moments import Batch, new_batch, spread_fit
 from native.numerics.arrays import Floats, Integers
 from native.numerics.partition import narrow
-
-# Overflowed distances are capped, which keeps infinity free to mark padding.
-_FARTHEST = 1e300
 
 
 @kernel
 def nearest_rows(columns: Floats, n: int, fit: Floats, h: int) -> Integers:
     """The h rows nearest to one regular fit, ascending."""
-    p = len(columns)
-    batch = new_batch(p)
-    for j in range(p + 1):
-        for k in range(p):
-            store(batch.fits, (j * p + k) * LANES, splat(fit[j, k]))
-    invert(batch.fits, batch.inverses, batch.pivots)
-    subsets = np.empty((1, h + 1), dtype=np.int64)
-    select_nearest(columns, n, batch.fits, batch.inverses, aligned_zeros(columns.shape[1]), subsets)
-    return subsets[0, :h]
+    batch, subset = new_batch(len(columns)), np.empty(h + 1, dtype=np.int64)
+    spread_fit(fit, batch)
+    list_nearest(columns, n, batch, aligned(columns.shape[1]), subset)
+    return subset[:h]
 
 
-@kernel
-def select_nearest(
-    columns: Floats, n: int, fits: Floats, inverses: Floats, distances: Floats, subsets: Integers
-) -> None:
-    """Fill `subsets` (1 or LANES, h + 1) with each fit's nearest rows. The last entry is scratch."""
-    stride, h = len(subsets), subsets.shape[1] - 1
-    one_fit = stride == 1
-    _fill_distances(columns, n, fits, inverses, one_fit, distances)
+@bare_kernel
+def list_nearest(columns: Floats, n: int, batch: Batch, distances: Floats, subset: Integers) -> None:
+    """Fill `subset` with the rows nearest to the fit that is in every lane. Its last entry is scratch."""
+    one_fit = n > 0  # a literal would compile the callee a second time
+    limits, _ = measure_nearest(columns, n, len(subset) - 1, batch, one_fit, distances)
+    limit, count = lane(limits, 0), 0
+    for i in range(n):
+        subset[np.uint64(count)] = i
+        count += distances[i] <= limit
+
+
+@bare_kernel
+def measure_nearest(
+    columns: Floats, n: int, h: int, batch: Batch, one_fit: bool, distances: Floats
+) -> tuple[Lanes, bool]:
+    """Fill `distances`, so that each fit's nearest rows are those up to its limit.
+
+    Returns the limits, and whether there was a tie to settle.
+    """
+    stride, any_tie = 1 if one_fit else LANES, False
+    _fill_distances(columns, n, batch.fits, batch.inverses, one_fit, distances)
     for at in range(n * stride, len(distances)):
         distances[at] = np.inf
-    ranked = np.empty((2, LANES))
-    _find_rank(distances, -(-n * stride // LANES), h, one_fit, ranked)
+    limits, counts = find_limits(distances, n, h, one_fit)
     for place in range(stride):
-        limit, count = ranked[0, place], 0
-        if ranked[1, place] > h:
+        if lane(counts, place) > h:
             _settle_tie(distances, n, stride, place, h)
-            limit = 0.0
-        for i in range(n):
-            subsets[place, np.uint64(count)] = i
-            count += distances[np.uint64(i * stride + place)] <= limit
+            any_tie = True
+    return if_less(splat(h), counts, splat(0.0), limits), any_tie
 
 
 @kernel
@@ -69,7 +70,7 @@ def _fill_distances(
     columns: Floats, n: int, fits: Floats, inverses: Floats, one_fit: bool, distances: Floats
 ) -> None:
     p, length = columns.shape
-    centred = aligned_zeros(p * TILE)
+    centred = aligned(p * TILE)
     for block, row in enumerate(range(0, n, TILE if one_fit else 4)):
         for j in range(p):
             mean, at = load(fits, (p * p + j) * LANES), j * length + row
@@ -87,55 +88,8 @@ def _fill_distances(
                 sum2 += left2 * right2 * weight
                 sum3 += left3 * right3 * weight
         for part, total in enumerate((sum0, sum1, sum2, sum3)):
-            capped = if_less(total * total, splat(np.inf), total, splat(_FARTHEST))
+            capped = if_less(total * total, splat(np.inf), total, splat(FARTHEST))
             store(distances, block * TILE + part * LANES, capped)
-
-
-@kernel
-def _find_rank(distances: Floats, vectors: int, h: int, pooled: bool, ranked: Floats) -> None:
-    """Put each lane's h-th smallest value in `ranked[0]`, and the count of values up to it in `ranked[1]`.
-
-    Bisects by counting. Both bounds move on to values that occur, so a tie ends the search too.
-    """
-    _, _, low = _tally(distances, vectors, splat(-np.inf), pooled)
-    reached, high, _ = _tally(distances, vectors, splat(_FARTHEST), pooled)
-    wanted = splat(h)
-    while True:
-        is_open = False
-        for place in range(LANES):
-            is_open |= lane(low, place) < lane(high, place)
-        if not is_open:
-            break
-        middle = if_less(splat(0.0), low, square_root(low) * square_root(high), (low + high) * splat(0.5))
-        middle = if_less(middle, low, low, if_less(middle, high, middle, low))
-        count, below, above = _tally(distances, vectors, middle, pooled)
-        low = if_less(count, wanted, above, if_less(wanted, count, low, below))
-        high = if_less(count, wanted, high, below)
-        reached = if_less(count, wanted, reached, count)
-    store(ranked, 0, high)
-    store(ranked, LANES, reached)
-
-
-@kernel
-def _tally(distances: Floats, vectors: int, limit: Lanes, pooled: bool) -> tuple[Lanes, Lanes, Lanes]:
-    """How many values are at most `limit`, the largest of them, and the smallest of the others."""
-    count, below, above = splat(0.0), splat(-np.inf), splat(np.inf)
-    for i in range(vectors):
-        values = load(distances, i * LANES)
-        count += if_less(limit, values, splat(0.0), splat(1.0))
-        inside, outside = (
-            if_less(limit, values, splat(-np.inf), values),
-            if_less(limit, values, values, splat(np.inf)),
-        )
-        below = if_less(below, inside, inside, below)
-        above = if_less(outside, above, outside, above)
-    if not pooled:
-        return count, below, above
-    total, largest, smallest = 0.0, -np.inf, np.inf
-    for place in range(LANES):
-        total += lane(count, place)
-        largest, smallest = max(largest, lane(below, place)), min(smallest, lane(above, place))
-    return splat(total), splat(largest), splat(smallest)
 
 
 @kernel

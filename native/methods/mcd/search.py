@@ -1,20 +1,23 @@
 """The Fast-MCD search of Rousseeuw & Van Driessen (1999), on standardised data."""
 
 import math
-from collections.abc import Iterator
 from itertools import chain, combinations
 from typing import NamedTuple
 
 import numpy as np
 
-from native.compiler.jit import kernel
 from native.compiler.lanes import LANES
-from native.compiler.threads import map_blocks
+from native.compiler.threads import map_ranges
 from native.errors import SettingError, TooMuchWorkError
+from native.methods.mcd.candidates import (
+    as_candidates,
+)
 from native.methods.mcd.moments import fit_subset, lay_out
 from native.methods.mcd.nearest import nearest_rows
 from native.methods.mcd.planes import NEAR_PLANE, ON_PLANE, count_on_plane, plane_gaps, swamped_error
-from native.methods.mcd.starts import draw_rows, offer, run_starts
+from native.methods.mcd.shortlist import Shortlist
+from native.methods.mcd.starts import draw_rows, fit_starts
+from native.methods.mcd.steps import concentrate, take_two_steps
 from native.numerics.arrays import Floats, Integers
 from native.rstream.twister import Stream
 
@@ -22,7 +25,6 @@ from native.rstream.twister import Stream
 GROUP_ROWS = 300
 MOST_GROUPS = 5
 _BEST_STARTS = 100_000
-_SHORTLIST = 10
 _ROWS_FOR_ONE_FINALIST = 5000
 _ALWAYS_ENUMERATED = {2: 22, 3: 17, 4: 15, 5: 14}  # the most rows, by number of columns
 
@@ -58,31 +60,6 @@ class Optimum(NamedTuple):
     best: Integers
 
 
-class Shortlist:
-    """The ten best fits so far. A plane, if any, comes first."""
-
-    def __init__(self, p: int) -> None:
-        self.objectives = np.full(_SHORTLIST, np.inf)
-        self.fits = np.zeros((_SHORTLIST, p + 1, p))
-
-    def __iter__(self) -> Iterator[tuple[float, Floats]]:
-        return (entry for entry in zip(self.objectives.tolist(), self.fits, strict=True) if entry[0] < np.inf)
-
-    @property
-    def plane(self) -> Floats | None:
-        return self.fits[0] if self.objectives[0] == -np.inf else None
-
-    def offer(self, objective: float, fit: Floats) -> None:
-        offer(self.objectives, self.fits, objective, fit)
-
-    def drop_plane(self) -> None:
-        if self.plane is not None:
-            self.objectives, self.fits = (
-                np.append(self.objectives[1:], np.inf),
-                np.roll(self.fits, -1, axis=0),
-            )
-
-
 def fast_mcd(points: Points, h: int, starts: int | str, stream: Stream) -> Optimum:
     """Search from random starts: on all rows if they are few, else in groups and then in their union."""
     n, p = len(points.rows), len(points.columns)
@@ -103,34 +80,6 @@ def fast_mcd(points: Points, h: int, starts: int | str, stream: Stream) -> Optim
     if merged.plane is not None and points.count_on_plane(merged.plane) >= h:
         return _exact(merged.plane)
     return _final_stage(points, h, merged)
-
-
-@kernel
-def concentrate(
-    rows: Floats, columns: Floats, subset: Integers, steps: int
-) -> tuple[float, Floats, Integers]:
-    """Concentration steps from `subset` until they repeat, or `steps` have run.
-
-    Returns the lowest objective, its fit, and the subset which that fit selects next. When the steps run
-    out first, that is not the subset behind the fit: robustbase reports the same.
-    """
-    p, h = len(columns), len(subset)
-    lowest, lowest_fit, best = np.inf, np.empty((p + 1, p)), subset
-    last = before_last = np.inf
-    for _ in range(steps):
-        fit, objective = fit_subset(rows, subset, p)
-        if objective == -np.inf:
-            return objective, fit, subset
-        following = nearest_rows(columns, len(rows), fit, h)
-        if objective < lowest:
-            lowest, lowest_fit, best = objective, fit, following
-        changes = 0
-        for i in range(h):
-            changes += following[i] != subset[i]
-        if changes == 0 or objective == before_last:
-            break
-        subset, last, before_last = following, objective, last
-    return lowest, lowest_fit, best
 
 
 def _exact(fit: Floats) -> Optimum:
@@ -186,7 +135,10 @@ def _try_starts(
     for done in range(0, total, per_call):
         cells = min(per_call, total - done) * (p + 1)
         starts = np.empty(cells, dtype=np.int64) if draw else np.fromiter(enumerated, np.int64, cells)
-        run_starts(*points, h, starts.reshape(-1, p + 1), draw, stream, shortlist.objectives, shortlist.fits)
+        # Draws and offers depend on their order. The steps between them do not, and may use threads.
+        candidates = fit_starts(*points, h, starts.reshape(-1, p + 1), draw, stream)
+        take_two_steps(*points, h, candidates)
+        shortlist.offer_candidates(candidates, 0, candidates.states.size)
         if stop_at_plane and shortlist.plane is not None:
             break
     return shortlist
@@ -195,24 +147,27 @@ def _try_starts(
 def _merged_stage(union: Points, h: int, shortlists: list[Shortlist], is_sample: bool) -> Shortlist:
     """Two more steps for each group's best fits, on the union of the groups."""
     p = len(union.columns)
-    merged, had_plane = Shortlist(p), False
-    for objective, fit in chain.from_iterable(shortlists):
+    entries = list(chain.from_iterable(shortlists))
+    if regular := [fit for objective, fit in entries if objective > -np.inf]:
+        candidates = as_candidates(np.array(regular))
+        take_two_steps(*union, h, candidates)
+    merged, offered, had_plane = Shortlist(p), 0, False
+    for objective, fit in entries:
         if objective > -np.inf:
-            subset = union.nearest(fit, h)
+            merged.offer_candidates(candidates, offered, offered + 1)
+            offered += 1
         elif is_sample and union.count_on_plane(fit) >= h:
             if not had_plane:
                 merged.offer(objective, fit)
             had_plane = True
-            continue
         else:
             # A plane that held in its group only. robustbase goes on from the first rows of the union.
             merged.drop_plane()
-            subset = np.arange(h)
-        fit, objective = fit_subset(union.rows, subset, p)
-        if objective > -np.inf:
-            fit, objective = fit_subset(union.rows, union.nearest(fit, h), p)
-        if objective > -np.inf or union.count_on_plane(fit, NEAR_PLANE) >= h:
-            merged.offer(objective, fit)
+            fit, objective = fit_subset(union.rows, np.arange(h), p)
+            if objective > -np.inf:
+                fit, objective = fit_subset(union.rows, union.nearest(fit, h), p)
+            if objective > -np.inf or union.count_on_plane(fit, NEAR_PLANE) >= h:
+                merged.offer(objective, fit)
     return merged
 
 
@@ -221,25 +176,30 @@ def _final_stage(points: Points, h: int, shortlist: Shortlist) -> Optimum:
     # robustbase's allowance: ten steps past 100,000 cells, and one fewer for each further 100,000.
     steps = 100 if n * p <= 100_000 else max(1, 11 - (n * p - 1) // 100_000)
 
-    def finish(entry: tuple[float, Floats]) -> Optimum:
-        objective, fit = entry
-        if objective > -np.inf:
-            subset = points.nearest(fit, h)
-        else:
-            subset = np.sort(np.argsort(plane_gaps(points.columns, n, fit), kind="stable")[:h])
-        return Optimum(*concentrate(*points, subset, steps))
+    count = np.count_nonzero(shortlist.objectives < np.inf)
+    objectives, fits = shortlist.objectives[:count], shortlist.fits[:count]
+    subsets = np.empty((count, h + 1), dtype=np.int64)
+    if shortlist.plane is not None:
+        gaps = plane_gaps(points.columns, n, shortlist.plane)
+        subsets[0, :h] = np.sort(np.argsort(gaps, kind="stable")[:h])
 
-    threaded = n <= _ROWS_FOR_ONE_FINALIST and n * p >= _CELLS_FOR_THREADED_FINALISTS
-    optimum = None
-    for found in map_blocks(finish, list(shortlist)) if threaded else map(finish, shortlist):
-        if found.objective == -np.inf:
-            if points.count_on_plane(found.fit, NEAR_PLANE) >= h:
-                return _exact(found.fit)
-            continue
-        if optimum is None or found.objective < optimum.objective:
-            optimum = found
-        if n > _ROWS_FOR_ONE_FINALIST:
-            break
-    if optimum is None:
+    def finish(first: int, end: int) -> None:
+        concentrate(*points, steps, objectives[first:end], fits[first:end], subsets[first:end])
+
+    only_one = n > _ROWS_FOR_ONE_FINALIST
+    if not only_one:
+        map_ranges(finish, count, 1 if n * p >= _CELLS_FOR_THREADED_FINALISTS else max(count, 1))
+    winner = None
+    for i in range(count):
+        if only_one:
+            finish(i, i + 1)
+        if objectives[i] == -np.inf:
+            if points.count_on_plane(fits[i], NEAR_PLANE) >= h:
+                return _exact(fits[i])
+        elif winner is None or objectives[i] < objectives[winner]:
+            winner = i
+            if only_one:
+                break
+    if winner is None:
         raise swamped_error()
-    return optimum
+    return Optimum(float(objectives[winner]), fits[winner], subsets[winner, :h].copy())

@@ -1,0 +1,121 @@
+"""The distance within which h rows lie, found by counting.
+
+Each lane holds the distances to a fit of its own, or (`pooled`) all hold those to one fit.
+`distances` is padded with infinity to whole tiles.
+"""
+
+import numpy as np
+
+from native.compiler.jit import bare_kernel, inline_kernel
+from native.compiler.lanes import (
+    LANES,
+    TILE,
+    Lanes,
+    absolute,
+    add_lanes,
+    if_less,
+    lane,
+    less,
+    load,
+    load_tile,
+    maximum,
+    minimum,
+    splat,
+    square_root,
+)
+from native.numerics.arrays import Floats
+
+# Overflowed distances are capped, which keeps infinity free to mark padding.
+FARTHEST = 1e300
+_GUESSES = 20
+
+
+@bare_kernel
+def find_limits(distances: Floats, n: int, h: int, pooled: bool) -> tuple[Lanes, Lanes]:
+    """A limit for each lane, and how many distances are at most that: h, or more if they tie at the limit.
+
+    Guesses by interpolation, which soon hits the gap after the h-th distance unless there is none.
+    """
+    wanted, one = splat(h), splat(1.0)
+    low, high, too_few, enough = splat(-np.inf), splat(FARTHEST), splat(0.0), splat(n)
+    limit = _first_guess(distances, pooled)
+    for _ in range(_GUESSES):
+        count = _count(distances, limit, pooled)
+        if not less(splat(0.0), absolute(count - wanted)):
+            return limit, count
+        low, too_few = if_less(count, wanted, limit, low), if_less(count, wanted, count, too_few)
+        high, enough = if_less(count, wanted, high, limit), if_less(count, wanted, enough, count)
+        between = low + (high - low) * ((wanted - too_few + splat(0.5)) / (enough - too_few + one))
+        # Until there are two bounds, the count is taken to grow as the root of the limit.
+        ratio = (wanted + one) / (count + one)
+        guess = if_less(high - low, splat(FARTHEST / 2), between, limit * ratio * ratio)
+        limit = if_less(splat(0.0), absolute(count - wanted), minimum(guess, splat(FARTHEST)), limit)
+    return _bisect(distances, wanted, if_less(wanted, enough, low, high), high, pooled)
+
+
+@inline_kernel
+def _first_guess(distances: Floats, pooled: bool) -> Lanes:
+    """Just past the middle of three middles of three, among rows spread over the table."""
+    step = len(distances) // (9 * LANES) * LANES
+    first = _middle(load(distances, 0), load(distances, 3 * step), load(distances, 6 * step))
+    second = _middle(load(distances, step), load(distances, 4 * step), load(distances, 7 * step))
+    third = _middle(load(distances, 2 * step), load(distances, 5 * step), load(distances, 8 * step))
+    guess = minimum(_middle(first, second, third) * splat(1.01), splat(FARTHEST))
+    return splat(lane(guess, 0)) if pooled else guess
+
+
+@bare_kernel
+def _middle(a: Lanes, b: Lanes, c: Lanes) -> Lanes:
+    return maximum(minimum(a, b), minimum(maximum(a, b), c))
+
+
+@inline_kernel
+def _count(distances: Floats, limit: Lanes, pooled: bool) -> Lanes:
+    """How many values are at most `limit`."""
+    one = splat(1.0)
+    count0 = count1 = count2 = count3 = splat(0.0)
+    for at in range(0, len(distances), TILE):
+        values0, values1, values2, values3 = load_tile(distances, at)
+        count0 = if_less(limit, values0, count0 + one, count0)
+        count1 = if_less(limit, values1, count1 + one, count1)
+        count2 = if_less(limit, values2, count2 + one, count2)
+        count3 = if_less(limit, values3, count3 + one, count3)
+    count = splat(len(distances) // LANES) - ((count0 + count1) + (count2 + count3))
+    return splat(add_lanes(count)) if pooled else count
+
+
+@bare_kernel
+def _bisect(distances: Floats, wanted: Lanes, low: Lanes, high: Lanes, pooled: bool) -> tuple[Lanes, Lanes]:
+    """Both bounds move on to values that occur, so a tie ends the search too."""
+    _, _, low = _tally(distances, low, pooled)
+    reached, high, _ = _tally(distances, high, pooled)
+    while less(low, high):
+        middle = if_less(splat(0.0), low, square_root(low) * square_root(high), (low + high) * splat(0.5))
+        middle = if_less(middle, low, low, if_less(middle, high, middle, low))
+        count, below, above = _tally(distances, if_less(low, high, middle, high), pooled)
+        low = if_less(count, wanted, above, if_less(wanted, count, low, below))
+        high = if_less(count, wanted, high, below)
+        reached = if_less(count, wanted, reached, count)
+    return high, reached
+
+
+@bare_kernel
+def _tally(distances: Floats, limit: Lanes, pooled: bool) -> tuple[Lanes, Lanes, Lanes]:
+    """How many values are at most `limit`, the largest of them, and the smallest of the others."""
+    count, below, above = splat(0.0), splat(-np.inf), splat(np.inf)
+    for at in range(0, len(distances), LANES):
+        values = load(distances, at)
+        count += if_less(limit, values, splat(0.0), splat(1.0))
+        inside, outside = (
+            if_less(limit, values, splat(-np.inf), values),
+            if_less(limit, values, values, splat(np.inf)),
+        )
+        below = if_less(below, inside, inside, below)
+        above = if_less(outside, above, outside, above)
+    if not pooled:
+        return count, below, above
+    total, largest, smallest = 0.0, -np.inf, np.inf
+    for place in range(LANES):
+        total += lane(count, place)
+        largest, smallest = max(largest, lane(below, place)), min(smallest, lane(above, place))
+    return splat(total), splat(largest), splat(smallest)
