@@ -9,11 +9,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from numba.extending import is_jitted
 
 import native
-from native.compiler.jit import fast_kernel, kernel
+from native.compiler.jit import bare_kernel, fast_kernel, kernel
 
 PACKAGE = Path(native.__file__).parent
 MODULES = {
@@ -182,3 +183,18 @@ def from_a_fast_caller(a, b):
 
 def test_a_fast_caller_does_not_loosen_the_arithmetic_of_its_callee():
     assert from_a_fast_caller(1e16, 1.0) == rounding_error(1e16, 1.0) == -1.0
+
+
+def test_a_bare_caller_leaves_its_callee_free_to_create_arrays():
+    @kernel
+    def doubled_total(values):
+        return (2 * values).sum()
+
+    @bare_kernel
+    def past_the_first(values):
+        return doubled_total(values[1:])
+
+    values = np.arange(4.0)
+    references = sys.getrefcount(values)
+    assert past_the_first(values) == 12
+    assert sys.getrefcount(values) == references

@@ -181,7 +181,7 @@ def regular_lanes(pivots: Floats) -> int:
     for k in range(p):
         pivot = load(pivots, k * LANES)
         regular &= at_most(splat(bound), pivot) & less(pivot, splat(np.inf))
-    return regular
+    return int(regular)
 
 
 @inline_kernel

@@ -176,7 +176,7 @@ def _final_stage(points: Points, h: int, shortlist: Shortlist) -> Optimum:
     # robustbase's allowance: ten steps past 100,000 cells, and one fewer for each further 100,000.
     steps = 100 if n * p <= 100_000 else max(1, 11 - (n * p - 1) // 100_000)
 
-    count = np.count_nonzero(shortlist.objectives < np.inf)
+    count = int(shortlist.objectives.searchsorted(np.inf))
     objectives, fits = shortlist.objectives[:count], shortlist.fits[:count]
     subsets = np.empty((count, h + 1), dtype=np.int64)
     if shortlist.plane is not None:
