@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from harness._support.progress import progress
@@ -21,9 +20,10 @@ from harness.editing.screening import FileModel, Screening, screen
 from harness.editing.survey import Survey, read_survey
 from harness.errors import UsageError
 from harness.tables import Table
+from harness.tables.cells import Texts
 from native.numerics.arrays import Floats
 
-type Column = Floats | NDArray[np.object_] | pd.arrays.BooleanArray | pd.arrays.IntegerArray
+type Column = Floats | Texts | pd.arrays.BooleanArray | pd.arrays.IntegerArray
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -36,7 +36,7 @@ class Detected:
     comparison: Comparison | None
     findings: list[str]  # the lines that sum up the run
 
-    def notes(self, screening: Screening, *, amounts: bool = True) -> list[str]:
+    def notes(self, screening: Screening, *, amounts: bool = True) -> Texts:
         notes = row_notes(self.survey, screening, amounts=amounts)
         if self.comparison:
             self.comparison.add_notes(notes, screening, amounts=amounts)
@@ -108,7 +108,7 @@ def added_columns(detected: Detected) -> dict[str, Column]:
         own: dict[str, Column] = {
             "squared_distance": screening.distances,
             "outlier": pd.arrays.BooleanArray(screening.flagged, ~screening.judged),
-            "note": np.array(detected.notes(screening), dtype=object),
+            "note": detected.notes(screening),
         }
         suffix = "".join(f"_{getattr(screening.recipe, part)}" for part in varying).replace("-", "_")
         columns = (columns or own) | {f"{name}{suffix}": values for name, values in own.items()}

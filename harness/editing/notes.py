@@ -12,6 +12,7 @@ from harness.editing.calibration import LEVEL
 from harness.editing.scales import NONE, ROBUST
 from harness.editing.screening import Screening
 from harness.editing.survey import Survey
+from harness.tables.cells import Texts, sparse_texts
 from native.methods.cell_model import LEAST_VALUES
 from native.methods.relations import BARE_MISS
 from native.numerics.arrays import Booleans, Integers
@@ -23,13 +24,19 @@ _NAMED_CLASSES = 3
 
 class RowNotes:
     def __init__(self, rows: int) -> None:
-        self.texts = [""] * rows
+        self._rows = rows
+        self.by_row: dict[int, str] = {}
+
+    @property
+    def texts(self) -> Texts:
+        return sparse_texts(self._rows, list(self.by_row), list(self.by_row.values()))
 
     def add(self, rows: Integers, texts: str | Iterable[str]) -> None:
+        said = self.by_row
         for row, text in zip(
             rows.tolist(), [texts] * len(rows) if isinstance(texts, str) else texts, strict=True
         ):
-            self.texts[row] = f"{self.texts[row]}; {text}" if self.texts[row] else text
+            said[row] = f"{said[row]}; {text}" if row in said else text
 
     def add_cells(self, cells: Booleans, names: Sequence[str], before: str, after: str = "") -> None:
         """For each row with any of `cells` (n, p), a note that lists their columns."""
@@ -56,7 +63,9 @@ def row_notes(survey: Survey, screening: Screening, *, amounts: bool = True) -> 
         notes.add(np.flatnonzero(breaks & np.isnan(gaps)), f"breaks {text} whatever amounts are missing")
     notes.add_cells(screening.strays, names, "negative ", " among amounts")
     rows = np.flatnonzero(screening.distances > screening.cutoffs)
-    notes.add(rows, (_drivers(ranks, names) for ranks in screening.drivers[rows].tolist()))
+    patterns = list(map(tuple, screening.drivers[rows].tolist()))
+    texts = {ranks: _drivers(ranks, names) for ranks in set(patterns)}
+    notes.add(rows, (texts[ranks] for ranks in patterns))
     for side, extreme in (("high", screening.extreme > 0), ("low", screening.extreme < 0)):
         notes.add_cells(extreme & (screening.drivers == 0), names, "extreme ", f" ({side})")
 
@@ -74,7 +83,7 @@ def row_notes(survey: Survey, screening: Screening, *, amounts: bool = True) -> 
     return notes
 
 
-def _drivers(ranks: list[int], names: list[str]) -> str:
+def _drivers(ranks: Sequence[int], names: list[str]) -> str:
     taken = sorted((abs(rank), rank > 0, name) for rank, name in zip(ranks, names, strict=True) if rank)
     named = ", ".join(f"{name} ({'high' if high else 'low'})" for _, high, name in taken[:_NAMED_DRIVERS])
     if not taken:
@@ -160,13 +169,13 @@ def _column_remarks(survey: Survey, screening: Screening) -> list[str]:
     said = []
     if screening.apart:
         said.append(f"Left out of the distances, and examined cell by cell: {', '.join(screening.apart)}.")
-    shares = screening.usual.mean(axis=0)
+    shares = np.array(list(map(np.count_nonzero, screening.usual.T))) / len(survey)
     if listed := [f"{name} ({share:.0%})" for name, share in zip(survey.names, shares, strict=True) if share]:
         said.append(
             "Common zeros, and a value that over half of the rows share, count as usual, and the item's other "
             f"values are examined: {', '.join(listed)}."
         )
-    if names := ", ".join(compress(survey.names, screening.unexamined.sum(axis=0))):
+    if names := ", ".join(compress(survey.names, screening.unexamined.any(axis=0))):
         said.append(
             f"Not examined, with under {LEAST_VALUES} values to compare: {names}. "
             "A row with such a value is flagged or left open. Leave the item out with --columns, or add rows."

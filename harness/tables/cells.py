@@ -1,6 +1,7 @@
 """Spells cells as text, and moves them between types without changing their values."""
 
 import datetime
+from collections.abc import Sequence
 from decimal import Decimal
 
 import numpy as np
@@ -13,7 +14,8 @@ TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
 DATE = pd.ArrowDtype(pa.date32())
 EXACT_DIGITS = 15  # a float, and so a spreadsheet, keeps any number of this many digits
 EXACT_INTEGERS = 2**53
-_ASCII_SPACES = "".join(filter(str.isspace, map(chr, range(128))))
+
+type Texts = pd.arrays.ArrowStringArray
 
 
 def holds_numbers(cells: pd.Series) -> bool:
@@ -31,9 +33,23 @@ def matching(texts: pa.Array, pattern: str) -> NDArray[np.bool_]:
 
 def end_to_end(texts: pa.Array) -> bytes:
     """All the texts as one, in UTF-8."""
+    return as_bytes(texts).tobytes()
+
+
+def as_bytes(texts: pa.Array) -> NDArray[np.uint8]:
+    """The same without a copy."""
     _, offsets, letters = texts.cast(pa.large_string()).buffers()
     first, end = np.frombuffer(offsets, np.int64)[[texts.offset, texts.offset + len(texts)]]
-    return bytes(letters[first:end]) if end > first else b""
+    return np.frombuffer(letters or b"", np.uint8)[first:end]
+
+
+def only_digits(texts: pa.Array) -> bool:
+    letters = as_bytes(texts)
+    return bool(letters.min(initial=255) >= ord("0") and letters.max(initial=0) <= ord("9"))
+
+
+def has_text(texts: pa.Array) -> NDArray[np.bool_]:
+    return np.asarray(pc.fill_null(pc.greater(pc.binary_length(texts), 0), False))
 
 
 def may_hold(texts: pa.Array, characters: str) -> bool:
@@ -43,12 +59,25 @@ def may_hold(texts: pa.Array, characters: str) -> bool:
 
 
 def trimmed(texts: pa.Array) -> pa.Array:
-    unpadded = end_to_end(texts).isascii() and not may_hold(texts, _ASCII_SPACES)
+    # Read with a sign, every byte of a character outside ASCII is negative.
+    unpadded = as_bytes(texts).view(np.int8).min(initial=127) > ord(" ")
     return texts if unpadded else pc.utf8_trim_whitespace(texts)
+
+
+def sparse_texts(length: int, rows: Sequence[int] | NDArray[np.int64], texts: Sequence[str]) -> Texts:
+    """A column that is empty but for these rows."""
+    places = np.zeros(length, dtype=np.int32)
+    places[rows] = np.arange(1, len(texts) + 1)
+    return pd.arrays.ArrowStringArray(pa.array(["", *texts], pa.large_string()).take(places), dtype=TEXT)
 
 
 def as_text(cells: pd.Series, decimal: str = ".") -> pa.Array:
     """Each cell as a person would type it: 7 for 7.0, and nothing for a missing value."""
+    texts = as_text_or_null(cells, decimal)
+    return texts.fill_null("") if texts.null_count else texts
+
+
+def as_text_or_null(cells: pd.Series, decimal: str) -> pa.Array:
     if cells.dtype.kind == "f":
         values = as_doubles(cells)
         large = np.abs(values) >= 1e10  # from here on Arrow writes an exponent, which amounts do not have
@@ -66,7 +95,7 @@ def as_text(cells: pd.Series, decimal: str = ".") -> pa.Array:
     texts = texts.cast(pa.large_string())
     if isinstance(texts, pa.ChunkedArray):
         texts = texts.chunk(0) if texts.num_chunks == 1 else texts.combine_chunks()
-    return texts.fill_null("") if texts.null_count else texts
+    return texts
 
 
 def cell_as_text(cell: object, decimal: str = ".") -> str:

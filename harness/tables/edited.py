@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from harness.tables.cells import TEXT, as_text, fits_a_double
+from harness.tables.cells import as_text, as_text_or_null, fits_a_double
 from harness.tables.column import Column
 from harness.tables.formats.frames import index_columns
 from harness.tables.table import Table
@@ -66,9 +66,7 @@ class EditedTable:
 
 
 def _as_cells(values: Any) -> pd.Series:
-    if isinstance(values, np.ndarray) and values.dtype == object:  # pandas would look at each text thrice
-        return pd.Series(pa.array(values, pa.large_string()), dtype=TEXT)
-    return pd.Series(values).reset_index(drop=True)
+    return pd.Series(values, copy=False).reset_index(drop=True)
 
 
 def _for_frame(table: Table, name: str, column: Column) -> pd.Series:
@@ -81,7 +79,8 @@ def _with_amounts(cells: pd.Series, amounts: NDArray[np.float64], mark: str) -> 
     """The cells in their own type if it holds the amounts, and every other cell as it was."""
     given, new = ~np.isnan(amounts), pd.Series(amounts)
     if isinstance(cells.dtype, pd.StringDtype):
-        return cells.mask(given, pd.Series(as_text(new, mark), dtype=cells.dtype))
+        texts = pc.replace_with_mask(as_text_or_null(cells, mark), given, as_text(new[given], mark))
+        return pd.Series(texts, dtype=cells.dtype)
     if cells.dtype.kind == "f":
         return cells.mask(given, new.astype(cells.dtype))
     if cells.dtype.kind in "iu":

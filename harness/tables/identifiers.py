@@ -1,6 +1,7 @@
 """Tells identifiers, codes, dates and weights from measurements, though all are written in digits."""
 
 import re
+from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
@@ -53,28 +54,33 @@ _TYPED_DATE = (
 )
 
 
-def reason_in_name(name: str, values: NDArray[np.float64]) -> str | None:
-    """`values` are the numbers that the column holds, if any."""
+def reason_in_name(
+    name: str, read_values: Callable[[], NDArray[np.float64]] = lambda: np.empty(0)
+) -> str | None:
+    """`read_values` gives the numbers that the column holds. It is called only if the name leaves a doubt."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
     words = " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
-    tables = [_NAMES, _NAMES_OF_WHOLE_NUMBERS] if _whole(values) else [_NAMES]
-    for reason, pattern in (entry for table in tables for entry in table.items()):
-        if re.fullmatch(pattern, words):
-            return reason
+    if reason := _first_match(_NAMES, words):
+        return reason
+    if reason := _first_match(_NAMES_OF_WHOLE_NUMBERS, words):
+        return reason if _whole(read_values()) else None
+    is_year, is_event = re.search(rf"({_YEAR})\b", words), re.search(rf"\b({_EVENT})\b", words)
+    is_period = re.fullmatch(rf"(?!.*\b(per|last|this|a) )(.* )?({_PERIOD})|({_PERIOD}) of .*", words)
+    if not (is_year or is_event or is_period) or not len(values := read_values()) or not _whole(values):
+        return None
     # Sales last year are amounts, but a fiscal year holds years.
-    if len(values) and _whole(values):
-        years = [np.mean((values >= 1800 * scale) & (values < 2101 * scale)) for scale in (1, 10, 100)]
-        if re.search(rf"({_YEAR})\b|\b({_EVENT})\b", words) and years[0] > 0.9:
-            return DATE
-        if re.fullmatch(rf"(?!.*\b(per|last|this|a) )(.* )?({_PERIOD})|({_PERIOD}) of .*", words) and (
-            max(years) > 0.9 or 1 <= values.min() <= values.max() <= 53
-        ):
-            return DATE
-        # A spreadsheet counts days from 1900. Two years' worth of 2009 to 2036 could still be salaries.
-        days = values.min() >= 40_000 and values.max() <= 50_000 and np.ptp(values) <= 731
-        if days and re.search(rf"\b({_EVENT})\b", words):
-            return DATE
-    return None
+    years = [np.mean((values >= 1800 * scale) & (values < 2101 * scale)) for scale in (1, 10, 100)]
+    if (is_year or is_event) and years[0] > 0.9:
+        return DATE
+    if is_period and (max(years) > 0.9 or 1 <= values.min() <= values.max() <= 53):
+        return DATE
+    # A spreadsheet counts days from 1900. Two years' worth of 2009 to 2036 could still be salaries.
+    days = values.min() >= 40_000 and values.max() <= 50_000 and np.ptp(values) <= 731
+    return DATE if days and is_event else None
+
+
+def _first_match(patterns: dict[str, str], words: str) -> str | None:
+    return next((reason for reason, pattern in patterns.items() if re.fullmatch(pattern, words)), None)
 
 
 def reason_in_spelling(texts: pa.Array) -> str | None:

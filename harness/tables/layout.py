@@ -73,7 +73,7 @@ def find_layout(
         if len(found):
             records = np.setdiff1d(records, found, assume_unique=True)
             notes.append(f"Rows left out ({reason}): {listed(row_numbers[found].tolist())}.")
-    kept = filled[header, columns] | np.any(filled[records], axis=0)[columns]
+    kept = filled[header, columns] | filled.T.take(records, axis=1).any(axis=1)[columns]
     names = [name for name, keep in zip(names, kept, strict=True) if keep]
     _require_names(path, names, int(row_numbers[header]))
     positions = dict(zip(column_names(path, names), columns[kept].tolist(), strict=True))
@@ -130,7 +130,7 @@ def _is_heading(row: Row, record: Row, numeric: list[int], options: ReadOptions)
         return unnamed or (units and len(texts) == len(numeric) and 0 in numeric)
     counted = len(texts) > 2 and texts == [str(number + 1) for number in range(len(texts))]
     dated = len(texts) > 1 and only_years(texts)
-    return (unnamed and (counted or dated)) or (dated and reason_in_name(row[0], np.empty(0)) == DATE)
+    return (unnamed and (counted or dated)) or (dated and reason_in_name(row[0]) == DATE)
 
 
 def _footer_length(rows: list[Row], blank_above: NDArray[np.bool_], numeric: list[int]) -> int:
@@ -155,7 +155,7 @@ def _require_names(path: Path, header: Row, row_number: int) -> None:
     """Years and item codes can name columns. Other numbers show that the first row is a record."""
     numbers = [name for name in header if is_numeral(name)]
     counted = len(numbers) > 1 and numbers == [str(number) for number in range(len(numbers))]
-    item_codes = all(map(str.isdigit, numbers)) and reason_in_name(header[0], np.empty(0))
+    item_codes = all(map(str.isdigit, numbers)) and reason_in_name(header[0])
     if not (only_years(header) or counted or item_codes):
         raise UsageError(
             f"{path}, row {row_number} should hold the column names, but holds the number {numbers[0]}.",

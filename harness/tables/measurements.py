@@ -93,7 +93,7 @@ def _reason_against(table: Table, name: str) -> str | None:
     if column.uncomputed is not None:
         return None
     numerals = table.numerals(name)
-    present = numerals.values[~np.isnan(numerals.values)]
+    present = numerals.numbers
     if isinstance(column.cells.dtype, pd.CategoricalDtype):
         # R makes a factor of amounts when one of them is mistyped.
         few_words = 0 < numerals.stray.sum() <= max(2, len(table) / 100)

@@ -10,7 +10,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from harness.tables.cells import as_text, end_to_end, holds_numbers, is_number, matching, may_hold, trimmed
+from harness.tables.cells import (
+    as_bytes,
+    as_text,
+    has_text,
+    holds_numbers,
+    is_number,
+    matching,
+    may_hold,
+    only_digits,
+    trimmed,
+)
 
 MISSING_WORDS = ("", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", "#null!")
 _SPACERS = " \u00a0\u202f\u2009'’"
@@ -37,6 +47,10 @@ class Numerals:
     ambiguous: NDArray[np.bool_]  # a number whose size depends on a decimal mark that nothing settles
     mark: str | None = None  # the decimal mark, if it was given or the column shows it
 
+    @property
+    def numbers(self) -> NDArray[np.float64]:
+        return self.values[~np.isnan(self.values)]
+
 
 def is_numeral(text: str) -> bool:
     return re.fullmatch(NUMERAL, text.strip()) is not None
@@ -60,10 +74,8 @@ def read_numerals(cells: pd.Series, mark: str | None, missing: Sequence[str] = (
         values = cells.to_numpy(np.float64, na_value=np.nan, copy=True)
     else:
         texts = typed_part(cells)
-        words = pa.array([word.lower() for word in (*MISSING_WORDS, *missing)])
-        lower = pc.ascii_lower if end_to_end(texts).isascii() else pc.utf8_lower
-        present = ~np.asarray(pc.is_in(lower(texts), words))
-        texts = texts.filter(present)
+        present = _present(texts, missing)
+        texts = texts if present.all() else texts.filter(present)
         mark = mark or _own_mark(texts)
         if mark is None and may_hold(texts, ".,"):
             ambiguous[present] = matching(texts, _AMBIGUOUS)
@@ -73,10 +85,20 @@ def read_numerals(cells: pd.Series, mark: str | None, missing: Sequence[str] = (
         if cells.dtype == object:
             stored = cells.map(is_number).to_numpy(bool)
             values[stored] = cells[stored].to_numpy(np.float64)
-    coded = np.isin(values, _to_floats(pa.array(missing, pa.string()), mark or "."))
-    infinite = np.isinf(values) & ~coded
-    values[infinite | coded] = np.nan
+    if missing:
+        values[np.isin(values, _to_floats(pa.array(missing, pa.string()), mark or "."))] = np.nan
+    infinite = np.isinf(values)
+    values[infinite] = np.nan
     return Numerals(values, stray | infinite, ambiguous, mark)
+
+
+def _present(texts: pa.Array, missing: Sequence[str]) -> NDArray[np.bool_]:
+    """Which texts are no word for a missing value."""
+    if not missing and only_digits(texts):
+        return has_text(texts)
+    words = pa.array([word.lower() for word in (*MISSING_WORDS, *missing)])
+    lower = pc.ascii_lower if as_bytes(texts).max(initial=0) < 128 else pc.utf8_lower
+    return ~np.asarray(pc.is_in(lower(texts), words))
 
 
 def _own_mark(texts: pa.Array) -> str | None:

@@ -49,17 +49,22 @@ def read_classes(table: Table, by: Sequence[str]) -> Classes:
     if not by:
         return Classes(numbers=np.zeros(len(table), dtype=np.int64), names=[""])
     read = {name: _class_column(table, name) for name in map(table.find, by)}
-    keys = pd.DataFrame({name: classes for name, (classes, _) in read.items()})
-    groups = keys.groupby(list(keys.columns), sort=False, observed=True)
-    numbers = np.asarray(groups.ngroup().fillna(-1), dtype=np.int64)
-    found, firsts = np.unique(numbers, return_index=True)
-    if found[-1] < 0:
+    keys = [classes for classes, _ in read.values()]
+    known = np.flatnonzero(np.logical_and.reduce([key.codes >= 0 for key in keys]))
+    if not len(known):
         raise UsageError(
             f"No record has a value in {' and '.join(by)}.", "Name another column with --by.", column=by[0]
         )
+    found = np.zeros(len(known), dtype=np.int64)
+    for key in keys:
+        found = pd.factorize(found * len(key.categories) + key.codes[known])[0]
+    numbers = np.full(len(table), -1)
+    numbers[known] = found
+    # Classes are numbered as they appear, so the highest number so far rises at each one's first record.
+    firsts = known[np.diff(np.maximum.accumulate(found), prepend=-1) > 0]
     return Classes(
         numbers=numbers,
-        names=[" / ".join(key) for key in keys.iloc[firsts[found >= 0]].to_numpy()],
+        names=list(map(" / ".join, zip(*(key[firsts].tolist() for key in keys), strict=True))),
         notes=tuple(note for _, notes in read.values() for note in notes),
     )
 

@@ -95,20 +95,21 @@ class Table:
         self._require_computed(name)
         self.named.add(name)
         column = self.columns[name]
-        return pc.if_else(column.declared_missing(), "", trimmed(as_text(column.cells)))
+        texts = trimmed(as_text(column.cells))
+        return pc.if_else(column.declared_missing(), "", texts) if column.missing_ranges else texts
 
     def numbers(self, name: str) -> NDArray[np.float64]:
         """A column of numbers, with NaN for missing. Any other cell is an error."""
         return self.amounts([self.find(name)])[:, 0]
 
     def amounts(self, names: Sequence[str]) -> NDArray[np.float64]:
-        """(n, p) numbers from columns that are analysed together, and may so show each other's mark."""
+        """(n, p) numbers, column-major. Columns that are analysed together may show each other's mark."""
         read = {name: self._settled(name, [*self.analysed, *names]) for name in names}
         for name, numerals in read.items():
             self._require_computed(name)
             self._require_numbers(name, numerals)
         self.analysed.update(read)
-        return np.column_stack([numerals.values for numerals in read.values()])
+        return np.array([numerals.values for numerals in read.values()]).T
 
     def numerals(self, name: str) -> Numerals:
         """What a column would give as numbers, judged by itself."""
@@ -117,8 +118,7 @@ class Table:
         return self._numerals[name]
 
     def reason_in_name(self, name: str) -> str | None:
-        values = self.numerals(name).values
-        return reason_in_name(name, values[~np.isnan(values)])
+        return reason_in_name(name, lambda: self.numerals(name).numbers)
 
     def typed_frame(self) -> pd.DataFrame:
         """A new data frame of the whole table, with numbers as numbers and missing cells as missing."""

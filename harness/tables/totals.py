@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from harness.errors import UsageError
-from harness.tables.cells import end_to_end, matching
+from harness.tables.cells import end_to_end, matching, only_digits
 from harness.tables.numerals import typed_part
 from harness.tables.table import Table
 
@@ -18,6 +19,7 @@ _WORD = (
 _LABEL = rf"(?i){_WORD}:?"
 _LONGER_LABEL = rf"(?i)(?:.*\PL)?{_WORD}(?:\PL.*)?|all(?: .*)?"
 _SUMMARY = r"(?i)(?:mean|average|median):?"
+_ANY_WORD = rf"(?i){_WORD}|all|mean|average|median"  # one search of a whole column spares that of each cell
 _ROUNDING = 1e-4  # totals may have been rounded apart from their parts
 _LONGEST_RUN = 20_000  # of rows under a subtotal without a label
 
@@ -45,7 +47,10 @@ def _labelled(table: Table, names: Sequence[str], values: NDArray[np.float64]) -
         if name in names or column.cells.dtype.kind != "O" or column.dated:
             continue
         texts = typed_part(column.cells)
-        if not end_to_end(texts).strip(b"0123456789"):
+        if (
+            only_digits(texts)
+            or not pc.match_substring_regex(pa.scalar(end_to_end(texts).decode()), _ANY_WORD).as_py()
+        ):
             continue
         rows = np.flatnonzero(matching(texts, _LONGER_LABEL))
         last = texts[-1:]

@@ -17,6 +17,7 @@ from harness.editing.review.ranking import Ranking, rank
 from harness.editing.review.suspects import find_suspects
 from harness.errors import UsageError
 from harness.ports import run_port
+from harness.tables.cells import Texts
 from native.compiler.threads import thread_count
 from native.numerics.arrays import Booleans, Floats
 from rbridge import Outcome
@@ -86,7 +87,7 @@ class Flagged:
         return np.isnan(self.plan.values) & ~np.isnan(self.plan.raw)
 
     @cached_property
-    def notes(self) -> list[str]:
+    def notes(self) -> Texts:
         plan, names = self.plan, self.plan.survey.names
         notes, missing = RowNotes(len(self.plan.survey)), np.isnan(plan.raw)
         kind = "missing or zero" if plan.zeros_missing else "missing"
@@ -120,7 +121,7 @@ class Flagged:
         return {
             "squared_distance": self.distances[0],
             "outlier": pd.arrays.BooleanArray(self.flagged, ~self.judged),
-            "note": np.array(self.notes, dtype=object),
+            "note": self.notes,
             **self.ranking.columns,
         }
 

@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from harness.editing.detect import Column, screen_each
 from harness.editing.imputation import notes
@@ -15,12 +14,13 @@ from harness.editing.imputation.matching import Matching
 from harness.editing.imputation.screen import screen_cells
 from harness.editing.imputation.summary import Barred, ImputationSummary, ItemCounts, findings
 from harness.editing.imputation.totals import item_totals
-from harness.editing.notes import rule_remarks
+from harness.editing.notes import RowNotes, rule_remarks
 from harness.editing.recipe import read_recipes
 from harness.editing.request import ScreenRequest, SurveyRequest
 from harness.editing.survey import read_survey, record_labels
 from harness.errors import UsageError
 from harness.tables import Table
+from harness.tables.cells import sparse_texts
 from native.numerics.arrays import Booleans, Floats, Integers
 
 LISTED_DONORS = 200
@@ -96,10 +96,10 @@ class _Job:
         self._left_empty = notes.left_empty(survey, screen, self.result, self._matching.main)
 
     @cached_property
-    def _faults(self) -> list[str]:
+    def _faults(self) -> RowNotes:
         said = notes.fault_notes(self.survey, self._screen)
         said.add(np.flatnonzero(self._detected), f"flagged by {self._recipe.title}")
-        return said.texts
+        return said
 
     @cached_property
     def _from_unscreened(self) -> Booleans:
@@ -155,33 +155,35 @@ class _Job:
         return self._barred[np.argsort(~high, kind="stable")[:LISTED_DONORS]]
 
     @cached_property
-    def _labels(self) -> NDArray[np.object_]:
-        """Of the records that the output names. The last entry is for a cell without a donor."""
+    def _labels(self) -> dict[int, str]:
+        """Of the records that the output names."""
         named = np.union1d(self.result.donors[self.result.donated], self._listed)
-        labels = np.full(len(self.survey) + 1, "", dtype=object)
-        labels[named] = record_labels(self._table, self._identifier, named)
-        return labels
+        return dict(zip(named.tolist(), record_labels(self._table, self._identifier, named), strict=True))
 
     def _barred_record(self, row: int) -> Barred:
         survey = self.survey
         values = survey.values[row].tolist() if self._request.show_values else None
-        return Barred(self._labels[row], survey.class_names[survey.classes[row]], self._faults[row], values)
+        return Barred(
+            self._labels[row],
+            survey.class_names[survey.classes[row]],
+            self._faults.by_row.get(row, ""),
+            values,
+        )
 
     def added_columns(self) -> dict[str, Column]:
         survey, result, screen = self.survey, self.result, self._screen
         added: dict[str, Column] = {}
         for column in np.flatnonzero(np.isnan(survey.values).any(axis=0)).tolist():
-            added[f"{survey.names[column]}_donor"] = marks = np.full(len(survey), "", dtype=object)
-            marks[result.rows] = np.where(
-                result.deduced[:, column], "deduced", self._labels[result.donors[:, column]]
-            )
+            places = np.flatnonzero(result.deduced[:, column] | result.donated[:, column])
+            marks = [self._labels.get(donor, "deduced") for donor in result.donors[places, column].tolist()]
+            added[f"{survey.names[column]}_donor"] = sparse_texts(len(survey), result.rows[places], marks)
 
         said = notes.imputation_notes(self._faults, survey, result, self._left_empty)
         said.add(result.rows[self._from_unscreened], "the donor could not be screened")
         flagged = screen.suspect.any(axis=1) | (np.abs(survey.rule_gaps) > 0).any(axis=1) | self._detected
         unjudged = screen.unexamined.any(axis=1) | np.isnan(survey.values).all(axis=1)
         flags = pd.arrays.BooleanArray(flagged, unjudged & ~flagged)
-        return added | {"outlier": flags, "note": np.array(said.texts, dtype=object)}
+        return added | {"outlier": flags, "note": said.texts}
 
 
 def _most_uses(result: Imputation) -> int:

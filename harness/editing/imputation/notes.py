@@ -26,7 +26,7 @@ def fault_notes(survey: Survey, screen: Screen) -> RowNotes:
 
 
 def imputation_notes(
-    faults: list[str], survey: Survey, result: Imputation, left_empty: dict[str, Booleans]
+    faults: RowNotes, survey: Survey, result: Imputation, left_empty: dict[str, Booleans]
 ) -> RowNotes:
     """Each record's faults, and then what became of its gaps."""
     own, names = RowNotes(len(result.rows)), survey.names
@@ -38,8 +38,8 @@ def imputation_notes(
     for reason, empty in left_empty.items():
         own.add_cells(empty, names, "left empty: ", f", as {reason}")
     notes = RowNotes(len(survey))
-    notes.texts[:] = faults
-    notes.add(result.rows, own.texts)
+    notes.by_row |= faults.by_row
+    notes.add(result.rows[list(own.by_row)], own.by_row.values())
     return notes
 
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 import native
 from harness._support.wording import counted
 from harness.editing.review.suspects import Suspects
 from harness.editing.survey import Survey
+from harness.tables.cells import Texts, sparse_texts
 from native.numerics.arrays import Booleans, Floats, Integers
 
 TOLERATED = 0.01  # the share of a total that may remain in error
@@ -42,19 +42,17 @@ class Ranking:
         return [*[added] * bool(others), f"{stop} {within}."]
 
     @property
-    def columns(self) -> dict[str, Floats | NDArray[np.object_] | pd.arrays.IntegerArray]:
+    def columns(self) -> dict[str, Floats | Texts | pd.arrays.IntegerArray]:
         """For the table. They are empty in a row that is not listed."""
         n = len(self.survey)
-        suspects, slips = np.full((2, n), "", dtype=object)
         expected, impacts = np.full((2, n), np.nan)
         ranks = np.zeros(n, dtype=np.int64)
-        suspects[self.rows], slips[self.rows] = self.suspects, self.slips
         expected[self.rows], impacts[self.rows] = self.expected, self.impacts
         ranks[self.rows] = np.arange(len(self.rows)) + 1
         return {
-            "suspect": suspects,
+            "suspect": sparse_texts(n, self.rows, self.suspects),
             "expected": expected,
-            "slip": slips,
+            "slip": sparse_texts(n, self.rows, self.slips),
             "impact": impacts,
             "rank": pd.arrays.IntegerArray(ranks, ranks == 0),
         }

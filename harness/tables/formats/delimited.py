@@ -5,7 +5,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -17,7 +17,16 @@ import pyarrow.csv as arrow_csv
 from numpy.typing import NDArray
 
 from harness.errors import UsageError
-from harness.tables.cells import TEXT, as_text, end_to_end, holds_numbers, matching, may_hold, trimmed
+from harness.tables.cells import (
+    TEXT,
+    as_bytes,
+    as_text_or_null,
+    has_text,
+    holds_numbers,
+    matching,
+    may_hold,
+    trimmed,
+)
 from harness.tables.column import Column
 from harness.tables.layout import TOP_ROWS, Layout, find_layout
 from harness.tables.limits import MAX_BYTES, MAX_COLUMNS, require_within_limits
@@ -27,7 +36,7 @@ from harness.tables.table import Table
 
 _SEPARATORS = "\t;|,"  # the comma last: where another fits as well, the commas are decimal marks
 _FIELDS_PER_BATCH = _ROWS_PER_BATCH = 50_000
-_FORMULA = r"(?s)\s*[-+=@].*|[\t\r].*"
+_FORMULA = r"^(?:\s*[-+=@]|[\t\r])"
 _SIGNED_NUMBER = r"\s*[-+−][\d.,'’\pZ]*(?:\d[eE][-+]?\d+)?\s*"
 
 
@@ -40,7 +49,7 @@ def read(path: Path, options: ReadOptions) -> Table:
     separator = options.separator or (hint[1] if hint else _find_separator(top, path.suffix.lower()))
     padded = separator == " " or any(f'{separator} "' in line for line in top)
     widths = sorted(map(len, csv.reader(top, delimiter=separator, skipinitialspace=padded))) or [0]
-    line_count = max(text.count("\n"), text.count("\r"))
+    line_count = max(text.count("\n"), text.count("\r") if "\r" in text else 0)
     require_within_limits(path, rows=line_count - 1, columns=widths[len(widths) // 2])
     first_line = 2 if hint else 1
     if not padded and (columns := _split_regular(text, separator, widths[-1])):
@@ -59,7 +68,7 @@ def read(path: Path, options: ReadOptions) -> Table:
     grid = pd.DataFrame({position: pd.array(column, dtype=TEXT) for position, column in enumerate(columns)})
     filled = np.empty(grid.shape, dtype=bool, order="F")
     for position, column in enumerate(columns):
-        filled[:, position] = np.asarray(pc.binary_length(trimmed(column))) > 0
+        filled[:, position] = has_text(trimmed(column))
     layout = find_layout(path, grid, filled, row_numbers, options)
     _require_whole_lines(path, layout, filled, counts, row_numbers)
     return Table(
@@ -122,7 +131,7 @@ def _split_regular(text: str, separator: str, width: int) -> list[pa.Array]:
     names = list(map(str, range(width)))
     try:
         table = arrow_csv.read_csv(
-            pa.scalar(text, pa.large_string()).as_buffer(),
+            pa.py_buffer(text.encode()),
             arrow_csv.ReadOptions(column_names=names, use_threads=False),
             arrow_csv.ParseOptions(delimiter=separator, quote_char=False, ignore_empty_lines=False),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
@@ -212,44 +221,55 @@ def _require_whole_lines(
 
 def write(columns: Mapping[str, Column], separator: str, decimal: str) -> bytes:
     header = separator.join(_fields(pd.Series(list(columns), dtype=TEXT), separator, decimal).to_pylist())
-    parts, series = [f"{header}\n".encode()], [column.cells for column in columns.values()]
+    content, series = io.BytesIO(), [column.cells for column in columns.values()]
+    content.write(f"{header}\n".encode())
     for first in range(0, len(series[0]), _ROWS_PER_BATCH):
-        parts.append(
-            _lines([cells.iloc[first : first + _ROWS_PER_BATCH] for cells in series], separator, decimal)
-        )
+        batch = [cells.iloc[first : first + _ROWS_PER_BATCH] for cells in series]
+        content.write(as_bytes(_lines(batch, separator, decimal)).data)
+    whole = content.getvalue()
     # Without the byte-order mark, Excel reads UTF-8 in the local code page.
-    return b"".join(parts if all(map(bytes.isascii, parts)) else [codecs.BOM_UTF8, *parts])
+    return whole if whole.isascii() else codecs.BOM_UTF8 + whole
 
 
-def _lines(columns: list[pd.Series], separator: str, decimal: str) -> bytes:
+def _lines(columns: list[pd.Series], separator: str, decimal: str) -> pa.Array:
     fields = [_fields(cells, separator, decimal) for cells in columns]
     if len(fields) == 1:  # or an empty cell would be an empty line
-        fields[0] = _wrapped(fields[0], np.asarray(pc.equal(fields[0], "")), '"', '"')
-    between, nothing, end = (pa.scalar(text, pa.large_string()) for text in (separator, "", "\n"))
-    fields[-1] = pc.binary_join_element_wise(fields[-1], end, nothing)
-    return end_to_end(pc.binary_join_element_wise(*fields, between))
+        fields[0] = _wrapped(fields[0], ~has_text(fields[0]), '"', '"')
+    fields[-1] = _joined([fields[-1], "\n"], "")
+    return _joined(fields, separator)
 
 
 def _fields(cells: pd.Series, separator: str, decimal: str) -> pa.Array:
-    texts = as_text(cells, decimal)
+    texts = as_text_or_null(cells, decimal)
     if not holds_numbers(cells) and may_hold(texts, "-+=@\t\r"):
-        formulas = matching(texts, _FORMULA)
+        formulas = _holding(texts, _FORMULA)
         formulas[formulas] = ~matching(texts.filter(formulas), _SIGNED_NUMBER)
         texts = _wrapped(texts, formulas, "'", "")
     if not may_hold(texts, separator if holds_numbers(cells) else f'"\r\n,;\t{separator}'):
         return texts
     # A spreadsheet in another locale splits at another separator, which could lay a formula bare.
-    special = rf'["\r\n\x{{{ord(separator):x}}}]|[,;\t]\s*[-+=@]'
-    quoted = np.asarray(pc.match_substring_regex(texts, special))
+    quoted = _holding(texts, rf'["\r\n\x{{{ord(separator):x}}}]|[,;\t]\s*[-+=@]')
     return _wrapped(
         pc.replace_substring(texts, '"', '""') if may_hold(texts, '"') else texts, quoted, '"', '"'
     )
 
 
-def _wrapped(texts: pa.Array, chosen: pa.Array, before: str, after: str) -> pa.Array:
+def _holding(texts: pa.Array, pattern: str) -> NDArray[np.bool_]:
+    """Most cells of a column of notes are empty, and need no search."""
+    found = has_text(texts)
+    found[found] = np.asarray(pc.match_substring_regex(texts.filter(found), pattern))
+    return found
+
+
+def _wrapped(texts: pa.Array, chosen: NDArray[np.bool_], before: str, after: str) -> pa.Array:
     if not chosen.any():
         return texts
-    start, end, nothing = (pa.scalar(text, texts.type) for text in (before, after, ""))
-    return pc.replace_with_mask(
-        texts, chosen, pc.binary_join_element_wise(start, texts.filter(chosen), end, nothing)
+    return pc.replace_with_mask(texts, chosen, _joined([before, texts.filter(chosen), after], ""))
+
+
+def _joined(parts: Sequence[pa.Array | str], between: str) -> pa.Array:
+    """Cell by cell, with nothing for a null."""
+    typed = (
+        pa.scalar(part, pa.large_string()) if isinstance(part, str) else part for part in (*parts, between)
     )
+    return pc.binary_join_element_wise(*typed, null_handling="replace")
