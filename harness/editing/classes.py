@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -19,11 +20,11 @@ from harness.editing.calibration import (
     weighted_cutoffs,
 )
 from harness.editing.recipe import Recipe
-from native.methods.drivers import score_rows
+from native.methods.drivers import Ranks, score_rows
 from native.numerics.arrays import Booleans, Floats, Integers
 from native.numerics.groups import group_deviations
 
-type RowScores = tuple[Floats, Floats, Integers]  # squared distances, cutoffs and driving items
+type RowScores = tuple[Floats, Floats, Ranks]  # squared distances, cutoffs and driving items
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -45,7 +46,7 @@ class Plan:
 class ClassFits:
     distances: Floats  # (n,), squared; NaN where a row's class gave none
     cutoffs: Floats  # (n,)
-    drivers: Integers  # (n, p), as `score_rows` marks them
+    drivers: Ranks  # (n, p), as `score_rows` marks them
     failures: list[str]  # for each class, why it has no fit of its own
 
 
@@ -59,7 +60,7 @@ def plan_classes(values: Floats, bounds: Integers, items: Booleans) -> Plan:
 
     enough = 2 * counts >= count(np.asarray((present & items).any(axis=1)))[:, None]
     columns = items & enough & (spreads > 0)
-    usable = np.asarray((present & np.repeat(columns, sizes, axis=0)).any(axis=1))
+    usable = np.asarray((present & np.repeat(columns.T, sizes, axis=1).T).any(axis=1))
     return Plan(bounds=bounds, columns=columns, spreads=spreads, usable=usable, rows=count(usable))
 
 
@@ -78,29 +79,29 @@ def fit_classes(
     fits = ClassFits(
         distances=np.full(n, np.nan),
         cutoffs=np.full(n, np.nan),
-        drivers=np.zeros((n, p), np.int64),
+        drivers=np.zeros((n, p), np.int16, order="F"),
         failures=[],
     )
     detector = recipe.detector
-    for number, (first, end) in enumerate(zip(plan.bounds.tolist(), plan.bounds[1:].tolist(), strict=False)):
-        columns, count = plan.columns[number].nonzero()[0], int(plan.rows[number])
+    units = np.ones(plan.spreads.shape) if recipe.unscaled else plan.spreads
+    classes = zip(pairwise(plan.bounds.tolist()), plan.rows.tolist(), plan.columns, units, strict=True)
+    for (first, end), count, used, own_units in classes:
+        columns = used.nonzero()[0]
         failure = _unfit(count, len(columns), end - first, detector)
         if not failure:
             rows = slice(first, end) if count == end - first else first + plan.usable[first:end].nonzero()[0]
-            units = 1.0 if recipe.unscaled else plan.spreads[number, columns]
-            observed = values[rows][:, columns] / units
-            whole = observed if completed is None else completed[rows][:, columns] / units
-            named = native.labelled(whole, [names[column] for column in columns.tolist()])
+            cells = (rows, columns) if isinstance(rows, slice) else np.ix_(rows, columns)
+            observed = values[cells]
+            observed /= own_units[columns]
+            whole = observed if completed is None else completed[cells] / own_units[columns]
+            named = native.labelled(whole, list(compress(names, used.tolist())))
+            own_weights = None if weights is None else weights[rows]
             try:
-                found = recipe.fit(named, None if weights is None else weights[rows])
-                scores = _scores(found, observed, whole, None if weights is None else weights[rows], recipe)
+                scores = _scores(recipe.fit(named, own_weights), observed, whole, own_weights, recipe)
             except native.InputError as error:
                 failure = error.cause.removesuffix(".")  # its remedy speaks of Python arguments
             else:
-                fits.distances[rows], fits.cutoffs[rows], drivers = scores
-                places, items = drivers.nonzero()
-                driven = first + plan.usable[first:end].nonzero()[0][places]
-                fits.drivers[driven, columns[items]] = drivers[places, items]
+                fits.distances[rows], fits.cutoffs[rows], fits.drivers[cells] = scores
         fits.failures.append(failure)
         after_class()
     return fits
@@ -135,7 +136,7 @@ def _scores(
         # Without a scatter, a score that rests on drawn cells cannot be freed of them.
         drawn = (np.isnan(observed) & ~np.isnan(whole)).any(axis=1)
         distances = np.where(drawn, np.nan, found.squared_distances)
-        scores = distances, np.full(n, cutoffs[p]), np.zeros((n, p), dtype=np.int64)
+        scores = distances, np.full(n, cutoffs[p]), np.zeros((n, p), dtype=np.int16)
     elif calibration is not None and calibration.refits:
         sound = ~np.isnan(whole).any(axis=1) & (found.squared_distances <= cutoffs[p])
         location, scatter, kept = refitted(whole[sound], None if weights is None else weights[sound])
@@ -151,10 +152,10 @@ def _scores(
     return scores
 
 
-def _deviating_cells(residuals: Floats, cutoffs: Floats) -> Integers:
+def _deviating_cells(residuals: Floats, cutoffs: Floats) -> Ranks:
     """The cells (n, p) beyond their row's cutoff, marked as `score_rows` marks driving items."""
     beyond = np.abs(residuals) > np.sqrt(cutoffs)[:, None]
-    ranks, rows = np.zeros(residuals.shape, dtype=np.int64), beyond.any(axis=1)
+    ranks, rows = np.zeros(residuals.shape, dtype=np.int16), beyond.any(axis=1)
     places = (-np.abs(residuals[rows])).argsort(axis=1, kind="stable").argsort(axis=1) + 1
     ranks[rows] = beyond[rows] * np.where(residuals[rows] < 0, -places, places)
     return ranks

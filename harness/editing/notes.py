@@ -16,6 +16,7 @@ from harness.tables.cells import Texts, sparse_texts
 from native.methods.cell_model import LEAST_VALUES
 from native.methods.relations import BARE_MISS
 from native.numerics.arrays import Booleans, Integers
+from native.numerics.groups import column_counts
 
 _NAMED_DRIVERS = 4
 _MANY_FLAGGED = 0.15
@@ -169,13 +170,13 @@ def _column_remarks(survey: Survey, screening: Screening) -> list[str]:
     said = []
     if screening.apart:
         said.append(f"Left out of the distances, and examined cell by cell: {', '.join(screening.apart)}.")
-    shares = np.array(list(map(np.count_nonzero, screening.usual.T))) / len(survey)
+    shares = column_counts(screening.usual) / len(survey)
     if listed := [f"{name} ({share:.0%})" for name, share in zip(survey.names, shares, strict=True) if share]:
         said.append(
             "Common zeros, and a value that over half of the rows share, count as usual, and the item's other "
             f"values are examined: {', '.join(listed)}."
         )
-    if names := ", ".join(compress(survey.names, screening.unexamined.any(axis=0))):
+    if names := ", ".join(compress(survey.names, column_counts(screening.unexamined))):
         said.append(
             f"Not examined, with under {LEAST_VALUES} values to compare: {names}. "
             "A row with such a value is flagged or left open. Leave the item out with --columns, or add rows."

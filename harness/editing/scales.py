@@ -4,13 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import boxcox, inv_boxcox
 
-from native.methods.power import common_power
-from native.methods.power.common import GRID
+from native.methods.power.common import GRID, common_power
 from native.methods.transforms import TRANSFORMS, box_cox
 from native.numerics.arrays import Booleans, Floats, Integers
-from native.numerics.groups import group_medians
+from native.numerics.groups import finite_median, group_medians
 
 ROBUST, NONE = "robust", "none"
 SCALES = (*TRANSFORMS, ROBUST)
@@ -38,11 +36,16 @@ class BoxCox:
     power: float
 
     def __call__(self, sizes: Floats) -> Floats:
-        return np.asarray(boxcox(sizes / self.unit, self.power), dtype=np.float64)
+        # scipy's boxcox takes five times as long.
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            logs = np.log(sizes / self.unit)
+            return np.expm1(self.power * logs) / self.power if self.power else logs
 
     def inverse(self, values: Floats) -> Floats:
         """Zero for a value below the curve's range."""
-        return np.where(self.power * values <= -1, 0.0, self.unit * inv_boxcox(values, self.power))
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            logs = np.log1p(self.power * values) / self.power if self.power else values
+            return np.where(self.power * values <= -1, 0.0, self.unit * np.exp(logs))
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,13 +95,13 @@ class Scaled:
 
 
 def put_on_scale(raw: Floats, bounds: Integers, name: str) -> Scaled:
-    """`raw` (n, p) has its classes in consecutive rows, between `bounds`."""
-    usual, strays = np.zeros((2, *raw.shape), dtype=np.bool_)
-    values = raw.copy()
+    """`raw` (n, p) has its classes in consecutive rows, between `bounds`. It is overwritten."""
+    usual, strays = np.zeros_like(raw, np.bool_), np.zeros_like(raw, np.bool_)
+    values = np.copy(raw)
     amounts: dict[int, Amount] = {}
     sizes: dict[int, Floats] = {}
     signed = []
-    for j, column in enumerate(np.ascontiguousarray(raw.T)):
+    for j, column in enumerate(raw.T):
         tie = _majority(column)
         if tie is not None and (tie != 0 or name == NONE):
             usual[:, j] = column == tie
@@ -110,7 +113,8 @@ def put_on_scale(raw: Floats, bounds: Integers, name: str) -> Scaled:
                 signed.append(j)
             else:
                 strays[:, j] = column < 0
-                sizes[j] = np.where(usual[:, j] | strays[:, j], np.nan, column)
+                column[usual[:, j] | strays[:, j]] = np.nan
+                sizes[j] = column
 
     powers = _powers(sizes, bounds, name)
     for j, own in sizes.items():
@@ -120,7 +124,7 @@ def put_on_scale(raw: Floats, bounds: Integers, name: str) -> Scaled:
         amounts[j] = Amount(own, curve)
     for j, amount in amounts.items():
         values[:, j] = amount.curve(amount.sizes)
-    values[usual] = np.nan
+    np.copyto(values, np.nan, where=usual)
     units = np.ones(raw.shape[1])
     for j in set(range(raw.shape[1])) - set(amounts):
         if 0 < (largest := np.fmax.reduce(np.abs(values[:, j]))) < _TOO_SMALL_TO_SQUARE:
@@ -149,17 +153,14 @@ def put_on_scale(raw: Floats, bounds: Integers, name: str) -> Scaled:
 
 def _majority(column: Floats) -> float | None:
     """The value of over half of the rows that have one."""
-    present = column[~np.isnan(column)]
-    if not len(present):
-        return None
-    middle = float(np.partition(present, len(present) // 2)[len(present) // 2])
-    return middle if 2 * np.count_nonzero(present == middle) > max(2, len(present)) else None
+    middle, present = finite_median(column), int(np.count_nonzero(~np.isnan(column)))
+    return middle if 2 * np.count_nonzero(column == middle) > max(2, present) else None
 
 
 def _usual_zeros(column: Floats, bounds: Integers) -> Booleans:
     """Where zeros are common they mean "none", and tell nothing of size. A rare one is a very small amount."""
     zeros, present = column == 0, ~np.isnan(column)
-    if zeros.sum() > max(1, _RARE_ZEROS * present.sum()) or not zeros.any():
+    if not zeros.any() or zeros.sum() > max(1, _RARE_ZEROS * present.sum()):
         return np.asarray(zeros)
     in_class, of = (np.diff(np.append(0, np.cumsum(cells))[bounds]) for cells in (zeros, present))
     return np.asarray(zeros & np.repeat(in_class > np.maximum(1, _CLASS_ZEROS * of), np.diff(bounds)))
@@ -167,9 +168,9 @@ def _usual_zeros(column: Floats, bounds: Integers) -> Booleans:
 
 def is_signed(column: Floats) -> bool:
     """Slips of sign are few, and as large as the other values. Real losses are many, or small."""
-    negatives, positives = -column[column < 0], column[column > 0]
-    if len(negatives) < 2:
+    if len(negatives := -column[column < 0]) < 2:
         return False
+    positives = column[column > 0]
     many = len(negatives) > max(2, _STRAY_NEGATIVES * len(positives)) or not len(positives)
     return bool(many or np.median(negatives) < np.quantile(positives, 0.2))
 
@@ -187,13 +188,14 @@ def _powers(sizes: dict[int, Floats], bounds: Integers, name: str) -> dict[int, 
         return {j: box_cox_power(own) or 0.0 for j, own in sizes.items()}
     if name != ROBUST or not sizes:
         return {}
-    table = np.column_stack(list(sizes.values()))
+    table = np.array(list(sizes.values())).T
     if len(bounds) > 2:
         # Classes at different levels would pass for skewness.
         medians, counts = group_medians(table, bounds)
         overall = group_medians(table, bounds[[0, -1]])[0]
         levels = np.where((counts >= _OWN_MEDIAN_ROWS) & (medians > 0), medians, overall)
-        table /= np.repeat(np.where(levels > 0, levels, 1.0), np.diff(bounds), axis=0)
+        for column, own in zip(table.T, np.where(levels > 0, levels, 1.0).T, strict=True):
+            column /= np.repeat(own, np.diff(bounds))
     profiles = common_power(table).log_likelihoods
     common, own = _likeliest(profiles.sum(axis=0)), np.array(list(map(_likeliest, profiles)))
     gains = profiles.max(axis=1) - profiles[:, GRID.index(common)]
@@ -215,8 +217,8 @@ def box_cox_power(column: Floats) -> float | None:
 
 
 def _powered(sizes: Floats, power: float) -> BoxCox:
-    positive = sizes[sizes > 0]
-    return BoxCox(float(np.median(positive)) if len(positive) else 1.0, power)
+    middle = finite_median(sizes[sizes > 0])
+    return BoxCox(middle if middle > 0 else 1.0, power)
 
 
 def _log_size(amounts: list[Floats]) -> Floats:

@@ -14,7 +14,9 @@ from harness.editing.scales import ROBUST, Scaled, put_on_scale
 from harness.editing.survey import Survey, survey_of
 from harness.editing.whole_file import WholeFile
 from harness.errors import UsageError
+from native.methods.drivers import Ranks
 from native.numerics.arrays import Booleans, Floats, Integers
+from native.numerics.groups import take_rows
 
 MOST_WORK = 2e12  # of one recipe on all classes, in the units of `Detector.work`
 
@@ -36,7 +38,7 @@ class Screening:
     breaks: Booleans  # (n, rules and limits), also where only a negative amount could fill a row's gaps
     distances: Floats  # squared, on the observed cells; NaN for a row without any
     cutoffs: Floats
-    drivers: Integers  # ±k for the k-th item that drives a distance beyond its cutoff
+    drivers: Ranks  # ±k for the k-th item that drives a distance beyond its cutoff
     borrowed: Booleans  # rows scored against the whole file
     failures: list[str]  # for each class, why it has no fit of its own
     revised_scores: Floats | None = None  # by the last period; NaN leaves a row's own
@@ -44,7 +46,7 @@ class Screening:
     @cached_property
     def transformed(self) -> Floats:
         """NaN at the gaps."""
-        return self.model.scaled.values.take(self.model.row_places, axis=0)[:, _inverse(self.model.columns)]
+        return take_rows(self.model.scaled.values, self.model.row_places)[:, _inverse(self.model.columns)]
 
     @property
     def scored(self) -> Booleans:
@@ -59,7 +61,7 @@ class Screening:
     def remoteness(self) -> Floats:
         """The distance over its cutoff, or the most extreme cell over its fence if that is more."""
         ratios = self.distances / self.cutoffs
-        rows = np.flatnonzero(self.extreme != 0) // self.extreme.shape[1]
+        rows = np.flatnonzero((self.extreme != 0).any(axis=1))
         ratios[rows] = np.fmax(ratios[rows], np.abs(self.extreme[rows]).max(axis=1, initial=0))
         return ratios
 
@@ -98,15 +100,17 @@ class FileModel:
 
     def marks[T: np.generic](self, arranged: NDArray[T]) -> NDArray[T]:
         """An array (n, p) that is mostly zero, back in the survey's order."""
-        rows, columns = np.divmod(np.flatnonzero(arranged != 0), len(self.columns))
-        marks = np.zeros(arranged.shape, arranged.dtype)
+        columns, rows = np.divmod(np.flatnonzero(arranged.T.astype(np.bool_, copy=False)), len(self.rows))
+        marks = np.zeros(arranged.shape, arranged.dtype, order="F")
         marks[self.rows[rows], self.columns[columns]] = arranged[rows, columns]
         return marks
 
 
 def model_file(survey: Survey, recipe: Recipe) -> FileModel:
     rows, columns, groups, bounds = _arranged(survey, recipe)
-    raw = survey.values.take(rows, axis=0)[:, columns]
+    raw = np.empty(survey.values.shape, order="F")
+    for place, column in enumerate(columns.tolist()):
+        raw[:, place] = survey.values[:, column].take(rows)
     if recipe.zeros_missing:
         raw[raw == 0] = np.nan
     scaled = put_on_scale(raw, bounds, recipe.transform)
@@ -150,7 +154,7 @@ def screen(
     left = np.isnan(fits.distances) & ((~gaps & examined) | scaled.usual).any(axis=1)
     if left.any():
         fits.distances[left], fits.cutoffs[left], fits.drivers[left] = whole.scores(
-            left, items, recipe.row_level
+            np.flatnonzero(left), items, recipe.row_level
         )
 
     row_places, class_places = model.row_places, np.argsort(groups)[-len(survey.class_names) :]

@@ -30,7 +30,7 @@ MOST_ITEMS = 100
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Survey:
     names: list[str]
-    values: Floats  # (n, p), NaN for missing
+    values: Floats  # (n, p), NaN for missing; column-major, as the work on a long table goes column by column
     classes: Integers  # (n,), positions in class_names; -1 for a record without a class
     class_names: list[str]  # [""] when there are no classes
     weights: Floats | None = None
@@ -54,10 +54,10 @@ class Survey:
         ranks = np.append(np.argsort(np.argsort(self.class_names)), -1)[self.classes]
         weights = () if self.weights is None else (self.weights,)
         key = np.zeros(len(self))
-        for place, column in enumerate((*self.values.T[self.column_order], ranks, *weights)):
+        for place, column in enumerate((*(self.values[:, j] for j in self.column_order), ranks, *weights)):
             low, high = np.fmin.reduce(column), np.fmax.reduce(column)
             # Irrational weights keep whole numbers from adding up to ties.
-            key += np.nan_to_num((column - low) / (high - low or 1), nan=-1 / np.pi) / np.sqrt(np.pi + place)
+            key += np.fmax((column - low) / (high - low or 1), -1 / np.pi) / np.sqrt(np.pi + place)
         return np.argsort(key)
 
     @cached_property
@@ -165,7 +165,8 @@ def require_usable(table: Table, names: list[str], values: Floats) -> None:
         raise UsageError(
             f"{len(names):,} columns are past the limit of {MOST_ITEMS}.", "Choose with --columns."
         )
-    for row, column in np.argwhere(np.abs(values) > LARGEST_VALUE)[:1]:
+    if (too_large := (values > LARGEST_VALUE) | (values < -LARGEST_VALUE)).any():
+        row, column = np.argwhere(too_large)[0]
         fault = f"holds {values[row, column]:g}, too large to compute with"
         raise table.error(row, names[column], fault, "Correct it, or pass it to --missing.")
 

@@ -1,18 +1,18 @@
 """One model for all classes. It examines every cell, and scores the rows that no class's own fit can."""
 
-from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import chdtri, ndtri, stdtr
 
 from harness.editing.calibration import predictive_cutoffs
 from harness.editing.scales import Amount, Scaled
 from native.methods.cell_model import LEAST_VALUES, CellModel, fit_cells
-from native.methods.drivers import score_rows
+from native.methods.drivers import Ranks, score_rows
 from native.methods.relations import thinned, typical_deviations
 from native.numerics.arrays import Booleans, Floats, Integers
-from native.numerics.groups import group_medians
+from native.numerics.groups import column_counts, group_medians, take_rows
 from native.numerics.medians import MAD_FACTOR
 
 LEAST_FACTOR = 5.0  # between an amount and its expected value, for the cell to be extreme
@@ -24,7 +24,6 @@ _CENTRED_ROWS = 3  # a smaller class has no centre that one error could not move
 _SPREAD_ROWS = 10  # a class this large can show that it is more varied than the others
 _DISTINCT_TAIL = 0.001
 _PRIOR_DEGREES = 4
-_CACHED_CELLS = 2**16  # a long file is examined in parts, whose temporary arrays stay in the cache
 _FENCE_SHARE = 0.5  # of the level's false alarms, since most of them are the distances' too
 
 
@@ -36,64 +35,78 @@ class WholeFile:
 
         The `ruled` items (p,) are predicted, but predict nothing: on logs, a total says little of a small part.
         """
-        self._scaled, self._bounds = scaled, bounds
-        self.columns = np.flatnonzero((~np.isnan(scaled.values)).sum(axis=0) >= LEAST_VALUES)
-        everything = len(self.columns) == len(ruled)
-        values = scaled.values if everything else scaled.values.take(self.columns, axis=1)
-        self._ruled = ruled[self.columns]
-        self._centres, self._widening = np.zeros(values.shape), np.ones((len(values), 1))
-        self._models: list[tuple[Integers, CellModel]] = []
-        self._residuals = values
+        self._scaled, self._bounds, self._sizes = scaled, bounds, np.diff(bounds)
+        self.columns = np.flatnonzero(column_counts(~np.isnan(scaled.values)) >= LEAST_VALUES)
+        values = scaled.values if len(self.columns) == len(ruled) else scaled.values[:, self.columns]
+        self._ruled, self._residuals = ruled[self.columns], values
+        # Each of these has an entry for each class. A model comes with the classes that it judges.
+        self._centres = np.zeros((len(self._sizes), len(self.columns)), order="F")
+        self._widening = np.ones((len(self._sizes), 1))
+        self._models: list[tuple[Booleans, CellModel]] = []
         if len(self.columns):
             self._fit(values, classless)
 
     def _fit(self, values: Floats, classless: int) -> None:
         tied = np.array([_tied_spread(self._scaled, column) for column in self.columns.tolist()])
         overall = fit_cells(values, tied)
-        self._models = [(np.arange(len(values)), overall)]
-        if len(self._bounds) <= 2:
+        self._models = [(np.ones(len(self._sizes), dtype=np.bool_), overall)]
+        if len(self._sizes) == 1:
             return
         shifts, counts, distinct = _class_shifts(values, self._bounds, overall)
-        sizes = np.diff(self._bounds)
-        shifts, widening = np.repeat(shifts, sizes, axis=0), np.repeat(np.sqrt(1 + 2 / counts.clip(1)), sizes)
-        centred = np.repeat(counts >= _CENTRED_ROWS, sizes) & (np.arange(len(values)) >= classless)
-        residuals = values - shifts if centred.all() else (values - shifts)[centred]
-        enough = ((~np.isnan(residuals)).sum(axis=0) >= np.maximum(LEAST_VALUES, overall.counts / 2)).all()
-        within = fit_cells(residuals, tied) if enough else overall
-        if enough and _volume(within) * widening[centred].mean() < _volume(overall):
-            self._models = [(np.flatnonzero(~centred), overall), (np.flatnonzero(centred), within)]
+        widening = np.sqrt(1 + 2 / counts.clip(1))
+        centred = (counts >= _CENTRED_ROWS) & (self._bounds[:-1] >= classless)
+        residuals = self._less(values, np.where(centred[:, None], shifts, np.nan))
+        enough = (column_counts(~np.isnan(residuals)) >= np.maximum(LEAST_VALUES, overall.counts / 2)).all()
+        if enough:
+            rows = np.flatnonzero(self._by_row(centred))
+            within = fit_cells(residuals if centred.all() else take_rows(residuals, rows), tied)
+        if enough and _volume(within) * self._by_row(widening)[rows].mean() < _volume(overall):
+            self._models = [(~centred, overall), (centred, within)]
         else:
             # The classes are much alike, and a centre from a few rows would only add noise.
-            centred &= np.repeat(distinct, sizes)
-        shifts[~centred] = 0
-        self._centres, self._widening[centred, 0] = shifts, widening[centred]
-        self._residuals = values - shifts
+            centred &= distinct
+        self._centres[centred], self._widening[centred, 0] = shifts[centred], widening[centred]
+        self._residuals = self._less(values, self._centres)
+
+    def _by_row[T: np.generic](self, by_class: NDArray[T]) -> NDArray[T]:
+        return np.repeat(by_class.T, self._sizes, axis=-1).T
+
+    def _less(self, values: Floats, by_class: Floats) -> Floats:
+        by_row = self._by_row(by_class)
+        return np.subtract(values, by_row, out=by_row)
+
+    def _classes(self, rows: Integers) -> Integers:
+        return np.searchsorted(self._bounds, rows, side="right") - 1
 
     @cached_property
     def _cells(self) -> tuple[Floats, Floats, Floats]:
         """Each cell's expected residual and spread (n, columns), and each class's part in the spread."""
-        expected, spreads = np.empty((2, *self._residuals.shape))
-        for own, model in self._models:
-            for rows in np.array_split(own, 1 + len(own) * len(self.columns) // _CACHED_CELLS):
-                expected[rows], spreads[rows] = self._predicted(model, self._residuals.take(rows, axis=0))
-        spreads *= self._widening
-        variety = np.ones((len(self._bounds) - 1, len(self.columns)))
-        if len(variety) > 1:
-            misses = self._residuals - expected
-            misses /= spreads
-            typical, counts = group_medians(np.abs(misses, out=misses), self._bounds)
-            variety = np.where(counts >= _SPREAD_ROWS, np.fmax(1.0, MAD_FACTOR * typical), 1.0)
-            spreads *= np.repeat(variety, np.diff(self._bounds), axis=0)
+        expected, spreads = self._predicted(self._by_row(np.arange(len(self._sizes))), self._residuals)
+        variety = np.ones(self._centres.shape, order="F")
+        for place in range(len(self.columns) if len(variety) > 1 else 0):
+            misses = np.abs(self._residuals[:, place] - expected[:, place]) / spreads[:, place]
+            typical, counts = group_medians(misses[:, None], self._bounds)
+            variety[:, [place]] = np.where(counts >= _SPREAD_ROWS, np.fmax(1.0, MAD_FACTOR * typical), 1.0)
+            spreads[:, place] *= self._by_row(variety[:, place])
         return expected, spreads, variety
 
-    def _variety(self, rows: Integers) -> Floats:
-        return self._cells[2][np.searchsorted(self._bounds, rows, side="right") - 1]
+    def _predicted(self, classes: Integers, residuals: Floats) -> tuple[Floats, Floats]:
+        """The expected values and spreads of `residuals` (k, columns), whose rows are of these `classes`."""
+        *others, (_, main) = self._models
+        expected, spreads = self._predicted_by(main, residuals)
+        for own, model in others:
+            rows = np.flatnonzero(own[classes])
+            expected[rows], spreads[rows] = self._predicted_by(model, take_rows(residuals, rows))
+        spreads *= self._widening[classes]
+        return expected, spreads
 
-    def _predicted(self, model: CellModel, residuals: Floats) -> tuple[Floats, Floats]:
-        cells = model.examine(np.where(self._ruled, np.nan, residuals))
+    def _predicted_by(self, model: CellModel, residuals: Floats) -> tuple[Floats, Floats]:
+        cells = model.examine(residuals, hidden=self._ruled)
+        spreads = cells.spreads
         # A balance may follow the others closely, but along a curve.
-        least = np.sqrt(model.scatter.diagonal()) * np.isin(self.columns, self._scaled.balances)
-        spreads = np.maximum(cells.spreads, least) * model.counts / (model.counts - _predictors(model))
+        for place in np.flatnonzero(np.isin(self.columns, self._scaled.balances)).tolist():
+            spreads[:, place] = np.maximum(spreads[:, place], np.sqrt(model.scatter[place, place]))
+        spreads *= model.counts / (model.counts - _predictors(model))
         return cells.expected, spreads
 
     def predict(self, rows: Integers, values: Floats) -> tuple[Floats, Floats]:
@@ -101,31 +114,27 @@ class WholeFile:
 
         Both are NaN in a column with too few values.
         """
-        expected, spreads = np.full((2, *values.shape), np.nan)
-        for model, places, residuals in self._by_model(rows, values):
-            own, cells = rows[places], np.ix_(places, self.columns)
-            centred, spread = self._predicted(model, residuals)
-            expected[cells] = centred + self._centres[own]
-            spreads[cells] = spread * self._widening[own] * self._variety(own)
+        expected, spreads = np.full_like(values, np.nan), np.full_like(values, np.nan)
+        if self._models:
+            classes = self._classes(rows)
+            centres = take_rows(self._centres, classes)
+            centred, spread = self._predicted(classes, values[:, self.columns] - centres)
+            centred += centres
+            spread *= take_rows(self._cells[2], classes)
+            expected[:, self.columns], spreads[:, self.columns] = centred, spread
         return expected, spreads
 
     def misfits(self, rows: Integers, values: Floats) -> Floats:
         """The squared distances (k,) that the `rows` would have with these `values` (k, p)."""
-        distances = np.zeros(len(rows))
-        for model, places, residuals in self._by_model(rows, values):
+        distances, classes = np.zeros(len(rows)), self._classes(rows)
+        for own, model in self._models:
+            places = np.flatnonzero(own[classes])
+            residuals = values[np.ix_(places, self.columns)] - self._centres[classes[places]]
             residuals[:, self._ruled] = np.nan
             cells = model.examine(residuals, np.inf)
             terms = (residuals - model.location) * (residuals - cells.expected) / cells.spreads**2
-            distances[places] = np.nansum(terms, axis=1) / self._widening[rows[places], 0] ** 2
+            distances[places] = np.nansum(terms, axis=1) / self._widening[classes[places], 0] ** 2
         return distances
-
-    def _by_model(self, rows: Integers, values: Floats) -> Iterator[tuple[CellModel, Integers, Floats]]:
-        """Each model, the places among `rows` of those that it judges, and their residuals."""
-        for own, model in self._models:
-            judged = np.zeros(len(self._residuals), dtype=np.bool_)
-            judged[own] = True
-            places = np.flatnonzero(judged[rows])
-            yield model, places, values[np.ix_(places, self.columns)] - self._centres[rows[places]]
 
     def fence(self, level: float) -> Floats:
         """(n, p): over 1 for a cell too far from what the row's other sound cells predict, else 0.
@@ -133,15 +142,17 @@ class WholeFile:
         It is negative if the cell is too low.
         """
         values = self._scaled.values
-        fence = np.zeros(values.shape)
+        fence = np.zeros(values.shape, order="F")
         if not self._models:
             return fence
         expected, spreads, _ = self._cells
         model = self._models[-1][1]
         degrees = model.counts - _predictors(model) + _PRIOR_DEGREES
-        tails = _FENCE_SHARE * (1 - level) / 2 / np.maximum(1, (~np.isnan(self._residuals)).sum(axis=1))
+        present = (~np.isnan(self._residuals)).sum(axis=1, dtype=np.int16)
+        reaches = ndtri(_FENCE_SHARE * (1 - level) / 2 / np.arange(len(self.columns) + 1).clip(1))
         for place, column in enumerate(self.columns.tolist()):
-            amount, centre = self._scaled.amounts.get(column), expected[:, place] + self._centres[:, place]
+            amount = self._scaled.amounts.get(column)
+            centre = expected[:, place] + self._by_row(self._centres[:, place])
             departures = (values[:, column] - centre) / spreads[:, place]
             rows = np.flatnonzero(np.abs(departures) > 1.5)
             if amount is not None:
@@ -153,7 +164,7 @@ class WholeFile:
                     floor = (amount.curve(np.zeros(1)) - centre[rows]) / spreads[rows, place]
                 chances -= np.where(departures[rows] < 0, stdtr(degrees[place], floor), 0.0)
                 chances[_off_by(GROSS_FACTOR, amount, rows, centre[rows])] /= _GROSS_ODDS
-            excess = (ndtri(chances.clip(1e-300, 0.5)) / ndtri(tails[rows])) ** 2
+            excess = (ndtri(chances.clip(1e-300, 0.5)) / reaches[present[rows]]) ** 2
             sides = (
                 np.sign(departures[rows]) if amount is None or amount.sides is None else amount.sides[rows]
             )
@@ -165,34 +176,34 @@ class WholeFile:
 
     def completed(self) -> Floats:
         """The items (n, p), with their gaps drawn from the model."""
-        completed, gappy = self._scaled.values.copy(), np.asarray(np.isnan(self._residuals).any(axis=1))
+        completed, gappy = np.copy(self._scaled.values), np.asarray(np.isnan(self._residuals).any(axis=1))
         for own, model in self._models:
-            rows = own[gappy[own]]
+            rows = np.flatnonzero(gappy & self._by_row(own))
             cells = np.ix_(rows, self.columns)
-            drawn = model.completed(self._residuals[rows]) + self._centres[rows]
+            drawn = model.completed(self._residuals[rows]) + self._centres[self._classes(rows)]
             completed[cells] = np.where(np.isnan(completed[cells]), drawn, completed[cells])
         return completed
 
-    def scores(self, wanted: Booleans, items: Booleans, level: float) -> tuple[Floats, Floats, Integers]:
-        """Squared distances, cutoffs and driving items of the `wanted` rows (n,), on these `items` (p,)."""
-        n, p = self._scaled.values.shape
-        distances, cutoffs, ranks = np.zeros(n), np.ones(n), np.zeros((n, p), dtype=np.int64)
+    def scores(self, rows: Integers, items: Booleans, level: float) -> tuple[Floats, Floats, Ranks]:
+        """Squared distances, cutoffs and driving items of these `rows` (k,), on these `items` (p,)."""
+        distances, cutoffs = np.zeros(len(rows)), np.ones(len(rows))
+        ranks, classes = np.zeros((len(rows), len(items)), dtype=np.int16), self._classes(rows)
         places = np.flatnonzero(items[self.columns])
         for own, model in self._models if len(places) else ():
-            rows = own[wanted[own]]
-            widening = self._widening[rows] * np.sqrt(
-                np.mean(self._variety(rows) ** 2, axis=1, keepdims=True)
-            )
-            residuals = (self._residuals[rows] - model.location)[:, places] / widening
+            judged = np.flatnonzero(own[classes])
+            widening = self._widening * np.sqrt(np.mean(self._cells[2] ** 2, axis=1, keepdims=True))
+            residuals = (self._residuals[rows[judged]] - model.location)[:, places] / widening[
+                classes[judged]
+            ]
             behind = round(float(np.median(model.counts[places])))
             limits = predictive_cutoffs(level, max(behind, 2 * len(places)) + _PRIOR_DEGREES, len(places))
             if found := score_rows(
                 residuals, np.zeros(len(places)), model.scatter[np.ix_(places, places)], limits
             ):
-                distances[rows], cutoffs[rows], ranks[np.ix_(rows, self.columns[places])] = found
+                distances[judged], cutoffs[judged], ranks[np.ix_(judged, self.columns[places])] = found
             else:
-                distances[rows] = np.nan
-        return distances[wanted], cutoffs[wanted], ranks[wanted]
+                distances[judged] = np.nan
+        return distances, cutoffs, ranks
 
 
 def _class_shifts(values: Floats, bounds: Integers, overall: CellModel) -> tuple[Floats, Integers, Booleans]:
@@ -202,13 +213,14 @@ def _class_shifts(values: Floats, bounds: Integers, overall: CellModel) -> tuple
     """
     gaps = np.isnan(values)
     rows = np.flatnonzero(gaps.any(axis=1))
-    filled = values.copy()
+    filled = np.copy(values)
     filled[rows] = np.where(gaps[rows], overall.examine(values[rows]).expected, values[rows])
     filled[gaps.all(axis=1)] = np.nan
     scales = np.sqrt(overall.scatter.diagonal())
     variances, axes = np.linalg.eigh(overall.scatter / np.outer(scales, scales))
     whitener = axes / np.sqrt(variances) @ axes.T / scales[:, None]
-    medians, counts = group_medians((filled - overall.location) @ whitener, bounds)
+    filled -= overall.location
+    medians, counts = group_medians((whitener.T @ filled.T).T, bounds)
     distinct = counts[:, 0] * (medians**2).sum(axis=1) > np.pi / 2 * chdtri(len(scales), _DISTINCT_TAIL)
     return medians @ (axes * np.sqrt(variances) @ axes.T * scales), counts[:, 0], distinct
 

@@ -15,7 +15,7 @@ DATE = pd.ArrowDtype(pa.date32())
 EXACT_DIGITS = 15  # a float, and so a spreadsheet, keeps any number of this many digits
 EXACT_INTEGERS = 2**53
 
-type Texts = pd.arrays.ArrowStringArray
+type Texts = pd.api.extensions.ExtensionArray
 
 
 def holds_numbers(cells: pd.Series) -> bool:
@@ -68,7 +68,7 @@ def sparse_texts(length: int, rows: Sequence[int] | NDArray[np.int64], texts: Se
     """A column that is empty but for these rows."""
     places = np.zeros(length, dtype=np.int32)
     places[rows] = np.arange(1, len(texts) + 1)
-    return pd.arrays.ArrowStringArray(pa.array(["", *texts], pa.large_string()).take(places), dtype=TEXT)
+    return pd.array(pa.array(["", *texts], pa.large_string()).take(places), dtype=TEXT)
 
 
 def as_text(cells: pd.Series, decimal: str = ".") -> pa.Array:

@@ -73,7 +73,7 @@ def find_layout(
         if len(found):
             records = np.setdiff1d(records, found, assume_unique=True)
             notes.append(f"Rows left out ({reason}): {listed(row_numbers[found].tolist())}.")
-    kept = filled[header, columns] | filled.T.take(records, axis=1).any(axis=1)[columns]
+    kept = filled[header, columns] | np.any(filled.T.take(records, axis=1), axis=1)[columns]
     names = [name for name, keep in zip(names, kept, strict=True) if keep]
     _require_names(path, names, int(row_numbers[header]))
     positions = dict(zip(column_names(path, names), columns[kept].tolist(), strict=True))

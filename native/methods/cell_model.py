@@ -11,9 +11,9 @@ from scipy.special import chdtri
 
 from native.compiler.jit import kernel
 from native.numerics.arrays import Booleans, Floats, Integers
-from native.numerics.groups import group_deviations
+from native.numerics.groups import column_counts, group_deviations
 from native.numerics.medians import MAD_FACTOR
-from native.numerics.sweep import fill_pulls, new_work, start_row, strongest_cell, take_away
+from native.numerics.sweep import fill_pulls, new_work, same_gaps, start_row, strongest_cell, take_away
 from native.rstream.deviates import normals
 from native.rstream.twister import seeded_stream
 
@@ -43,8 +43,10 @@ class CellModel:
     counts: Integers  # (p,), the values behind each column
     rows: int
 
-    def examine(self, values: Floats, reach: float = REACH) -> Cells:
-        return self._examined(values, reach, np.empty(0))[0]
+    def examine(self, values: Floats, reach: float = REACH, hidden: Booleans | None = None) -> Cells:
+        """The `hidden` columns (p,) count as missing."""
+        location = self.location if hidden is None else np.where(hidden, np.nan, self.location)
+        return self._examined(values, location, reach, np.empty(0))[0]
 
     def completed(self, values: Floats) -> Floats:
         """`values` with their gaps drawn from the model, given the row's sound cells. The draws are fixed."""
@@ -58,23 +60,23 @@ class CellModel:
         completed[rows] = np.where(np.isnan(known), drawn, known)
         return completed
 
-    def _examined(self, values: Floats, reach: float, remote: Floats) -> tuple[Cells, Booleans, Floats]:
+    def _examined(
+        self, values: Floats, origins: Floats, reach: float, remote: Floats
+    ) -> tuple[Cells, Booleans, Floats]:
         """Given `remote`, also the rows within it, and the sum of the covariances of their taken cells."""
         scales = np.sqrt(self.scatter.diagonal())
         products = np.outer(scales, scales)
         precision = np.ascontiguousarray(np.linalg.inv(self.scatter / products) / products)
-        cells = Cells(
-            expected=np.empty(values.shape),
-            spreads=np.empty(values.shape),
-            wild=np.zeros(values.shape, np.bool_),
+        columns = np.require(values.T, np.float64, ["C", "W"])
+        expected, spreads, wild = (
+            np.empty_like(columns),
+            np.empty_like(columns),
+            np.zeros(columns.shape, np.bool_),
         )
         kept, unseen = np.zeros(len(values), dtype=np.bool_), np.zeros(precision.shape)
-        centred = np.subtract(values, self.location, order="C")
-        _examine(
-            centred, precision, reach**2, remote, cells.expected, cells.spreads, cells.wild, kept, unseen
-        )
-        np.add(cells.expected, self.location, out=cells.expected)
-        return cells, kept, unseen
+        _examine(columns, origins, precision, reach**2, remote, expected, spreads, wild, kept, unseen)
+        expected += self.location[:, None]
+        return Cells(expected=expected.T, spreads=spreads.T, wild=wild.T), kept, unseen
 
 
 def fit_cells(values: Floats, tied_spreads: Floats | float = 0.25) -> CellModel:
@@ -82,7 +84,7 @@ def fit_cells(values: Floats, tied_spreads: Floats | float = 0.25) -> CellModel:
 
     A column that is over half one value has no MAD, and starts from its entry in `tied_spreads`.
     """
-    values = _thinned(values)
+    values = np.asfortranarray(_thinned(values))
     n, p = values.shape
     [medians], [deviations], [counts] = group_deviations(values, np.array([0, n]))
     scales = np.where(deviations > 0, MAD_FACTOR * deviations, tied_spreads)
@@ -94,7 +96,7 @@ def fit_cells(values: Floats, tied_spreads: Floats | float = 0.25) -> CellModel:
     reach = REACH * (1 + 3 / n)
     remote = np.append(np.inf, chdtri(np.arange(1, p + 1), _REMOTE_TAIL) * (1 + 3 * p / n))
     for _ in range(_ROUNDS):
-        cells, kept, unseen = model._examined(values, reach, remote)
+        cells, kept, unseen = model._examined(values, model.location, reach, remote)
         if 2 * kept.sum() < n:
             break
         filled = np.where(np.isnan(values) | cells.wild, cells.expected, values)[kept]
@@ -108,7 +110,7 @@ def fit_cells(values: Floats, tied_spreads: Floats | float = 0.25) -> CellModel:
 def _thinned(values: Floats) -> Floats:
     """Rows spread over the table, enough for each column, however rare. Empty rows are left out."""
     present = ~np.isnan(values)
-    shares = _FITTED_VALUES / present.sum(axis=0)
+    shares = _FITTED_VALUES / column_counts(present)
     # Steps by the golden ratio keep in time with no pattern in the file.
     places = np.arange(len(values)) * 0.6180339887498949
     places -= np.floor(places)
@@ -129,7 +131,8 @@ def _correlations(scores: Floats) -> Floats:
 
 @kernel
 def _examine(
-    centred: Floats,
+    columns: Floats,
+    origins: Floats,
     precision: Floats,
     squared_reach: float,
     remote: Floats,
@@ -141,20 +144,27 @@ def _examine(
 ) -> None:
     p = len(precision)
     row, pulls, taken, swept = new_work(precision)
-    for i in range(len(centred)):
-        gone = start_row(centred, i, precision, row, taken, swept)
+    variances, deviations = np.empty(p), np.empty(p)
+    gaps, gone = 0, -1
+    for i in range(len(kept)):
+        for j in range(p):
+            row[j] = columns[j, i] - origins[j]
+        is_swept = gone == gaps and same_gaps(row, taken)
+        gone = gaps = start_row(precision, row, taken, swept, is_swept)
         while True:
             distance = fill_pulls(swept, row, pulls)
             cell, gain = strongest_cell(swept, pulls, taken)
             if not gain > squared_reach:
                 break
             take_away(cell, row, taken, swept)
-            wild[i, cell] = True
+            wild[cell, i] = True
             gone += 1
+        for j in range(0 if is_swept and gone == gaps else p):
+            variances[j] = -swept[j, j] if taken[j] else 1.0 / swept[j, j]
+            deviations[j] = np.sqrt(variances[j])
         for j in range(p):
-            variance = -swept[j, j] if taken[j] else 1.0 / swept[j, j]
-            expected[i, j] = -pulls[j] if taken[j] else row[j] - pulls[j] * variance
-            spreads[i, j] = np.sqrt(variance)
+            expected[j, i] = -pulls[j] if taken[j] else row[j] - pulls[j] * variances[j]
+            spreads[j, i] = deviations[j]
         if len(remote) and distance <= remote[p - gone]:
             kept[i] = True
             for j in range(p):

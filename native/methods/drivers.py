@@ -1,16 +1,19 @@
 """Each row's Mahalanobis distance on its observed items, and the items that make it large."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from native.compiler.jit import kernel
-from native.numerics.arrays import Floats, Integers
+from native.numerics.arrays import Floats
 from native.numerics.mahalanobis import whiten_if_regular
-from native.numerics.sweep import fill_pulls, new_work, start_row, strongest_cell, take_away
+from native.numerics.sweep import fill_pulls, new_work, same_gaps, start_row, strongest_cell, take_away
+
+type Ranks = NDArray[np.int16]
 
 
 def score_rows(
     rows: Floats, location: Floats, scatter: Floats, cutoffs: Floats
-) -> tuple[Floats, Floats, Integers] | None:
+) -> tuple[Floats, Floats, Ranks] | None:
     """The squared distances (n,) of `rows` (n, p), their cutoffs, and their driving items (n, p).
 
     `cutoffs` (p + 1,) holds the cutoff for each number of observed items. From a row beyond its own, items
@@ -19,15 +22,21 @@ def score_rows(
     None is returned if `scatter` is singular.
     """
     distances, limits = np.empty(len(rows)), np.empty(len(rows))
-    ranks = np.zeros(rows.shape, dtype=np.int64)
-    centred = np.subtract(rows, location, order="C")
-    regular = _fill_scores(centred, np.array(scatter, order="C"), np.array(cutoffs), distances, limits, ranks)
+    ranks = np.zeros(rows.shape, dtype=np.int16)
+    model = np.array(location), np.array(scatter, order="C"), np.array(cutoffs)
+    regular = _fill_scores(np.ascontiguousarray(rows.T), *model, distances, limits, ranks)
     return (distances, limits, ranks) if regular else None
 
 
 @kernel
 def _fill_scores(
-    centred: Floats, scatter: Floats, cutoffs: Floats, distances: Floats, limits: Floats, ranks: Integers
+    columns: Floats,
+    location: Floats,
+    scatter: Floats,
+    cutoffs: Floats,
+    distances: Floats,
+    limits: Floats,
+    ranks: Ranks,
 ) -> bool:
     p = len(scatter)
     whitener, precision = np.empty((p, p)), np.zeros((p, p))
@@ -38,8 +47,11 @@ def _fill_scores(
             for k in range(m + 1):
                 precision[j, k] += whitener[m, j] * whitener[m, k]
     row, pulls, taken, swept = new_work(precision)
-    for i in range(len(centred)):
-        gaps = start_row(centred, i, precision, row, taken, swept)
+    gaps, gone = 0, -1
+    for i in range(len(distances)):
+        for j in range(p):
+            row[j] = columns[j, i] - location[j]
+        gaps = start_row(precision, row, taken, swept, gone == gaps and same_gaps(row, taken))
         distance = fill_pulls(swept, row, pulls)
         distances[i], limits[i] = distance, cutoffs[p - gaps]
         gone = gaps
@@ -53,6 +65,6 @@ def _fill_scores(
             distance = fill_pulls(swept, row, pulls)
         if gone > gaps:
             for j in range(p):
-                if centred[i, j] < -pulls[j]:
+                if columns[j, i] - location[j] < -pulls[j]:
                     ranks[i, j] = -ranks[i, j]
     return True

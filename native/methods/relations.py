@@ -44,9 +44,11 @@ class Relation:
 
     def gaps(self, values: Floats) -> Floats:
         """By how much each row misses the relation: 0 if it obeys, NaN if one of the terms is missing."""
-        terms = values[:, self.columns] * self.coefficients[self.columns]
+        columns = self.columns
+        terms = values[:, columns].astype(np.float64, copy=False)
+        terms *= self.coefficients[columns]
         gaps = terms.sum(axis=1) - self.constant
-        gaps[np.abs(gaps) <= self.slack + self.precision * np.abs(terms).sum(axis=1)] = 0.0
+        gaps[np.abs(gaps) <= self.slack + self.precision * np.abs(terms, out=terms).sum(axis=1)] = 0.0
         if self.sense == "<":
             gaps[gaps == 0] = BARE_MISS
         return np.asarray(gaps if self.sense == "=" else np.maximum(gaps, 0.0))
@@ -56,7 +58,7 @@ class Relation:
 
     def out_of_reach(self, values: Floats, amounts: Booleans) -> Booleans:
         """The rows with gaps that could obey only if one of the `amounts` (p,) were negative."""
-        rows = np.flatnonzero(np.isnan(values[:, self.columns]).any(axis=1))
+        rows = np.flatnonzero(np.isnan(values)[:, self.columns].any(axis=1))
         missing, gaps = np.isnan(values[rows]), self.gaps(np.nan_to_num(values[rows]))
         free = (self.coefficients != 0) & ~amounts
         can_rise, can_fall = (missing @ ((sign * self.coefficients > 0) | free) for sign in (1, -1))

@@ -1,9 +1,10 @@
-"""Medians and spreads within consecutive groups of rows."""
+"""Medians and spreads within consecutive groups of rows, quickest for a table that lies column by column."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from native.compiler.jit import kernel
-from native.numerics.arrays import Floats, Integers
+from native.numerics.arrays import Booleans, Floats, Integers
 from native.numerics.selection import gather, median_of, new_room
 
 
@@ -21,27 +22,42 @@ def group_deviations(values: Floats, bounds: Integers) -> tuple[Floats, Floats, 
     return _describe(values, bounds, deviations=True)
 
 
+def finite_median(column: Floats) -> float:
+    """NaN if no cell is finite."""
+    return float(group_medians(column[:, None], np.array([0, len(column)]))[0][0, 0])
+
+
+def column_counts(cells: Booleans) -> Integers:
+    """`cells.sum(axis=0)`, in a tenth of the time for a long table that lies column by column."""
+    return np.array([np.count_nonzero(column) for column in cells.T], dtype=np.int64)
+
+
+def take_rows[T: np.generic](values: NDArray[T], rows: Integers) -> NDArray[T]:
+    """`values[rows]` of a table that lies column by column, and likewise laid out."""
+    return values.T.take(rows, axis=1).T
+
+
 def _describe(values: Floats, bounds: Integers, *, deviations: bool) -> tuple[Floats, Floats, Integers]:
     shape = len(bounds) - 1, values.shape[1]
     medians, spreads, counts = np.full(shape, np.nan), np.full(shape, np.nan), np.empty(shape, dtype=np.int64)
-    _fill(np.require(values, np.float64, ["C", "W"]), np.array(bounds), deviations, medians, spreads, counts)
+    _fill(
+        np.require(values.T, np.float64, ["C", "W"]), np.array(bounds), deviations, medians, spreads, counts
+    )
     return medians, spreads, counts
 
 
 @kernel
 def _fill(
-    values: Floats, bounds: Integers, deviations: bool, medians: Floats, spreads: Floats, counts: Integers
+    columns: Floats, bounds: Integers, deviations: bool, medians: Floats, spreads: Floats, counts: Integers
 ) -> None:
     longest = 0
     for group in range(len(bounds) - 1):
         longest = max(longest, bounds[group + 1] - bounds[group])
-    room, column, zeros = new_room(longest), np.empty(longest), np.zeros(longest)
-    for group in range(len(bounds) - 1):
-        first, size = bounds[group], bounds[group + 1] - bounds[group]
-        for j in range(values.shape[1]):
-            for i in range(size):
-                column[i] = values[first + i, j]
-            count = gather(room, column[:size], 0.0, zeros)
+    room = new_room(longest)
+    for j in range(len(columns)):
+        for group in range(len(bounds) - 1):
+            cells = columns[j, bounds[group] : bounds[group + 1]]
+            count = gather(room, cells, 0.0, cells)
             counts[group, j] = count
             if count:
                 medians[group, j] = median_of(room, count, np.nan)

@@ -18,18 +18,27 @@ def new_work(precision: Floats) -> tuple[Floats, Floats, Booleans, Floats]:
 
 
 @inline_kernel
-def start_row(centred: Floats, i: int, precision: Floats, row: Floats, taken: Booleans, swept: Floats) -> int:
-    """Copy row `i` of `centred` to `row` and take its gaps away. Returns their number."""
-    p, was_swept, gaps = len(row), False, 0
-    for j in range(p):
-        was_swept |= taken[j]
-        row[j], taken[j] = centred[i, j], False
-    for j in range(p if was_swept else 0):
+def same_gaps(row: Floats, taken: Booleans) -> bool:
+    """Whether the cells that were taken from the last row are the gaps of this one."""
+    same = True
+    for j in range(len(row)):
+        same &= taken[j] == np.isnan(row[j])
+    return same
+
+
+@inline_kernel
+def start_row(precision: Floats, row: Floats, taken: Booleans, swept: Floats, is_swept: bool) -> int:
+    """Take the gaps of `row` away, which the matrix `is_swept` for already or not. Returns their number."""
+    p, gaps = len(row), 0
+    for j in range(0 if is_swept else p):
+        taken[j] = False
         for k in range(p):
             swept[j, k] = precision[j, k]
     for j in range(p):
         if np.isnan(row[j]):
-            take_away(j, row, taken, swept)
+            if not is_swept:
+                take_away(j, row, taken, swept)
+            row[j] = 0.0
             gaps += 1
     return gaps
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from harness.editing.review.norms import Forecast, Norms
+from harness.editing.review.norms import Forecast, Norms, Rows
 from harness.editing.survey import Survey
 from native.methods.relations import thinned
 from native.numerics.arrays import Booleans, Floats, Integers
@@ -46,14 +46,14 @@ class Changes:
         """In a record with an unusual change, the last period says more of a cell than the other cells do."""
         expected, spreads = self.expected[rows], self.spreads[rows]
 
-        def departures(values: Floats) -> Floats:
+        def departures_in(column: int, places: Rows, values: Floats) -> Floats:
             with np.errstate(divide="ignore", invalid="ignore"):
-                found = np.log(values / expected) / spreads
+                found = np.log(values / expected[places, column]) / spreads[places, column]
             # Zero would mean that nothing is known.
             return np.nan_to_num(np.where(found == 0, 1e-9, found), neginf=0.0, posinf=0.0)
 
         known = ~np.isnan(spreads) & self.unusual[rows].any(axis=1, keepdims=True)
-        return forecast.overruled_by(Forecast(expected, departures), known)
+        return forecast.overruled_by(Forecast(expected, departures_in), known)
 
 
 def find_changes(survey: Survey, now: Floats, before: Floats, norms: Norms, level: float) -> Changes:

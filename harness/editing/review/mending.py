@@ -30,7 +30,7 @@ def mended(
     forecast_for: Callable[[Integers, Floats], Forecast],
 ) -> Floats:
     """`values` (k, p), with one cell changed, or two swapped, for each rule that is still broken in its turn."""
-    values = values.copy()
+    values = np.copy(values)
     for rule in rules:
         rows = np.flatnonzero(breaks([rule], values, amounts))
         if not len(rows):

@@ -12,19 +12,30 @@ from harness.editing.screening import FileModel, model_file
 from harness.editing.survey import Survey
 from native.numerics.arrays import Booleans, Floats, Integers
 
+type Rows = Integers | slice
+
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
     """The cells (k, p) of some records."""
 
     expected: Floats  # NaN where nothing can be said
-    departures: Callable[[Floats], Floats]  # of any values from those, in standard deviations; 0 if unknown
+    # For a column, some rows, and any values in those cells: see `departures`.
+    departures_in: Callable[[int, Rows, Floats], Floats]
+
+    def departures(self, values: Floats) -> Floats:
+        """Of any values (k, p) from the expected ones, in standard deviations; 0 if unknown."""
+        found = np.empty(values.shape, order="F")
+        for column, own in enumerate(values.T):
+            found[:, column] = self.departures_in(column, slice(None), own)
+        return found
 
     def overruled_by(self, other: Self, cells: Booleans) -> "Forecast":
-        return Forecast(
-            np.where(cells, other.expected, self.expected),
-            lambda raw: np.where(cells, other.departures(raw), self.departures(raw)),
-        )
+        def departures_in(column: int, rows: Rows, values: Floats) -> Floats:
+            either = (one.departures_in(column, rows, values) for one in (other, self))
+            return np.where(cells[rows, column], *either)
+
+        return Forecast(np.where(cells, other.expected, self.expected), departures_in)
 
 
 class Norms:
@@ -50,18 +61,17 @@ class Norms:
     def forecast(self, rows: Integers, raw: Floats) -> Forecast:
         """Each cell from the other sound cells of its record. `raw` (k, p) stands for the `rows`' values."""
         places = self.model.row_places[rows]
-        # In the layout that `_on_scale` gives, column by column.
-        expected, spreads = map(
-            np.asfortranarray, self.model.whole.predict(places, self._on_scale(places, raw))
-        )
+        expected, spreads = self.model.whole.predict(places, self._on_scale(places, raw))
 
-        def departures(values: Floats) -> Floats:
-            found = self._on_scale(places, values)
-            found -= expected
-            found /= spreads
-            return np.nan_to_num(found[:, self._column_places], copy=False, posinf=1e6, neginf=-1e6)
+        def departures_in(column: int, rows: Rows, values: Floats) -> Floats:
+            j = int(self._column_places[column])
+            found = (self._column_on_scale(j, places[rows], values) - expected[rows, j]) / spreads[rows, j]
+            odd = ~np.isfinite(found)
+            if odd.any():
+                found[odd] = np.nan_to_num(found[odd], posinf=1e6, neginf=-1e6)
+            return found
 
-        return Forecast(self._in_units(places, expected), departures)
+        return Forecast(self._in_units(places, expected), departures_in)
 
     def misfits(self, rows: Integers, raw: Floats) -> Floats:
         """Squared distances (k,), on the amounts alone."""
@@ -69,25 +79,32 @@ class Norms:
         return self.model.whole.misfits(places, self._on_scale(places, np.where(self.amounts, raw, np.nan)))
 
     def _on_scale(self, places: Integers, raw: Floats) -> Floats:
-        scaled, values = self.model.scaled, raw[:, self.model.columns]
-        for j, signed in scaled.signed.items():
-            values[:, j] = np.where(scaled.usual[places, j], np.nan, signed.curve(values[:, j], places))
-        for j, curve in self._curves.items():
-            amount = scaled.amounts[j]
-            sizes = np.abs(values[:, j] - amount.origin) if amount.is_departure else values[:, j]
-            # A reported zero keeps the meaning that the screen gave it. Any other zero tells nothing.
-            zeros = np.flatnonzero(sizes == 0)
-            zeros = zeros[self._values[self.model.rows[places[zeros]], self.model.columns[j]] == 0]
-            sizes = np.where(sizes > 0, sizes, np.nan)
-            sizes[zeros] = amount.sizes[places[zeros]]
-            values[:, j] = curve(sizes)
+        values = np.empty(raw.shape, order="F")
+        for j, column in enumerate(self.model.columns.tolist()):
+            values[:, j] = self._column_on_scale(j, places, raw[:, column])
         return values
 
+    def _column_on_scale(self, j: int, places: Integers, raw: Floats) -> Floats:
+        """`j` and `places` count in the model's order."""
+        scaled = self.model.scaled
+        if j in scaled.signed:
+            return np.where(scaled.usual[places, j], np.nan, scaled.signed[j].curve(raw, places))
+        amount = scaled.amounts[j]
+        sizes = np.abs(raw - amount.origin) if amount.is_departure else raw
+        # A reported zero keeps the meaning that the screen gave it. Any other zero tells nothing.
+        zeros = np.flatnonzero(sizes == 0)
+        zeros = zeros[self._values[self.model.rows[places[zeros]], self.model.columns[j]] == 0]
+        sizes = np.where(sizes > 0, sizes, np.nan)
+        sizes[zeros] = amount.sizes[places[zeros]]
+        return amount.curve(sizes)
+
     def _in_units(self, places: Integers, values: Floats) -> Floats:
-        scaled, raw = self.model.scaled, np.empty(values.shape)
+        scaled, raw = self.model.scaled, np.empty(values.shape, order="F")
         for j, signed in scaled.signed.items():
-            raw[:, j] = signed.inverse(values[:, j], places)
+            raw[:, self.model.columns[j]] = signed.inverse(values[:, j], places)
         for j, curve in self._curves.items():
             amount = scaled.amounts[j]
-            raw[:, j] = amount.origin if amount.is_departure else curve.inverse(values[:, j])
-        return raw[:, self._column_places]
+            raw[:, self.model.columns[j]] = (
+                amount.origin if amount.is_departure else curve.inverse(values[:, j])
+            )
+        return raw

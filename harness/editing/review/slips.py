@@ -1,6 +1,7 @@
 """The slips that people make in a form: of unit, of sign and of column."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -22,15 +23,25 @@ _DISTINCT = 5.0  # standard deviations that a factor of 10 must span, or any lar
 _ROUNDING = 0.02  # of a factor, after the value was rounded or a rule allowed for that
 
 
-def corrected(values: Floats, forecast: Forecast, wrong: Booleans) -> Floats:
+def corrected(values: Floats, forecast: Forecast, departures: Floats, wrong: Booleans) -> Floats:
     """`values` (k, p), in which each `wrong` cell has a slip undone, or else is as expected."""
-    squares = forecast.departures(values) ** 2
-    best = np.where(np.isnan(forecast.expected), np.abs(values), forecast.expected)
+    mended, squares = np.copy(values), departures**2
+    for column in np.flatnonzero(wrong.any(axis=0)).tolist():
+        rows = np.flatnonzero(wrong[:, column])
+        measure = partial(forecast.departures_in, column, rows)
+        mended[rows, column] = _best_values(values[rows, column], forecast.expected[rows, column], measure)
+    return _unswapped(values, mended, forecast, squares, wrong)
+
+
+def _best_values(values: Floats, expected: Floats, departures: Callable[[Floats], Floats]) -> Floats:
+    """For some wrong cells of one column."""
+    squares = departures(values) ** 2
+    best = np.where(np.isnan(expected), np.abs(values), expected)
     costs = np.full(values.shape, np.inf)
-    is_sharp = np.abs(forecast.departures(10 * best) - forecast.departures(best)) > _DISTINCT
+    is_sharp = np.abs(departures(10 * best) - departures(best)) > _DISTINCT
     for factor in FACTORS:
         candidate = undone(values, factor)
-        left = forecast.departures(candidate) ** 2
+        left = departures(candidate) ** 2
         # A departure of zero says nothing, as for a negative amount.
         is_stray = (squares == 0) & (values < 0) & (factor < 0)
         fits = (left > 0) & (left < _FITTING**2) & (is_stray | (squares - left > _LEAST_GAIN))
@@ -39,7 +50,7 @@ def corrected(values: Floats, forecast: Forecast, wrong: Booleans) -> Floats:
             left += _RARE_COST
         better = fits & (left < costs)
         best[better], costs[better] = candidate[better], left[better]
-    return _unswapped(values, np.where(wrong, best, values), forecast, np.where(wrong, squares, -1.0))
+    return best
 
 
 def undone(values: Floats, factor: float) -> Floats:
@@ -47,21 +58,24 @@ def undone(values: Floats, factor: float) -> Floats:
     return values / factor if abs(factor) >= 1 else values * round(1 / factor)
 
 
-def _unswapped(values: Floats, mended: Floats, forecast: Forecast, wrong_squares: Floats) -> Floats:
+def _unswapped(
+    values: Floats, mended: Floats, forecast: Forecast, squares: Floats, wrong: Booleans
+) -> Floats:
     """Where the worst cell and another would each fit in the other's place, they change places."""
-    rows, worst = np.arange(len(values)), wrong_squares.argmax(axis=1)
-    gone_there = forecast.departures(np.broadcast_to(values[rows, worst, None], values.shape)) ** 2
-    squares = forecast.departures(values) ** 2
-    gains = np.where((gone_there > 0) & (gone_there < _FITTING**2), squares - gone_there, 0.0)
-    gains[rows, worst] = 0.0
-    other = gains.argmax(axis=1)
-    swapped = values.copy()
-    swapped[rows, worst], swapped[rows, other] = values[rows, other], values[rows, worst]
-    come_here = forecast.departures(swapped)[rows, worst] ** 2
-    fits = (come_here > 0) & (come_here < _FITTING**2) & (wrong_squares[rows, worst] > come_here)
-    rows = np.flatnonzero(fits & (gains[rows, other] > _FITTING))
-    for columns in (worst[rows], other[rows]):
-        mended[rows, columns] = swapped[rows, columns]
+    worst = np.where(wrong, squares, -1.0).argmax(axis=1)
+    moving = values[np.arange(len(values)), worst]
+    other, most = np.full(len(values), -1), np.full(len(values), _FITTING)
+    for column, own in enumerate(squares.T):
+        rows = np.flatnonzero((own > most) & (worst != column))
+        gone_there = forecast.departures_in(column, rows, moving[rows]) ** 2
+        gains = own[rows] - gone_there
+        better = (gone_there > 0) & (gone_there < _FITTING**2) & (gains > most[rows])
+        other[rows[better]], most[rows[better]] = column, gains[better]
+    for column, own in enumerate(squares.T):
+        rows = np.flatnonzero((worst == column) & wrong[:, column] & (other >= 0))
+        come_here = forecast.departures_in(column, rows, values[rows, other[rows]]) ** 2
+        rows = rows[(come_here > 0) & (come_here < _FITTING**2) & (own[rows] > come_here)]
+        mended[rows, column], mended[rows, other[rows]] = values[rows, other[rows]], moving[rows]
     return mended
 
 

@@ -12,6 +12,7 @@ from harness.editing.review.slips import THOUSAND, corrected, has_common_slip, n
 from harness.editing.survey import Survey
 from native.methods.cell_model import REACH
 from native.numerics.arrays import Booleans, Floats, Integers
+from native.numerics.groups import take_rows
 
 _FAR = 6.0  # standard deviations, past which a cell is wrong although no note names it
 _UNIT_GAIN = 12.0  # in squared distance, for a whole record to be in the wrong unit
@@ -57,7 +58,7 @@ def find_suspects(
     is_large = weights * (sizes @ (1 / np.where(unflagged_totals > 0, unflagged_totals, np.inf))) > _TELLING
     examined = flagged | (is_large & others)
     rows = survey.row_order[examined[survey.row_order]]
-    reported, is_flagged = survey.values[rows], flagged[rows]
+    reported, is_flagged = take_rows(survey.values, rows), flagged[rows]
 
     def forecast_for(places: Integers, values: Floats) -> Forecast:
         return refine(rows[places], norms.forecast(rows[places], values))
@@ -65,15 +66,17 @@ def find_suspects(
     obeying = mended((*survey.rules, *survey.limits), reported, norms.amounts, forecast_for)
     by_rule = _differ(obeying, reported)
     forecast = forecast_for(np.arange(len(rows)), obeying)
-    wrong = _wrong_cells(obeying, forecast, pointed[rows], by_rule, norms.amounts)
-    by_cell = corrected(obeying, forecast, wrong)
-    expected = by_cell.copy()
-    expected[is_flagged] = _in_the_usual_unit(
-        norms, rows[is_flagged], obeying[is_flagged], by_cell[is_flagged]
-    )
-    is_sure = (by_rule | _differ(expected, by_cell) | has_common_slip(reported, expected)).any(axis=1)
-    chances = np.where(is_flagged & is_sure, 1.0, _chances(obeying, forecast, wrong))
-    errors = chances[:, None] * np.nan_to_num(reported - expected)
+    departures = np.abs(forecast.departures(obeying))
+    wrong = _wrong_cells(obeying, departures, take_rows(pointed, rows), by_rule, norms.amounts)
+    expected = corrected(obeying, forecast, departures, wrong)
+    by_cell = expected[is_flagged]
+    expected[is_flagged] = usual = _in_the_usual_unit(norms, rows[is_flagged], obeying[is_flagged], by_cell)
+    is_sure = by_rule[is_flagged] | _differ(usual, by_cell) | has_common_slip(reported[is_flagged], usual)
+    chances = _chances(obeying, forecast.expected, departures, wrong)
+    chances[np.flatnonzero(is_flagged)[is_sure.any(axis=1)]] = 1.0
+    errors = reported - expected
+    np.copyto(errors, 0.0, where=np.isnan(errors))
+    errors *= chances[:, None]
 
     sizes[rows] = np.fmax(np.abs(reported - errors), 0.0)
     totals = weights @ sizes
@@ -81,47 +84,48 @@ def find_suspects(
     totals = np.where(totals > 0, totals, weights[rows] @ np.abs(errors))
     totals[totals == 0] = 1.0
     shares = np.abs(errors) / totals
-    columns = np.where(shares.any(axis=1), shares.argmax(axis=1), -1)
     kept = is_flagged | (weights[rows] * shares.max(axis=1) > _TELLING)
+    columns = np.where(shares[kept].any(axis=1), shares[kept].argmax(axis=1), -1)
     return Suspects(
         rows=rows[kept],
         is_flagged=is_flagged[kept],
         expected=expected[kept],
         errors=errors[kept],
         totals=totals,
-        columns=columns[kept],
-        slips=name_slips(reported[kept], expected[kept], columns[kept], survey.names, by_rule[kept]),
+        columns=columns,
+        slips=name_slips(reported[kept], expected[kept], columns, survey.names, by_rule[kept]),
     )
 
 
-def _chances(values: Floats, forecast: Forecast, wrong: Booleans) -> Floats:
+def _chances(values: Floats, expected: Floats, departures: Floats, wrong: Booleans) -> Floats:
     """That each record (k,) is in error, and not merely unusual: Bayes' rule, on the log of its worst cell."""
-    departures = np.abs(forecast.departures(values))
+    cells = wrong.T.nonzero()[::-1]
+    departures = departures[cells]
     with np.errstate(divide="ignore", invalid="ignore"):
-        slopes = departures / np.abs(np.log(values / forecast.expected))
+        slopes = departures / np.abs(np.log(values[cells] / expected[cells]))
     # A zero or a change of sign has no logarithm. A cell without any departure is wrong on other grounds.
     slopes = np.where(np.isfinite(slopes) & (slopes > 0), slopes, departures > 0)
     peak = poch(_DEGREES / 2, 0.5) / np.sqrt(np.pi * _DEGREES)
     if_sound = slopes * peak * (1 + departures**2 / _DEGREES) ** (-(_DEGREES + 1) / 2)
-    chances = _ERROR_DENSITY / (_ERROR_DENSITY + if_sound)
-    return np.asarray(np.where(wrong, chances, 0.0).max(axis=1))
+    chances = np.zeros(len(values))
+    np.maximum.at(chances, cells[0], _ERROR_DENSITY / (_ERROR_DENSITY + if_sound))
+    return chances
 
 
 def _differ(first: Floats, second: Floats) -> Booleans:
-    return np.asarray(np.abs(first - second) > 0)
+    return (first < second) | (first > second)
 
 
 def _wrong_cells(
-    values: Floats, forecast: Forecast, pointed: Booleans, by_rule: Booleans, amounts: Booleans
+    values: Floats, departures: Floats, pointed: Booleans, by_rule: Booleans, amounts: Booleans
 ) -> Booleans:
     """The wild cells. A record that has none, and that no rule accounts for, has its least likely cell."""
-    departures = np.abs(forecast.departures(values))
     is_mended = by_rule.any(axis=1, keepdims=True)
-    wild = departures > np.where(pointed & ~is_mended, REACH, _FAR)
+    wild = (departures > _FAR) | ((departures > REACH) & pointed & ~is_mended)
     wrong = (wild | ((values < 0) & amounts) | (pointed & (values == 0))) & ~by_rule
-    departures[~pointed & (pointed & (departures > 0)).any(axis=1, keepdims=True)] = 0.0
+    departures = departures * (pointed | ~(pointed & (departures > 0)).any(axis=1, keepdims=True))
     rows = np.flatnonzero(~(wrong | by_rule).any(axis=1) & departures.any(axis=1))
-    wrong[rows, departures[rows].argmax(axis=1)] = True
+    wrong[rows, departures.argmax(axis=1)[rows]] = True
     return np.asarray(wrong)
 
 
