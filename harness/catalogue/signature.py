@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from harness.catalogue.pair import Pair, Settings
+from harness.data.dataset import Dataset
 from native.numerics.arrays import Booleans, Floats
 from rbridge.outcome import Answer
 
@@ -86,8 +87,8 @@ class Signature:
     stops: Callable[[Floats, Settings], str] = lambda x, settings: ""
     # The same, where only the port's answer shows it.
     stops_late: Callable[[Floats, Settings, Answer], str] = lambda x, settings, answer: ""
-    # The flags under other signs of the eigenvectors, given `x`, the port's keywords and its answer.
-    other_signs: Callable[[Floats, Settings, Answer], Iterator[Booleans]] | None = None
+    # The flags under other signs of the eigenvectors, given the data, the port's keywords and its answer.
+    other_signs: Callable[[Dataset, Settings, Answer], Iterator[Booleans]] | None = None
 
     def why_not(self, x: Floats, settings: Settings, answer: Answer) -> str:
         """Why R would have stopped on its way to the port's answer; empty if it would not."""

@@ -108,6 +108,7 @@ TRC = Signature(
     ),
     flags="fit$outind",
     solve_tolerance=_SOLVE,
+    other_signs=signs.trc_flags,
 )
 
 WBACON = Signature(

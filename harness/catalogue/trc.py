@@ -86,6 +86,7 @@ MODI = Pair(
         *cases((inputs.SMALL, inputs.WIDE, _SMALL, _PARTLY_COMPLETE, *inputs.AWKWARD, *inputs.DEGENERATE)),
         Case(_SURVEY, full_only=True),
     ),
+    takes_signs=True,
     takes_weights=True,
     by_request=True,
     # R's time grows with the square of the rows: 45,000 would take it a quarter of an hour.

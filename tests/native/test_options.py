@@ -82,7 +82,7 @@ EFFECTS = {
 UNSEEN = {"max_work", "progress"}
 # These act only on tied, collinear, sparse or long columns, which the method's own tests supply.
 ON_OTHER_DATA = {
-    "trc": {"fallback_quantile"},
+    "trc": {"fallback_quantile", "signs"},
     "ddc": {"seed", "variant"},
     "cell_mcd": {"seed", "least_eigenvalue"},
 }

@@ -5,7 +5,13 @@ import math
 import numpy as np
 from scipy import stats
 
-from harness.catalogue.definitions.steps import middle_values, per_row, require, require_regular
+from harness.catalogue.definitions.steps import (
+    middle_values,
+    per_row,
+    principal_axes,
+    require,
+    require_regular,
+)
 from harness.catalogue.recheck import mahalanobis
 from native.numerics.arrays import Floats
 from rbridge.outcome import Answer
@@ -19,6 +25,7 @@ def trc(
     overlap: int = 3,
     gamma: float = 0.5,
     fallback_quantile: float = 0.75,
+    signs: Floats | None = None,
 ) -> Answer:
     require(not np.isinf(x).any(), "a value is infinite")
     used = np.asarray(~np.isnan(x).all(axis=1))
@@ -44,9 +51,7 @@ def trc(
             k = np.where(seen[i, : len(r)], np.abs(r), -1).argmax()
             filled[i, j] = medians[j] + r[k] * scales[j] / scales[k] * (x[i, k] - medians[k])
 
-    # LAPACK resolves the small axes only if the columns in large units come first.
-    order = np.argsort(-scales)
-    axes = np.linalg.eigh((correlations * np.outer(scales, scales))[order][:, order])[1][order.argsort()]
+    axes = principal_axes(correlations * np.outer(scales, scales), signs)[1]
     centres, spreads = _centres_and_scales(filled @ axes, w, fallback_quantile)
     location, scatter = axes @ centres, axes * spreads**2 @ axes.T
     require_regular(scatter)

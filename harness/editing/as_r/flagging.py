@@ -40,7 +40,7 @@ def flag_part(plan: Plan, part: Part) -> PartFlags:
     flags = outcome.answer.get("outliers", np.full(len(part.rows), np.nan))
     by_signs = np.zeros(len(flags), dtype=np.bool_)
     if outcome.answered and (other_signs := plan.call.signature.other_signs):
-        for other in other_signs(part.data.x, {**part.settings, **plan.port.options}, outcome.answer):
+        for other in other_signs(part.data, {**part.settings, **plan.port.options}, outcome.answer):
             by_signs |= other != (flags == 1)
     return PartFlags(part, outcome, flags, by_signs)
 

@@ -13,7 +13,7 @@ from native.methods.bacon.start import fill_medians
 from native.methods.gaps import distances_with_gaps
 from native.methods.trc.correlations import rank_correlations
 from native.numerics.arrays import Booleans, Floats, Integers
-from native.numerics.eigen import principal_axes
+from native.numerics.eigen import principal_axes, read_signs
 from native.numerics.mahalanobis import SINGULAR_SHARE, singular_error
 from native.numerics.projection import project
 from native.numerics.reach import require_within_reach
@@ -46,6 +46,7 @@ def trc(
     gamma: float = 0.5,
     fallback_quantile: float = 0.75,
     variant: Literal["modi"] | None = None,
+    signs: ArrayLike | None = None,
 ) -> TrcResult:
     """Flag the outliers of `X` (n, p) by TRC. Rows with some cells missing (NaN) are scored too.
 
@@ -56,6 +57,8 @@ def trc(
         gamma: a column helps to fill another's gaps only if this share of the rows have both.
         fallback_quantile: the quantile of absolute deviations that replaces the MADs if one of them is zero.
         variant: "modi" reproduces `modi::TRC`.
+        signs: (p,) values of ±1 that multiply the principal axes, by decreasing eigenvalue. They can move
+            only the variant's result, and only where equal rows have unequal weights.
     """
     require_choice("variant", variant, (None, "modi"))
     level = require_between("level", level, 0.5, 1)
@@ -65,6 +68,7 @@ def trc(
     as_modi = variant == "modi"
     sample = read_sample(X, keep_gaps=True)
     p, n = sample.columns.shape
+    signs = read_signs(signs, p)
     sample.require_rows(p + 1 if as_modi else 2 * p + 1, METHOD)
     observed = sample.columns == sample.columns
     row_weights = _read_weights(weights, sample, observed)
@@ -95,7 +99,7 @@ def trc(
         if len(alone := np.flatnonzero(~eligible.any(axis=1) & (counts.diagonal() < n))):
             notes.append(_alone_note(sample, alone))
 
-    axes = principal_axes(first_scatter)[1]
+    axes = principal_axes(first_scatter, signs)[1]
     centres, spreads, _ = _centres_and_scales(project(axes, centred), row_weights, fallback, as_modi)
     loadings = axes * spreads
     location, scatter = medians + axes @ centres, loadings @ loadings.T
@@ -126,6 +130,7 @@ def trc(
             "gamma": gamma,
             "fallback_quantile": fallback,
             "variant": variant,
+            "signs": signs,
         },
         notes=tuple(notes),
     )

@@ -46,6 +46,7 @@ mrcd <- list(
 
 trc <- list(
   packages = "modi",
+  bind = function(inputs) list(TRC = once("TRC", watching_eigen(modi::TRC))),
   # An alpha above one half is read as a level.
   call = quote(
     TRC(x, weights = weights, overlap = overlap, gamma = gamma, prob.quantile = fallback_quantile, alpha = level)

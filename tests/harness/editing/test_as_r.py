@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -252,6 +253,22 @@ def test_the_records_that_depend_on_signs_are_listed(validate, text, fit):
     proof = validate(frame, **options)
     assert (listed in str(result), listed in str(proof), proof.agrees) == (True, True, True)
     assert listed not in str(validate(frame, **options, redact=True))
+
+
+def test_trc_depends_on_signs_where_equal_rows_have_unequal_weights(validate):
+    for seed in range(400):
+        rng = np.random.default_rng(seed)
+        x, weights = np.tile(rng.standard_t(3, (15, 2)), (3, 1)), rng.integers(1, 4, 45)
+        fit = partial(native.trc, x, weights=weights, level=0.7)
+        flags = np.array([fit(variant="modi", signs=signs).outliers for signs in product((1, -1), repeat=2)])
+        if (open_rows := flags.any(axis=0) & ~flags.all(axis=0)).any():
+            break
+    assert open_rows.any()
+    np.testing.assert_allclose(fit(signs=(-1, 1)).squared_distances, fit().squared_distances, rtol=1e-12)
+    frame = pd.DataFrame(x, columns=["a", "b"]).assign(weight=weights)
+    options = {"weights": "weight", "as_r": "modi::TRC(x, weights, alpha = 0.3)"}
+    assert list(harness.detect(frame, **options).table["note"].str.contains("LAPACK")) == list(open_rows)
+    assert validate(frame, **options).verdict == "identical"
 
 
 @pytest.mark.parametrize(
