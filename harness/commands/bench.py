@@ -16,8 +16,9 @@ def bench(
     ] = None,
     by: o.Classes = None,
 ) -> None:
-    """Time ports, references and peers side by side, and measure their peak memory.
+    """Time Python against R, and measure their peak memory.
 
+    Name your own code with --port and --against, or with --project. Without these, it times our methods.
     The timed answers are checked too, and the exit status is that of `validate`.
     """
     carry_out(shared, out, bench="only", sizes=o.whole_numbers("--sizes", sizes), by=by)

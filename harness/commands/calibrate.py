@@ -13,7 +13,7 @@ def calibrate(
     ] = None,
     seed: e.Seed = 1,
 ) -> None:
-    """For contributors: fit the constants that make a method of detect hold its level.
+    """For contributors: fit the cutoffs of a method of detect.
 
     Prints the share of clean normal rows beyond the cutoff at each size, and the line for harness/detectors.py.
     """

@@ -26,8 +26,9 @@ def capture(
         bool, typer.Option(help="Run each saved call again in another R, to see whether R reproduces it.")
     ] = True,
 ) -> None:
-    """Run an R script as Rscript would, and save the calls of its functions.
+    """Run an R script, and save the calls of its functions.
 
+    The script runs as under Rscript. `validate --calls` then checks a Python port on the saved calls.
     The summary goes to the error stream. The exit status is the script's, or 2 if nothing could be captured.
     """
     from harness.own.capturing import CaptureRequest, run_capture

@@ -27,16 +27,14 @@ def detect(
     zeros_missing: e.ZerosMissing = False,
     unscaled: e.Unscaled = False,
     seed: e.Seed = 1,
-    show_values: Annotated[
-        bool, Option("--show-values", help="Let the report show records' values.")
-    ] = False,
+    show_values: Annotated[bool, Option("--show-values", help="Let the report hold record values.")] = False,
     separator: o.Separator = None,
     decimal: o.Decimal = None,
     encoding: o.Encoding = None,
     sheet: o.Sheet = None,
     missing: o.Missing = None,
 ) -> None:
-    """Flag the outliers of a table, class by class.
+    """Flag a survey file's suspect records, and rank them.
 
     Writes every input row with squared_distance, outlier (empty when not examined) and note, and for a flagged
     row its suspect cell, expected value, likely slip, impact and rank. --method and --transform take

@@ -21,7 +21,7 @@ Methods = Annotated[
         "--method",
         "--methods",
         metavar="NAME",
-        help=f"{', '.join(MULTIVARIATE)}. [default: {DEFAULT_METHOD}]",
+        help=f"The detector: {', '.join(MULTIVARIATE)}. [default: {DEFAULT_METHOD}]",
     ),
 ]
 Transforms = Annotated[
@@ -30,10 +30,13 @@ Transforms = Annotated[
         "--transform",
         "--transforms",
         metavar="NAME",
-        help="robust, none, sqrt, fourth-root, log10, log1p or box-cox. [default: robust]",
+        help="The items' scale: robust, none, sqrt, fourth-root, log10, log1p or box-cox. [default: robust]",
     ),
 ]
-By = Annotated[list[str] | None, Option(metavar="A,B,...", help="Columns that define imputation classes.")]
+By = Annotated[
+    list[str] | None,
+    Option(metavar="A,B,...", help="Columns that define the classes within which records are compared."),
+]
 Rules = Annotated[
     list[str] | None,
     Option(
@@ -57,5 +60,10 @@ AsR = Annotated[
     ),
 ]
 Splits = Annotated[
-    int | None, Option(min=10, max=10_000, help="Hold-out splits. [default: 100; 20 above 5,000 records]")
+    int | None,
+    Option(
+        min=10,
+        max=10_000,
+        help="How often the evaluation holds records out. [default: 100; 20 above 5,000 records]",
+    ),
 ]

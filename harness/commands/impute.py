@@ -18,7 +18,10 @@ def impute(
     columns: o.Columns = None,
     identifier: o.Identifier = None,
     by: e.By = None,
-    evaluate: Annotated[bool, Option("--evaluate", help="Measure what screening the donors gains.")] = False,
+    evaluate: Annotated[
+        bool,
+        Option("--evaluate", help="Measure whether barring donors helps, by imputing values that are known."),
+    ] = False,
     splits: e.Splits = None,
     keep_outliers: Annotated[
         bool, Option("--keep-outliers", help="Let records with gross errors be donors too.")
@@ -37,11 +40,12 @@ def impute(
     sheet: o.Sheet = None,
     missing: o.Missing = None,
 ) -> None:
-    """Fill missing items by ratio hot deck, from donors without gross errors.
+    """Fill the gaps of a survey file from similar records.
 
-    Writes every input row, and for each column with gaps a column that names the donors. Observed values
-    never change, and imputed ones obey the rules. With --method, --transform, --level, --zeros-missing or
-    --unscaled, the records that detect flags under those options are barred as donors too.
+    The method is the ratio hot deck, and records with gross errors are barred as donors. Writes every input
+    row, and for each column with gaps a column that names the donors. Observed values never change, and
+    imputed ones obey the rules. With --method, --transform, --level, --zeros-missing or --unscaled, the
+    records that detect flags under those options are barred too.
     """
     harness.ImputeResult.output(out, file)  # a bad place is refused before the work
     result = harness.impute(

@@ -10,12 +10,14 @@ from harness.errors import UsageError
 
 OUT = Path("outlierbench-out")
 
-
 Out = Annotated[Path, Option(metavar="DIR", help="Where report.html and results.json go.")]
-Threads = Annotated[int | None, Option(min=1, help="Threads for every side alike. [default: all cores]")]
+Threads = Annotated[
+    int | None, Option(min=1, help="The number of threads, for R and Python alike. [default: all cores]")
+]
 
 OptionalFile = Annotated[
-    Path | None, Argument(exists=True, dir_okay=False, help="A table to use instead of the built-in suite.")
+    Path | None,
+    Argument(exists=True, dir_okay=False, help="Your table. Without one, the built-in inputs are used."),
 ]
 Columns = Annotated[
     list[str] | None,
@@ -26,7 +28,7 @@ Identifier = Annotated[
 ]
 Weights = Annotated[str | None, Option(metavar="COLUMN", help="The column of sampling weights.")]
 Separator = Annotated[str | None, Option(help="The field separator of a text file. [default: detected]")]
-Decimal = Annotated[str | None, Option(help="The decimal mark, . or , [default: detected]")]
+Decimal = Annotated[str | None, Option(help='The decimal mark, "." or ",". [default: detected]')]
 Encoding = Annotated[str | None, Option(help="The encoding of a text file, such as cp1252. [default: UTF-8]")]
 Sheet = Annotated[str | None, Option(help="The sheet of a workbook, or the object in an R data file.")]
 Missing = Annotated[
@@ -35,14 +37,28 @@ Missing = Annotated[
 
 Methods = Annotated[
     list[str] | None,
-    Option("--method", "--methods", metavar="NAME,...", help="Such as mcd or bacon/wbacon. [default: all]"),
+    Option(
+        "--method",
+        "--methods",
+        metavar="NAME,...",
+        help="Which of our methods to run, such as mcd, or bacon/wbacon for one R package. [default: all]",
+    ),
 ]
-Full = Annotated[bool, Option("--full", help="Every case and seed, and more timing rounds.")]
+Full = Annotated[bool, Option("--full", help="Run more built-in cases and seeds, and more rounds of timing.")]
 Seeds = Annotated[
-    list[str] | None, Option("--seed", "--seeds", metavar="N,...", help="Seeds for runs on FILE.")
+    list[str] | None,
+    Option(
+        "--seed",
+        "--seeds",
+        metavar="N,...",
+        help="Seeds for random methods on your table. [default: 1,7,2020; 1 with --as-r]",
+    ),
 ]
 MsdSource = Annotated[
-    Path | None, Option(exists=True, dir_okay=False, help="Your copy of msd.r, to run the original msd live.")
+    Path | None,
+    Option(
+        exists=True, dir_okay=False, help="Your copy of Wada's msd.r, to run it instead of its recordings."
+    ),
 ]
 Port = Annotated[
     list[str] | None,
@@ -63,7 +79,7 @@ Mapping = Annotated[
     Option(exists=True, dir_okay=False, help="A TOML file of your code's names, codes and tolerances."),
 ]
 Project = Annotated[
-    Path | None, Option(metavar="FILE.toml", help="Run all the pairs and captures that this file names.")
+    Path | None, Option(metavar="FILE.toml", help="Check all the ports that this project file lists.")
 ]
 Junit = Annotated[Path | None, Option(metavar="FILE.xml", help="With --project: also write JUnit XML.")]
 Markdown = Annotated[Path | None, Option(metavar="FILE.md", help="With --project: also write a summary.")]
@@ -74,12 +90,20 @@ Classes = Annotated[
     str | None, Option("--by", metavar="COLUMN", help="Show the effect on totals by these classes.")
 ]
 ShowValues = Annotated[bool, Option("--show-values", help="Let the report hold record values.")]
-Redact = Annotated[bool, Option("--redact", help="Leave out identifiers and per-record points too.")]
+Redact = Annotated[
+    bool, Option("--redact", help="Keep identifiers and the plots' single records out of the report.")
+]
 TimeLimit = Annotated[
-    float, Option(min=0.001, max=1e6, metavar="SECONDS", help="Limit on one call of either side.")
+    float,
+    Option(
+        min=0.001, max=1e6, metavar="SECONDS", help="Stop a call of R, or of your own code, after this long."
+    ),
 ]
 MemoryLimit = Annotated[
-    float, Option(min=0.5, max=1e6, metavar="GB", help="Limit on the memory that R uses.")
+    float,
+    Option(
+        min=0.5, max=1e6, metavar="GB", help="Stop R, or your own code, if it uses more memory than this."
+    ),
 ]
 
 

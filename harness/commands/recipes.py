@@ -14,7 +14,7 @@ _Recipe = Annotated[
         metavar="FILE.toml",
         exists=True,
         dir_okay=False,
-        help="These options in a file. One that is also given here replaces the file's.",
+        help="Read options from this file. An option on the command line overrides the file's.",
     ),
 ]
 

@@ -32,7 +32,9 @@ def refs(
     ] = None,
     install: Annotated[bool, typer.Option("--install", help="Install the missing R packages.")] = False,
 ) -> None:
-    """Show which R and which reference packages are here, and how to mend what is missing.
+    """Check or install the R packages that we compare with.
+
+    Shows which R and which packages are here, and how to mend what is missing.
 
     Exit status: 0 if all are here, else 3. With --install, a repository that cannot be reached is no
     failure, since recordings take over, unless CI=true.

@@ -48,7 +48,10 @@ def simulate(
     ] = None,
     replicates: Annotated[int | None, Option(help="Draws per cell. [default: 100]")] = None,
     false_alarm_rate: Annotated[
-        float | None, Option(help="The rate at which power is compared. [default: 0.05]")
+        float | None,
+        Option(
+            help="The methods' power is compared where they flag this share of regular rows. [default: 0.05]"
+        ),
     ] = None,
     seed: Annotated[int | None, Option(help="Fixes every draw. [default: 1]")] = None,
     workers: Annotated[
@@ -65,7 +68,10 @@ def simulate(
         Path, Option(metavar="DIR", help="Where report.html, table.csv and results.json go.")
     ] = o.OUT / "simulate",
 ) -> None:
-    """Compare the detectors on synthetic data: the 408 cells of the 2020 study, or your own design.
+    """Compare the detectors on synthetic data.
+
+    Every combination of the options' values is one cell of the design. The defaults give the 408 cells of
+    Wada, Kawano and Tsubaki (2020).
 
     After an interruption, the same command resumes. With --check-r, the exit status is that of validate.
     """

@@ -7,7 +7,9 @@ from harness.commands import options as o
 
 def stress(
     methods: o.Methods = None,
-    cases: Annotated[int, typer.Option(min=1, max=1_000_000, help="Random cases per pair.")] = 2000,
+    cases: Annotated[
+        int, typer.Option(min=1, max=1_000_000, help="Random cases for each R function.")
+    ] = 2000,
     case: Annotated[int | None, typer.Option(min=0, help="Run only the case of this number.")] = None,
     seed: Annotated[int, typer.Option(min=0, help="Another seed gives other cases.")] = 1,
     out: o.Out = o.OUT / "stress",
@@ -17,7 +19,10 @@ def stress(
         int | None, typer.Option(min=1, help="R processes at once. [default: the cores, up to 4]")
     ] = None,
 ) -> None:
-    """Compare the ports with a live R on random cases, awkward ones included. Exit status as for `validate`."""
+    """Compare our methods with R on thousands of random inputs.
+
+    About half are awkward, with ties, gaps or extreme units. It needs R, and the exit status is that of `validate`.
+    """
     from harness.reports import require_report_folder, write_report
     from harness.validation.stress import StressRequest, run_stress
     from harness.validation.summary import conclusion

@@ -14,7 +14,7 @@ def survey(
     ] = o.OUT / "survey",
     rows: Annotated[int | None, Option(min=1, max=5_000_000, help="Records. [default: 390]")] = None,
     classes: Annotated[
-        int | None, Option(min=1, max=5_000_000, help="Deal them into so many classes.")
+        int | None, Option(min=1, max=5_000_000, help="Add the column industry, with this many classes.")
     ] = None,
     nonresponse: Annotated[
         float | None,
@@ -26,7 +26,11 @@ def survey(
     splits: e.Splits = None,
     seed: e.Seed = 1,
 ) -> None:
-    """Write a synthetic accounting survey, or run the whole editing application on it."""
+    """Write a synthetic survey of firms' accounts.
+
+    With a folder for --out, it instead edits and imputes such a survey, as Wada, Kawano and Tsubaki (2020) do,
+    and writes a report.
+    """
     from msgspec.structs import asdict
 
     from harness._support.files import write_files

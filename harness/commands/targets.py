@@ -11,7 +11,10 @@ def targets(
     effort: Annotated[float, Option(min=0.01, max=100, help="Multiplies the number of trials.")] = 1.0,
     seed: e.Seed = 1,
 ) -> None:
-    """Compare detect's methods, and measure editing against its targets. The real tables come from R's packages."""
+    """Measure how well detect and impute handle planted errors.
+
+    It compares the methods of detect on synthetic and real tables. The real ones come from R's packages.
+    """
     from threadpoolctl import threadpool_limits
 
     import native

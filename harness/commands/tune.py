@@ -11,7 +11,7 @@ from harness.detectors import DETECTORS
 def tune(
     file: Annotated[
         Path | None,
-        Argument(exists=True, dir_okay=False, help="A table, instead of a model."),
+        Argument(exists=True, dir_okay=False, help="A table to tune on, instead of synthetic data."),
     ] = None,
     detectors: Annotated[
         list[str] | None,
@@ -19,17 +19,22 @@ def tune(
             "--detector",
             "--method",
             metavar="NAME,...",
-            help=f"{', '.join(DETECTORS)}.",
+            help=f"Any of {', '.join(DETECTORS)}; or all.",
         ),
     ] = None,
     criterion: Annotated[
         str | None, Option(metavar="H|F|false-alarm", help="What to optimise. [default: H]")
     ] = None,
     by: Annotated[
-        list[str] | None, Option(metavar="A,B,...", help="Table: classes, as in detect. Or a criterion.")
+        list[str] | None,
+        Option(
+            metavar="A,B,...",
+            help="Table: the columns of classes. H, F or false-alarm here means --criterion.",
+        ),
     ] = None,
     bound: Annotated[
-        float | None, Option(min=0, max=1, help="The false alarm bound. [default: 0.05]")
+        float | None,
+        Option(min=0, max=1, help="With --criterion false-alarm: the highest rate allowed. [default: 0.05]"),
     ] = None,
     positive: Annotated[
         str | None, Option(metavar="outliers|regular", help="The positive class of F. [default: outliers]")
@@ -49,7 +54,9 @@ def tune(
         float | None,
         Option(metavar="SHARE", help="Table without --truth: rows to give an error. [default: 0.05]"),
     ] = None,
-    factor: Annotated[float | None, Option(help="The size of a planted error. [default: 10]")] = None,
+    factor: Annotated[
+        float | None, Option(help="A planted error multiplies or divides a value by this. [default: 10]")
+    ] = None,
     columns: o.Columns = None,
     identifier: o.Identifier = None,
     weights: o.Weights = None,
@@ -67,7 +74,10 @@ def tune(
     seed: Annotated[int, Option(min=0, help="Seeds every random draw.")] = 1,
     out: o.Out = o.OUT / "tune",
 ) -> None:
-    """Find the best threshold by H, F or false alarm rate.
+    """Find the best threshold or level for a detector.
+
+    H is the harmonic mean of the share of outliers found and the share of other rows passed. F is that of
+    precision and recall. Options marked "Model" describe synthetic data, and those marked "Table" need a file.
 
     On a table it judges what detect does with the same options, by a truth column or by planted errors.
     With no arguments, reproduces the published tables of the H-measure.
