@@ -31,7 +31,7 @@ NEED_R = (
     "verdicts.md",
 )
 TUTORIAL = ROOT / "docs" / "tutorial-editing.md"
-QUOTE_EXACTLY = ("README.md", TUTORIAL.name)
+TIMING = re.compile(r"speed-up|is faster at|\d [mµ]?s\b")
 COMMAND = re.compile(r"^\$ outlierbench (.*?)(?:  # exit status (\d))?$", re.MULTILINE)
 COMMENTS_BELOW_PRINT = re.compile(r"^ *print\(.*\n((?:# .*\n)+)", re.MULTILINE)
 
@@ -60,7 +60,8 @@ def unprinted(quoted, printed):
     """The quoted lines that were not printed. Commands, cuts and timings are passed over."""
     lines = {line.strip() for line in printed.splitlines()}
     wanted = [line.strip() for line in quoted.splitlines()]
-    return [line for line in wanted if line not in lines and not line.startswith(("$", "...", "speed-up"))]
+    results = [line for line in wanted if not line.startswith(("$", "...")) and not TIMING.search(line)]
+    return [line for line in results if line not in lines]
 
 
 @pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
@@ -70,14 +71,12 @@ def test_examples_run(page, outlierbench, tmp_path, request):
     printed = run_examples(page, outlierbench, tmp_path)
     comments = COMMENTS_BELOW_PRINT.findall("".join(code for _, code in blocks(page, "python")))
     assert not unprinted(re.sub(r"(?m)^# ", "", "".join(comments)), printed)
-    if page.name in QUOTE_EXACTLY:
-        assert not unprinted("".join(code for _, code in blocks(page, "console")), printed)
-    if page == TUTORIAL:
-        assert not unprinted(output_below("python", page), printed)
+    assert not unprinted("".join(code for _, code in blocks(page, "console")), printed)
+    assert not unprinted(output_below("python", page), printed)
 
 
 def output_below(language, page):
-    return re.search(rf"```{language}\n.*?```\n\n```text\n(.*?)```", page.read_text(), re.DOTALL)[1]
+    return "".join(re.findall(rf"```{language}\n[^`]*```\n\n```text\n([^`]*)```", page.read_text()))
 
 
 def test_the_tutorial_runs_from_r(bare_r, tmp_path):
@@ -92,7 +91,8 @@ def test_the_tutorial_runs_from_r(bare_r, tmp_path):
         text=True,
     )
     assert done.returncode == 0, done.stderr
-    assert not unprinted(output_below("r", TUTORIAL), done.stdout)
+    quoted = output_below("r", TUTORIAL)
+    assert quoted and not unprinted(quoted, done.stdout)
 
 
 def test_the_readme_leads_to_every_page():
