@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -98,9 +98,7 @@ def mcd(
         )
         starts = DEFAULT_STARTS
 
-    def factors(stage: Stage, share: float) -> tuple[float, float]:
-        return consistency_factor(p, share), small_sample_factor(stage, n, p, alpha) if correction else 1.0
-
+    factors = partial(_factors, n, p, alpha, bool(correction))
     raw_factors = factors("raw", h / n) if h < n else _NO_FACTORS
     search = partial(fast_mcd, starts=starts, stream=stream)
     found = raw_estimate(
@@ -163,6 +161,13 @@ def mcd(
 def subset_size(n: int, p: int, alpha: float) -> int:
     half = (n + p + 1) // 2
     return math.floor(2 * half - n + 2 * (n - half) * alpha)
+
+
+@lru_cache(4096)  # a survey's classes ask for the same few again and again
+def _factors(
+    n: int, p: int, alpha: float, correction: bool, stage: Stage, share: float
+) -> tuple[float, float]:
+    return consistency_factor(p, share), small_sample_factor(stage, n, p, alpha) if correction else 1.0
 
 
 def _reweight(

@@ -5,21 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from native.compiler.threads import CELLS_FOR_THREADS, map_blocks
 from native.methods.mcd.moments import fit_subset, lay_out
 from native.methods.mcd.planes import NEAR_PLANE, ON_PLANE, plane_gaps, plane_normal, swamped_error
+from native.methods.mcd.scaling import SAME_VALUE, centres_and_scales
 from native.methods.mcd.search import Optimum, Points
 from native.methods.mcd.univariate import tightest_window
 from native.numerics.arrays import Booleans, Floats, Integers
 from native.numerics.eigen import leading_signs
 from native.numerics.mahalanobis import singular_error, whiten
-from native.numerics.reach import require_within_reach
 from native.numerics.sample import Sample
 
 type Search = Callable[[Points, int], Optimum]
 
-# Values this close, relative to their size, differ by rounding alone.
-_SAME_VALUE = 4 * np.finfo(np.float64).eps
 _NO_ROWS = np.empty(0, dtype=np.int64)
 
 
@@ -56,14 +53,14 @@ def raw_estimate(sample: Sample, h: int, search: Search) -> RawFit | ExactFit:
     p, n = sample.columns.shape
     if p == 1 and h < n:
         return _one_column(sample, h)
-    centres, scales, tied = _centres_and_scales(sample, h)
+    centres, scales, tied = centres_and_scales(sample, h)
     points = Points(*lay_out(sample.columns, centres, scales))
     # A relation among all rows comes first, since it is the one that flags none.
     fit, objective = fit_subset(points.rows, np.arange(n), p)
-    if points.count_on_plane(fit) == n and not tied.all():
+    if points.count_on_plane(fit) == n and (tied is None or not tied.all()):
         return _exact_fit(points, h, fit, centres, scales)
-    if tied.any():
-        on_value = np.abs(sample.columns - centres[:, None]) <= _SAME_VALUE * np.abs(centres[:, None])
+    if tied is not None:
+        on_value = np.abs(sample.columns - centres[:, None]) <= SAME_VALUE * np.abs(centres[:, None])
         constant = on_value.all(axis=1)
         column = int(np.argmax(constant if constant.any() else tied))
         return _tied_column(sample, column, centres[column])
@@ -80,39 +77,12 @@ def raw_estimate(sample: Sample, h: int, search: Search) -> RawFit | ExactFit:
     return RawFit(fit[p] * scales + centres, (scatter + scatter.T) / 2, log_determinant, best)
 
 
-def _centres_and_scales(sample: Sample, h: int) -> tuple[Floats, Floats, Booleans]:
-    """robustbase's centres (two order statistics averaged, for odd n too) and h-th smallest deviations.
-
-    A column with h equal values is marked as tied, and scaled by its largest deviation instead.
-    """
-    half = sample.columns.shape[1] // 2
-
-    def order_statistics(chosen: Floats) -> tuple[Floats, Floats, Floats]:
-        work = np.partition(chosen, half, axis=1)
-        centres = (work[:, :half].max(axis=1) + work[:, half]) / 2
-        work -= centres[:, None]
-        np.abs(work, out=work).partition(h - 1, axis=1)
-        return centres, work[:, h - 1].copy(), work[:, h - 1 :].max(axis=1)
-
-    if sample.columns.size < CELLS_FOR_THREADS:
-        centres, scales, largest = order_statistics(sample.columns)
-    else:
-        centres, scales, largest = np.hstack(map_blocks(order_statistics, list(sample.columns[:, None])))
-    noise = _SAME_VALUE * np.abs(centres)
-    tied = scales <= noise
-    if tied.any():
-        scales[tied] = np.where(largest > noise, largest, np.maximum(np.abs(centres), 1.0))[tied]
-    sample.require_spreads(scales)
-    require_within_reach(sample, centres, scales)
-    return centres, scales, tied
-
-
 def _one_column(sample: Sample, h: int) -> RawFit | ExactFit:
     values = sample.columns[0]
     window = tightest_window(values, h)
     middle = window[h // 2]
     reach = np.abs(window - middle).max(keepdims=True)
-    if reach[0] <= _SAME_VALUE * abs(middle):
+    if reach[0] <= SAME_VALUE * abs(middle):
         return _tied_column(sample, 0, middle)
     sample.require_spreads(reach)
     location = middle + (window - middle).mean(keepdims=True)
@@ -124,7 +94,7 @@ def _one_column(sample: Sample, h: int) -> RawFit | ExactFit:
 def _tied_column(sample: Sample, column: int, value: float) -> ExactFit:
     normal = np.zeros(len(sample.columns))
     normal[column] = 1.0
-    on_plane = np.abs(sample.columns[column] - value) <= _SAME_VALUE * abs(value)
+    on_plane = np.abs(sample.columns[column] - value) <= SAME_VALUE * abs(value)
     return ExactFit(Hyperplane(normal, float(value)), on_plane)
 
 

@@ -9,9 +9,7 @@ import numpy as np
 from native.compiler.lanes import LANES
 from native.compiler.threads import map_ranges
 from native.errors import SettingError, TooMuchWorkError
-from native.methods.mcd.candidates import (
-    as_candidates,
-)
+from native.methods.mcd.candidates import as_candidates
 from native.methods.mcd.moments import fit_subset, lay_out
 from native.methods.mcd.nearest import nearest_rows
 from native.methods.mcd.planes import NEAR_PLANE, ON_PLANE, count_on_plane, plane_gaps, swamped_error

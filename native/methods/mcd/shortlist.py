@@ -8,12 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from native.compiler.jit import bare_kernel, inline_kernel
-from native.compiler.lanes import LANES
-from native.methods.mcd.candidates import (
-    DROPPED,
-    REGULAR,
-    Candidates,
-)
+from native.compiler.lanes import LANES, if_less, less, load, splat, store
+from native.methods.mcd.candidates import ON_A_PLANE, REGULAR, Candidates
 from native.methods.mcd.moments import copy_lane, log_determinant
 from native.numerics.arrays import Floats
 
@@ -54,22 +50,24 @@ class Shortlist:
 def _offer_candidates(
     objectives: Floats, fits: Floats, candidates: Candidates, first: int, end: int, fit: Floats
 ) -> None:
-    for i in range(first, end):
-        number, place = divmod(i, LANES)
-        state, pivots = candidates.states[number, place], candidates.pivots[number]
-        if state == DROPPED or (state == REGULAR and _is_clearly_above(pivots, place, objectives[-1])):
-            continue
-        copy_lane(candidates.fits[number], place, fit)
-        _offer(objectives, fits, log_determinant(pivots, place) if state == REGULAR else -np.inf, fit)
+    for number in range(first // LANES, -(-end // LANES)):
+        states, pivots = candidates.states[number], candidates.pivots[number]
+        hopeless = _clearly_above(pivots, objectives[-1])
+        for place in range(max(first - number * LANES, 0), min(end - number * LANES, LANES)):
+            is_plane = states[place] == ON_A_PLANE
+            if is_plane or (states[place] == REGULAR and not hopeless >> place & 1):
+                copy_lane(candidates.fits[number], place, fit)
+                _offer(objectives, fits, -np.inf if is_plane else log_determinant(pivots, place), fit)
 
 
 @inline_kernel
-def _is_clearly_above(pivots: Floats, place: int, objective: float) -> bool:
-    """By one logarithm, where the objective itself takes one for each pivot."""
-    determinant = 1.0
+def _clearly_above(pivots: Floats, objective: float) -> int:
+    """One bit for each lane, set if its determinant shows this without any logarithm."""
+    determinant = splat(1.0)
     for k in range(len(pivots)):
-        determinant = determinant * pivots[k, place] if determinant > _NEAR_UNDERFLOW else 0.0
-    return bool(objective + _MARGIN < np.log(determinant) < np.inf)
+        product = determinant * load(pivots, k * LANES)
+        determinant = if_less(splat(_NEAR_UNDERFLOW), product, product, splat(0.0))
+    return int(less(splat(np.exp(objective + _MARGIN)), determinant) & less(determinant, splat(np.inf)))
 
 
 @bare_kernel
@@ -98,6 +96,8 @@ def _offer(objectives: Floats, fits: Floats, objective: float, fit: Floats) -> N
 
 @bare_kernel
 def _copy(source: Floats, target: Floats) -> None:
-    for j in range(source.shape[0]):
-        for k in range(source.shape[1]):
-            target[j, k] = source[j, k]
+    whole = source.size // LANES * LANES
+    for at in range(0, whole, LANES):
+        store(target, at, load(source, at))
+    for at in range(whole, source.size):
+        target.flat[at] = source.flat[at]

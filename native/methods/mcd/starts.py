@@ -4,14 +4,7 @@ import numpy as np
 
 from native.compiler.jit import bare_kernel, kernel
 from native.compiler.lanes import LANES, aligned, load, load_one, splat, store, where
-from native.methods.mcd.candidates import (
-    DROPPED,
-    ON_A_PLANE,
-    REGULAR,
-    Candidates,
-    batch_of,
-    new_candidates,
-)
+from native.methods.mcd.candidates import DROPPED, ON_A_PLANE, REGULAR, Candidates, batch_of, new_candidates
 from native.methods.mcd.moments import (
     Batch,
     add_up,
@@ -21,6 +14,7 @@ from native.methods.mcd.moments import (
     is_singular,
     new_batch,
     put_in_lane,
+    regular_lanes,
     take_fit,
     term,
 )
@@ -74,7 +68,8 @@ def _fit_batches(
             _add_up_starts(rows, some, settled, values, batch.totals)
             finish_moments(batch.totals, batch.fits)
             invert(batch.fits, batch.inverses, batch.pivots)
-            while place < len(some) and not is_singular(batch.pivots, place):
+            regular = regular_lanes(batch.pivots)
+            while place < len(some) and regular >> place & 1:
                 place += 1
             if place < len(some):
                 if draw:

@@ -10,13 +10,7 @@ import numpy as np
 from native.compiler.jit import bare_kernel, kernel
 from native.compiler.lanes import LANES, aligned, at_most, if_less, load, splat, store, where
 from native.compiler.threads import map_ranges, thread_count
-from native.methods.mcd.candidates import (
-    DROPPED,
-    ON_A_PLANE,
-    REGULAR,
-    Candidates,
-    batch_of,
-)
+from native.methods.mcd.candidates import DROPPED, ON_A_PLANE, REGULAR, Candidates, batch_of
 from native.methods.mcd.moments import (
     Batch,
     add_up,
