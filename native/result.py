@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-import numpy as np
+from numpy import ndarray  # by name: a look-up in numpy for each field would slow small fits
 
 from native.numerics.arrays import Booleans, Floats
 
@@ -21,8 +21,8 @@ class Scores:
 
     def __post_init__(self) -> None:
         for value in self.__dict__.values():
-            if type(value) is np.ndarray:
-                value.setflags(write=False)
+            if type(value) is ndarray:
+                value.setflags(False)  # type: ignore[misc]  # `write=` takes three times as long
 
     def __setstate__(self, state: dict[str, object]) -> None:
         # Arrays come out of a pickle or a deep copy writable.

@@ -5,19 +5,19 @@ from functools import partial
 import numpy as np
 from scipy import special
 
+from native.compiler.fusion import fused_as
 from native.compiler.jit import kernel
 from native.compiler.lanes import (
     LANES,
     TILE,
     add_products,
-    aligned_zeros,
-    load,
+    aligned,
     load_one,
     load_tile,
     splat,
     store,
-    store_tile,
 )
+from native.compiler.passes import load_before, store_before
 from native.compiler.threads import map_rows
 from native.errors import InputError, SingularError
 from native.numerics.arrays import Floats, Integers
@@ -74,22 +74,28 @@ def whiten(scatter: Floats, whitener: Floats) -> int:
     Returns -1, or the first column that the earlier ones determine.
     """
     p = len(scatter)
-    factor_row = np.empty(p)
-    whitener[:] = 0.0
     for j in range(p):
+        for k in range(p):
+            whitener[j, k] = 0.0
+    for j in range(p):
+        # Row j holds that of the factor until its inverse replaces it.
         residual = scatter[j, j]
         for k in range(j):
             entry = 0.0
             for m in range(k + 1):
                 entry += whitener[k, m] * scatter[j, m]
-            factor_row[k] = entry
+            whitener[j, k] = entry
             residual -= entry * entry
         if not residual > SINGULAR_SHARE * scatter[j, j]:
+            for k in range(j):
+                whitener[j, k] = 0.0
             return j
         inverse = 1.0 / np.sqrt(residual)
-        for k in range(j):
-            for m in range(k + 1):
-                whitener[j, m] -= inverse * factor_row[k] * whitener[k, m]
+        for m in range(j):
+            entry = 0.0
+            for k in range(m, j):
+                entry -= inverse * whitener[j, np.uint64(k)] * whitener[np.uint64(k), m]
+            whitener[j, m] = entry
         whitener[j, j] = inverse
     return -1
 
@@ -112,6 +118,12 @@ def whiten_if_regular(scatter: Floats, whitener: Floats) -> bool:
     return True
 
 
+def _in_one_block(columns: Floats, location: Floats, whitener: Floats, distances: Floats) -> None:
+    first = int(np.int64(0))  # a literal 0 would compile the callee a second time
+    fill_some_distances(columns, location, whitener, distances, first, len(distances))
+
+
+@fused_as(_in_one_block)
 def fill_distances(columns: Floats, location: Floats, whitener: Floats, distances: Floats) -> None:
     """Squared distances of the points in `columns` (p, n)."""
     map_rows(partial(fill_some_distances, columns, location, whitener, distances), columns.shape)
@@ -123,16 +135,13 @@ def fill_some_distances(
 ) -> None:
     """Four vectors of rows at a time, which hides the latency of their running sums."""
     p, n = columns.shape
-    centred = aligned_zeros(p * TILE)
+    centred = aligned(p * TILE)
     for start in range(first, end, TILE):
-        size = min(TILE, end - start)
         for j in range(p):
-            if size == TILE:
-                for at in range(0, TILE, LANES):
-                    store(centred, j * TILE + at, load(columns, j * n + start + at) - load_one(location, j))
-            else:
-                for i in range(size):
-                    centred[j * TILE + i] = columns[j, start + i] - location[j]
+            centre = load_one(location, j)
+            for at in range(0, TILE, LANES):
+                values = load_before(columns, j * n + start + at, j * n + end, 0.0)
+                store(centred, j * TILE + at, values - centre)
         squares = splat(0.0), splat(0.0), splat(0.0), splat(0.0)
         for j in range(p):
             coordinate = splat(0.0), splat(0.0), splat(0.0), splat(0.0)
@@ -142,9 +151,5 @@ def fill_some_distances(
                     (weight, weight, weight, weight), load_tile(centred, k * TILE), coordinate
                 )
             squares = add_products(coordinate, coordinate, squares)
-        if size == TILE:
-            store_tile(distances, start, squares)
-        else:
-            store_tile(centred, 0, squares)
-            for i in range(size):
-                distances[start + i] = centred[i]
+        for part in range(4):
+            store_before(distances, start + part * LANES, end, squares[part])

@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from native.compiler.fusion import fused_as
 from native.compiler.jit import kernel
 from native.compiler.lanes import LANES, TILE, add_lanes, add_products, aligned, load, load_tile, splat, store
+from native.compiler.passes import load_before
 from native.compiler.threads import CELLS_FOR_THREADS, map_rows
 from native.numerics.arrays import Booleans, Floats
 from native.numerics.mahalanobis import ROW_BLOCK
@@ -21,35 +23,37 @@ def fill_moments(
 
     `mean` comes in as a guess; a close one makes a single pass enough.
     """
-    p = len(columns)
+    p, n = columns.shape
     # Rows of the work space: each column's deviations, then these three.
     ones, masked, weighted = p, p + 1, p + 2
-    work, sums = aligned((p + 3) * ROW_BLOCK).reshape(p + 3, ROW_BLOCK), np.empty(p)
+    room = aligned((p + 3) * ROW_BLOCK + p)
+    work, sums = room[:-p], room[-p:]
     total = 0.0
     for _ in range(_CENTRING_ATTEMPTS):
-        sums[:] = 0.0
-        products[:] = 0.0
         total = 0.0
+        for j in range(p):
+            sums[j] = 0.0
+            for k in range(j + 1):
+                products[j, k] = products[k, j] = 0.0
         for start in range(first, last, ROW_BLOCK):
             size = min(ROW_BLOCK, last - start)
-            block_weights, block_good = weights[start:last], good[start:last]
+            padded = -(-size // TILE) * TILE
+            for at in range(0, padded, LANES):
+                store(work, ones * ROW_BLOCK + at, splat(1.0))
+                store(work, masked * ROW_BLOCK + at, splat(0.0))
             for i in range(size):
-                work[masked, i] = block_weights[i] * block_good[i]
-                work[ones, i] = 1.0
-            for i in range(size, -(-size // TILE) * TILE):
-                for row in range(len(work)):
-                    work[row, i] = 0.0
+                row = np.uint64(start + i)
+                work[np.uint64(masked * ROW_BLOCK + i)] = weights[row] * good[row]
             block_total = _dot(work, masked, ones, size)
             if block_total == 0:
                 continue
             total += block_total
             for j in range(p):
-                column, centre = columns[j, start:last], mean[j]
-                for i in range(size):
-                    work[j, i] = column[i] - centre
-                for at in range(0, size, LANES):
-                    product = load(work, masked * ROW_BLOCK + at) * load(work, j * ROW_BLOCK + at)
-                    store(work, weighted * ROW_BLOCK + at, product)
+                centre = mean[j]
+                for at in range(0, padded, LANES):
+                    deviation = load_before(columns, j * n + start + at, j * n + last, centre) - splat(centre)
+                    store(work, j * ROW_BLOCK + at, deviation)
+                    store(work, weighted * ROW_BLOCK + at, load(work, masked * ROW_BLOCK + at) * deviation)
                 sums[j] += _dot(work, weighted, ones, size)
                 for k in range(j + 1):
                     products[j, k] += _dot(work, weighted, k, size)
@@ -82,6 +86,17 @@ def move_to_mean(sums: Floats, total: float, mean: Floats, products: Floats) -> 
     return accurate
 
 
+@kernel
+def _in_one_block(
+    columns: Floats, weights: Floats, good: Booleans, lost_weight: float, location: Floats, scatter: Floats
+) -> float:
+    first = int(np.int64(0))  # a literal 0 would compile the callee a second time
+    total = fill_moments(columns, weights, good, first, len(weights), location, scatter)
+    _divide(scatter, total - lost_weight)
+    return total
+
+
+@fused_as(_in_one_block)
 def weighted_moments(
     columns: Floats, weights: Floats, good: Booleans, lost_weight: float, location: Floats, scatter: Floats
 ) -> float:
@@ -100,16 +115,6 @@ def weighted_moments(
     scatter[:] = 0.0
     for block in map_rows(of_block, columns.shape):
         total = _merge(total, location, scatter, *block)
-    _divide(scatter, total - lost_weight)
-    return total
-
-
-@kernel
-def _in_one_block(
-    columns: Floats, weights: Floats, good: Booleans, lost_weight: float, location: Floats, scatter: Floats
-) -> float:
-    first = int(np.int64(0))  # a literal 0 would compile the callee a second time
-    total = fill_moments(columns, weights, good, first, len(weights), location, scatter)
     _divide(scatter, total - lost_weight)
     return total
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from native.compiler.jit import kernel
-from native.compiler.threads import map_rows
+from native.compiler.threads import CELLS_FOR_THREADS, map_rows
 from native.errors import InputError, NonFiniteError, TiedColumnError, TooFewRowsError
 from native.numerics.arrays import Booleans, Floats
 from native.numerics.labels import cell_error, column_name, row_name
@@ -91,22 +91,30 @@ def read_sample(X: ArrayLike, *, keep_gaps: bool = False) -> Sample:
             f"{values.shape}.",
             "For a single variable use x.reshape(-1, 1).",
         )
-    columns = np.empty(values.shape[::-1])
-    map_rows(lambda first, end: np.copyto(columns[:, first:end], values[first:end].T), columns.shape)
-    sample = Sample(columns, np.ones(len(values), dtype=np.bool_), False, X)
-    if not _count_irregular(columns.reshape(-1)):
+    columns, used = _transposed(values), np.empty(len(values), bool)
+    huge, gaps = _mark_usable(columns, keep_gaps, used)
+    sample = Sample(columns, used, gaps > 0, X)
+    if huge:
+        raise huge_value_error(X, np.abs(values) > LARGEST_VALUE)
+    if not gaps:
         return sample
-    if (huge := np.abs(values) > LARGEST_VALUE).any():
-        raise huge_value_error(X, huge)
-    gaps = np.isnan(columns)
-    if len(empty := np.flatnonzero(gaps.all(axis=1))):
+    if gaps >= len(used) and len(empty := np.flatnonzero(np.isnan(columns).all(axis=1))):
         raise TooFewRowsError(
             f"There are no values in {sample.column_names(empty)}.",
             "Leave such columns out.",
             column=sole(empty),
         )
-    used = np.logical_not(gaps.all(axis=0) if keep_gaps else gaps.any(axis=0))
-    return Sample(np.ascontiguousarray(columns[:, used]), used, bool(gaps[:, used].any()), X)
+    if not (left_out := len(used) - np.count_nonzero(used)):
+        return sample
+    return Sample(columns.compress(used, axis=1), used, keep_gaps and bool(gaps > left_out * len(columns)), X)
+
+
+def _transposed(values: Floats) -> Floats:
+    if values.size < CELLS_FOR_THREADS:
+        return values.T.copy()
+    columns = np.empty(values.shape[::-1])
+    map_rows(lambda first, end: np.copyto(columns[:, first:end], values[first:end].T), columns.shape)
+    return columns
 
 
 def as_floats(X: Any) -> Floats:
@@ -146,8 +154,18 @@ def sole(columns: NDArray[np.intp]) -> int | None:
 
 
 @kernel
-def _count_irregular(values: Floats) -> int:
-    count = 0
-    for i in range(len(values)):
-        count += not abs(values[i]) <= LARGEST_VALUE
-    return count
+def _mark_usable(columns: Floats, keep_gaps: bool, used: Booleans) -> tuple[int, int]:
+    """Mark the rows to use. Returns how many cells are too large, and how many are missing."""
+    p, n = columns.shape
+    huge = gaps = 0
+    for j in range(p):
+        for i in range(n):
+            huge += abs(columns[j, i]) > LARGEST_VALUE
+            gaps += np.isnan(columns[j, i])
+    for i in range(n):
+        used[i] = not (gaps and keep_gaps)
+    for j in range(p if gaps else 0):
+        for i in range(n):
+            seen = not np.isnan(columns[j, i])
+            used[i] = used[i] | seen if keep_gaps else used[i] & seen
+    return huge, gaps

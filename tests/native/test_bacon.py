@@ -6,8 +6,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from native import errors, rstream
-from native.methods.bacon import bacon
-from native.methods.bacon.start import fill_medians, mark_closest
+from native.methods.bacon import bacon, detector
+from native.numerics.network import fill_short_medians
+from native.numerics.quantiles import fill_medians, mark_closest
 
 
 def synthetic(n=120, p=4, gaps=0.0):
@@ -234,6 +235,23 @@ def test_wbacon_refuses_gaps():
         bacon(synthetic(gaps=0.1)[0], variant="wbacon")
 
 
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize(
+    ("variant", "gaps"), [(None, 0), (None, 0.1), ("modi", 0.01), ("modi", 0.2), ("wbacon", 0)]
+)
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_loop_gives_the_same_bits_interpreted_as_compiled(monkeypatch, weighted, variant, gaps, version):
+    X, weights = synthetic(gaps=gaps)
+    if variant != "modi":
+        X[20:30] = np.nanmedian(X, axis=0)  # the start must grow
+    options = {"weights": weights if weighted else None, "variant": variant, "version": version}
+    compiled = bacon(X, **options)
+    monkeypatch.setattr(detector, "run_fused", detector.run)
+    interpreted = bacon(X, **options)
+    assert (interpreted.rounds, interpreted.cutoff) == (compiled.rounds, compiled.cutoff)
+    assert_array_equal(interpreted.squared_distances, compiled.squared_distances)
+
+
 def awkward_columns(n, rng):
     values = rng.normal(size=n)
     with_gaps = np.where(np.arange(n) % 3 == 1, np.nan, values)
@@ -254,6 +272,15 @@ def test_weighted_medians_match_a_stable_sort(n, seed):
             upper = np.argmax(shares > 0.5)
             middle = order[upper - int(shares[upper - 1] == 0.5) : upper + 1]
             assert median == pytest.approx(np.average(column[middle], weights=weights[middle]), abs=1e-14)
+
+
+@pytest.mark.parametrize("p", [1, 8, 9, 20])
+def test_medians_by_sorting_match_numpy(p):
+    rng = np.random.default_rng(p)
+    for n in *range(1, 70), 129, 255, 256:
+        columns, medians = rng.normal(size=(p, n)).round(1), np.full(p + 1, -9.0)
+        fill_short_medians(columns, medians)
+        assert_array_equal(medians, [*np.median(columns, axis=1), -9.0])
 
 
 @pytest.mark.parametrize("n", [7, 5120])

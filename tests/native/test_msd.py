@@ -17,8 +17,8 @@ from native import (
     thread_limit,
 )
 from native.methods.msd import msd
-from native.methods.msd.network import project_and_sort, sorting_room
 from native.methods.msd.pursuit import MOST_SORTED_ROWS
+from native.numerics.network import project_and_sort, sorting_room
 from native.numerics.selection import FEW, median, plain_median
 from native.rstream import seeded_stream, uniforms
 

@@ -13,25 +13,26 @@ def refit_complete(
     columns: Floats,
     weights: Floats,
     good: Booleans,
-    was_good: Booleans,
+    moved: Booleans,
     total: float,
     lost_weight: float,
     location: Floats,
     scatter: Floats,
     whitener: Floats,
 ) -> tuple[float, bool]:
-    """Update the fit to `was_good`, of weight `total`, by the rows that changed side.
+    """Update a fit of weight `total` by the rows that have `moved` into the good set or out of it.
 
     Returns the new weight, and False if the fit lost accuracy or rank and must be made afresh.
     """
     p = len(columns)
-    sums, removed, deviations = np.zeros(p), np.zeros(p), np.empty(p)
+    room = np.zeros((3, p))
+    sums, removed, deviations = room[0], room[1], room[2]
     earlier_total = total
     for j in range(p):
         for k in range(p):
             scatter[j, k] *= total - lost_weight
     for i in range(len(good)):
-        if good[i] != was_good[i]:
+        if moved[i]:
             weight = weights[i] if good[i] else -weights[i]
             total += weight
             for j in range(p):
@@ -49,13 +50,14 @@ def refit_complete(
 
 
 @kernel
-def mark_good(distances: Floats, cutoff: float, was_good: Booleans, good: Booleans) -> tuple[int, int]:
+def mark_good(distances: Floats, cutoff: float, good: Booleans, moved: Booleans) -> tuple[int, int]:
     """Make the rows within the cutoff the good set. Returns its size and how many rows changed side."""
     size = changed = 0
     for i in range(len(distances)):
         within = distances[i] <= cutoff
         size += within
-        changed += within != was_good[i]
+        moved[i] = within != good[i]
+        changed += moved[i]
         good[i] = within
     return size, changed
 

@@ -11,12 +11,12 @@ from scipy.special import ndtri
 
 from native.compiler.jit import kernel
 from native.compiler.threads import map_blocks
-from native.methods.bacon.start import mark_closest
 from native.methods.univariate.scales import QN, sorted_scale
 from native.numerics.arrays import Booleans, Floats, Integers
 from native.numerics.mahalanobis import fill_some_distances, whiten
 from native.numerics.moments import fill_moments, kept_moments
 from native.numerics.projection import project
+from native.numerics.quantiles import mark_closest
 from native.numerics.ranks import fill_midranks
 from native.numerics.selection import gather, median_of, new_room
 from native.numerics.sums import add_accurately

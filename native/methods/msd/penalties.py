@@ -35,8 +35,8 @@ from native.compiler.lanes import (
     where,
 )
 from native.methods.msd.bases import fill_group, orthonormalise
-from native.methods.msd.network import RUN, project_and_sort, ranked_deviation, sorting_room
 from native.numerics.arrays import Floats
+from native.numerics.network import RUN, project_and_sort, ranked_deviation, sorting_room
 from native.numerics.selection import FEW, median
 
 PILOT_MARGIN = 1.25  # half the width of a first bracket, in roots of the pilot's rows: 2.5 standard errors

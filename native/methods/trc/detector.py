@@ -9,13 +9,13 @@ from scipy import special
 
 from native.compiler.jit import kernel
 from native.errors import FailedFitError, SettingError, SingularError
-from native.methods.bacon.start import fill_medians
 from native.methods.gaps import distances_with_gaps
 from native.methods.trc.correlations import rank_correlations
 from native.numerics.arrays import Booleans, Floats, Integers
 from native.numerics.eigen import principal_axes, read_signs
 from native.numerics.mahalanobis import SINGULAR_SHARE, singular_error
 from native.numerics.projection import project
+from native.numerics.quantiles import fill_medians
 from native.numerics.reach import require_within_reach
 from native.numerics.sample import Sample, read_sample
 from native.numerics.selection import plain_median
