@@ -55,7 +55,7 @@ class Assessor:
             self._require_r(run.evidence.theirs, run.origin, seed)
             if run.evidence.ours.status is Status.UNCALLABLE:
                 raise UsageError(run.evidence.ours.message)
-            r_runs.append(run.evidence.theirs)
+            r_runs.append(replace(run.evidence.theirs, value=None))  # its flags alone are read again
             if self.own.accepts(run.judgement.quantities):  # its bound must hold for the other seeds too
                 accepted = accepted or run
             elif run.judgement.verdict not in (Verdict.IDENTICAL, Verdict.PARTLY_COMPARED):

@@ -11,7 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.catalogue.rules import Discretion, Rules
+from harness.validation.values.alignment import match
 from harness.validation.values.comparing import compare_trees
+from harness.validation.values.keys import match_rows
 from harness.validation.values.pandas_index import as_value
 from harness.validation.values.tree import as_tree
 from harness.validation.verdicts import exit_status
@@ -165,6 +167,25 @@ def test_keys_pair_the_rows_and_miss_none():
     assert (
         compared(TOTALS[::-1].assign(total=TOTALS.total.to_numpy()), TOTALS, keys=keys).verdict == "differs"
     )
+
+
+_ROWS = st.lists(st.tuples(st.sampled_from([1.0, 2.5, np.nan]), st.sampled_from(["a", "b"])), min_size=1)
+
+
+@given(_ROWS, _ROWS)
+def test_rows_that_share_their_keys_are_paired_in_turn(python, r):
+    sides = (as_tree(as_value(pd.DataFrame(rows))).items for rows in (python, r))
+    found, wanted = match_rows(*sides), match(list(map(str, python)), list(map(str, r)))
+    assert found.places.tolist() == wanted.places.tolist()
+    assert found.python_only.tolist() == wanted.python_only.tolist()
+
+
+def test_keys_are_matched_through_rounding_and_spelling():
+    python = pd.DataFrame({"share": [0.1 + 0.2, 0.5], "size": [100000, 7], "total": [1.5, 2.5]})
+    r = pd.DataFrame({"share": [0.5, 0.3], "size": pd.Categorical(["7", "1e+05"]), "total": [2.5, 1.5]})
+    assert compared(python, r, keys={"*": ["share", "size"]}).verdict == "identical"
+    ragged = {"share": [0.5, 0.3], "size": ["7"], "total": [2.5, 1.5]}
+    assert "differ in length" in compared(ragged, r, keys={"*": ["share", "size"]}).explanation
 
 
 def test_keys_that_differ_only_as_text_are_kept_apart():

@@ -42,7 +42,7 @@ def match(python: Sequence[Hashable], r: Sequence[Hashable]) -> Matching:
     return Matching(places, np.array(list(where.values()), dtype=np.int64))
 
 
-def match_names[T: Hashable](python: Sequence[T], r: Sequence[T], loosely: Callable[[T], T]) -> Matching:
+def match_names(python: Sequence[str], r: Sequence[str], loosely: Callable[[str], str]) -> Matching:
     """Equal names first, and then those of the rest that are equal but for their spelling."""
     exact = match(python, r)
     left, wanted = exact.python_only, exact.r_only

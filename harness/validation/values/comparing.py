@@ -17,7 +17,6 @@ from harness.validation.values.alignment import (
     match_labels,
     match_names,
     plain_field,
-    plain_label,
 )
 from harness.validation.values.entries import (
     Allowance,
@@ -27,6 +26,7 @@ from harness.validation.values.entries import (
     largest_relative_gap,
     made_alike,
 )
+from harness.validation.values.keys import match_rows
 from harness.validation.values.paths import Path
 from harness.validation.values.tree import (
     Array,
@@ -180,7 +180,11 @@ class _Walk:
             if lacking := [key for key, column in zip(keys, ours, strict=True) if column is None]:
                 self._unlike(python, r, path, f"Python lacks the key column {lacking[0]}")
                 return None
-            matching = match_names(_key_texts(ours), _key_texts(_column(r, key) for key in keys), _plain_key)
+            if len({len(column.values) for column in ours if column}) > 1:
+                self._unlike(python, r, path, "Python's key columns differ in length")
+                return None
+            theirs = (_column(r, key) for key in keys)
+            matching = match_rows(list(filter(None, ours)), list(filter(None, theirs)))
         else:
             by_name = not self._applies(self.rules.in_order, path)
             matching = match_labels(python.row_labels, r.row_labels) if by_name else None
@@ -337,14 +341,6 @@ def _column(frame: Group, name: str) -> Array | None:
     place = match_names(frame.names or (), [name], plain_field).places[0]
     column = frame.items[place] if place >= 0 else None
     return column if isinstance(column, Array) and column.values.ndim == 1 else None
-
-
-def _key_texts(columns: Iterable[Array | None]) -> list[tuple[str, ...]]:
-    return list(zip(*(entry_texts(column) for column in columns if column), strict=True))
-
-
-def _plain_key(key: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(map(plain_label, key))
 
 
 def _take(column: Node, rows: Integers) -> Node:
