@@ -19,11 +19,7 @@ prepare <- function(file, name, inputs) {
     job$adapter <- get(name, envir = once(file, sourced(file, runner)), inherits = FALSE)
     job$inputs <- utils::modifyList(as.list(job$adapter$defaults), inputs)
     for (package in job$adapter$packages) {
-      if (!nzchar(system.file(package = package))) {
-        stop("the R package ", package, " is not installed; `outlierbench refs --install` installs it")
-      }
-      suppressPackageStartupMessages(library(package, character.only = TRUE))
-      job$versions[[package]] <- utils::packageDescription(package)$Version
+      job$versions[[package]] <- once(paste0("package:", package), attached_version(package))
     }
     bound <- if (!is.null(job$adapter$bind)) job$adapter$bind(job$inputs)
     job$scope <- list2env(as.list(bound), list2env(job$inputs, parent = globalenv()))
@@ -40,6 +36,14 @@ prepare <- function(file, name, inputs) {
     ), collapse = "; ")
   })
   job
+}
+
+attached_version <- function(package) {
+  if (!nzchar(system.file(package = package))) {
+    stop("the R package ", package, " is not installed; `outlierbench refs --install` installs it")
+  }
+  suppressPackageStartupMessages(library(package, character.only = TRUE))
+  utils::packageDescription(package)$Version
 }
 
 execute <- function(job, repeats) {
