@@ -6,6 +6,7 @@ import shutil
 import sys
 import threading
 from contextlib import suppress
+from importlib import import_module
 from queue import SimpleQueue
 from typing import IO
 
@@ -15,13 +16,15 @@ from rbridge.outcome import Outcome, Status
 from rbridge.worker import kill_descendants
 
 
-def serve(folder: str) -> None:
+def serve(folder: str, *modules: str) -> None:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     # The code that runs here must neither read the requests nor print into the replies.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     waiting: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_receive, args=(requests, waiting, folder), daemon=True).start()
+    for module in modules:
+        import_module(module)
     while True:
         try:
             function, arguments = pickle.loads(waiting.get())
@@ -43,4 +46,4 @@ def _receive(requests: IO[bytes], waiting: SimpleQueue[bytes], folder: str) -> N
 
 
 if __name__ == "__main__":
-    serve(sys.argv[1])
+    serve(*sys.argv[1:])

@@ -73,10 +73,16 @@ class Worker:
         self.limits = limits
         self._environment = dict(environment or {})
         self._child: _Child | None = None
+        self._has_been_called = False
+
+    def start_early(self, module: str) -> None:
+        """The child starts and imports `module` while the caller does something else."""
+        self._child = self._child or _Child(self.limits, self._environment, module)
 
     def call(self, function: Callable[..., Outcome], *arguments: Any, grace: float = 0.0) -> Outcome:
         """Run an importable function in the child, allowing `grace` seconds beyond the limit."""
         child = self._child = self._child or _Child(self.limits, self._environment)
+        self._has_been_called = True
         try:
             outcome = child.ask((function, arguments), self.limits.seconds + grace, self.limits.gigabytes)
         except BaseException:
@@ -89,10 +95,11 @@ class Worker:
 
     @property
     def running(self) -> bool:
-        return self._child is not None
+        """Until its first call, a child may still be starting."""
+        return self._has_been_called
 
     def close(self) -> None:
-        child, self._child = self._child, None
+        child, self._child, self._has_been_called = self._child, None, False
         if child is not None:
             child.end()
 
@@ -104,7 +111,7 @@ class Worker:
 
 
 class _Child:
-    def __init__(self, limits: Limits, environment: Mapping[str, str]) -> None:
+    def __init__(self, limits: Limits, environment: Mapping[str, str], *modules: str) -> None:
         # A killed R leaves its temporary files behind, so they go where the parent can remove them.
         self._folder = tempfile.TemporaryDirectory(prefix="outlierbench-", ignore_cleanup_errors=True)
         printed = Path(self._folder.name, "output.txt")
@@ -112,7 +119,7 @@ class _Child:
         with open(printed, "ab", opener=_open_transient) as log:
             self._log = open(printed, "rb", buffering=0, opener=_open_transient)  # noqa: SIM115 (see `end`)
             self._process = subprocess.Popen(
-                [sys.executable, "-Pu", "-m", "rbridge.child", self._folder.name],
+                [sys.executable, "-Pu", "-m", "rbridge.child", self._folder.name, *modules],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,

@@ -9,7 +9,7 @@ def loaded_by(code):
     done = subprocess.run(
         [sys.executable, "-c", f"{report}\n{code}"], capture_output=True, text=True, check=True
     )
-    return {name.partition(".")[0] for name in done.stderr.split()}
+    return set(done.stderr.split())
 
 
 @pytest.mark.parametrize(
@@ -18,6 +18,12 @@ def loaded_by(code):
         ("import native.errors", "native", {"numpy", "scipy", "numba"}),
         ("from native import *", "numba", {"harness", "rbridge", "rpy2", "matplotlib", "sklearn", "pandas"}),
         ("import rbridge, rbridge.packages", "rbridge", {"harness", "native", "rpy2"}),
+        (
+            "import harness.api.validation, harness.own.run, harness.reports.validation, harness.reports.project",
+            "pandas",
+            {"matplotlib", "scipy.stats", "harness.catalogue.bacon"},
+        ),
+        ("import harness.api.as_r", "harness.catalogue.bacon", {"matplotlib", "scipy.stats"}),
         (
             "sys.argv[1:] = ['--help']; from harness.cli import main; main()",
             "typer",

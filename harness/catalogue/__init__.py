@@ -3,28 +3,30 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.catalogue import (
-    bacon,
-    cells,
-    editing,
-    generators,
-    mcd,
-    measures,
-    mrcd,
-    msd,
-    nnve,
-    ogk,
-    power,
-    selective,
-    skewed,
-    trc,
-    univariate,
-)
 from harness.catalogue.pair import Pair
 from harness.errors import UsageError
 
 
 def all_pairs(msd_source: Path | None = None) -> tuple[Pair, ...]:
+    # Here, so that a user's own pair loads none of our methods.
+    from harness.catalogue import (
+        bacon,
+        cells,
+        editing,
+        generators,
+        mcd,
+        measures,
+        mrcd,
+        msd,
+        nnve,
+        ogk,
+        power,
+        selective,
+        skewed,
+        trc,
+        univariate,
+    )
+
     return (
         msd.RMSD,
         msd.original(msd_source),

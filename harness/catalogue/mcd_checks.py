@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import special, stats
+import scipy
 
 import native
 from harness.catalogue import checks
@@ -71,7 +71,7 @@ def _for_the_shape(evidence: Evidence) -> Answer:
     if evidence.theirs.answered:
         return evidence.theirs.answer
     n, p = complete_rows(evidence).shape
-    sound = special.ndtri(np.random.default_rng(0).random((n, p)))
+    sound = scipy.special.ndtri(np.random.default_rng(0).random((n, p)))
     return replace(evidence, data=Dataset({"x": sound})).ask_r()
 
 
@@ -95,7 +95,7 @@ def _exact_fit(evidence: Evidence) -> Answer:
         "raw_factors": shape["raw_factors"],
         **{f"raw_{name}": values for name, values in fit.items()},
         **fit,
-        "cutoff": stats.chi2.ppf([evidence.settings.get("level", 0.975)], x.shape[1]),
+        "cutoff": scipy.stats.chi2.ppf([evidence.settings.get("level", 0.975)], x.shape[1]),
         "outliers": steps.per_row(~on_plane, used),
     }
 

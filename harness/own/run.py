@@ -39,6 +39,7 @@ def run_pair(
     own = replace(own, pair=replace(own.pair, own=replace(own.pair.own, discretion=screen.discretion)))
     sources, notes = _sources(request, own)
     with nullcontext(shared) if shared else own_processes(request) as (references, worker):
+        worker.start_early(type(own.pair.port).__module__)  # while R works
         assessor = Assessor(
             own, references, worker, request.seeds, request.replay is not None, request.disclosure
         )

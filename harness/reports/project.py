@@ -5,7 +5,7 @@ from msgspec.structs import asdict, replace
 from harness._support.results import Record
 from harness.own.project.results import ProjectResults
 from harness.own.project.summary import baseline_heading, conclusion, tally
-from harness.reports.speed import speed_plots
+from harness.reports.curves import speed_plots
 from harness.validation.results import restored
 from harness.validation.summary import summarise
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from matplotlib.axes import Axes
 
 from harness._support.wording import duration
+from harness.reports.curves import Curve
 from harness.reports.figures import BLUE, GREEN, GREY, RED, plot
 from harness.validation.results import Timer, Timing
 from harness.validation.summary import PairSummary
@@ -14,30 +15,8 @@ from harness.validation.timing.sizes import crossings
 _PANEL = (2.9, 3.0)
 _LABEL_WIDTH = 38
 
-type Curve = tuple[PairSummary, list[Timing]]
 
-
-def speed_plots(pairs: Sequence[PairSummary]) -> dict[str, str]:
-    """Each plot that has something to show, by its description."""
-    by_rows, by_columns = _curves(pairs, "n"), _curves(pairs, "p")
-    plots = {
-        "Time against the number of rows": by_rows and _time_plot(by_rows, 0),
-        "Time against the number of columns": by_columns and _time_plot(by_columns, 1),
-        "Memory against the number of rows": by_rows and _memory_plot(by_rows),
-    }
-    return {text: uri for text, uri in plots.items() if uri}
-
-
-def _curves(pairs: Sequence[PairSummary], series: str) -> list[Curve]:
-    dimension = "np".index(series)
-    found = (
-        (pair, sorted((t for t in pair.timings if series in t.series), key=lambda t: t.shape[dimension]))
-        for pair in pairs
-    )
-    return [(pair, timings) for pair, timings in found if len(timings) > 1]
-
-
-def _time_plot(curves: Sequence[Curve], dimension: int) -> str:
+def time_plot(curves: Sequence[Curve], dimension: int) -> str:
     """The median round at each size, with a bar from the fastest round to the slowest."""
     with plot(len(curves), size=_PANEL) as drawn:
         for axes, (pair, timings) in zip(drawn.axes, curves, strict=True):
@@ -58,7 +37,7 @@ def _time_plot(curves: Sequence[Curve], dimension: int) -> str:
     return drawn.uri
 
 
-def _memory_plot(curves: Sequence[Curve]) -> str:
+def memory_plot(curves: Sequence[Curve]) -> str:
     with plot(len(curves), size=_PANEL) as drawn:
         for axes, (pair, timings) in zip(drawn.axes, curves, strict=True):
             for colour, at, sides in _sides(timings, 0):

@@ -7,8 +7,7 @@ import numpy as np
 from msgspec.structs import asdict
 
 from harness._support.results import Record
-from harness.reports.figures import BLUE, GREY, RED, plot
-from harness.reports.speed import speed_plots
+from harness.reports.curves import speed_plots
 from harness.validation.results import CaseResult, Results, restored
 from harness.validation.summary import PairSummary, conclusion, count_unchecked, summarise
 from harness.validation.verdicts import Verdict
@@ -76,6 +75,8 @@ def _distance_plot(pairs: Sequence[PairSummary]) -> str:
     shown = [pair for pair in pairs if any(case.points for case in pair.comparisons)]
     if not shown:
         return ""
+    from harness.reports.figures import BLUE, GREY, RED, plot  # most reports on a user's pair have no plot
+
     with plot(len(shown), size=(2.9, 2.8)) as drawn:
         for axes, pair in zip(drawn.axes, shown, strict=True):
             for case in pair.comparisons:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from harness.catalogue.definitions import steps
 from harness.catalogue.pair import NoAnswerError
@@ -33,7 +33,7 @@ def bem(
     steps.require(population > 3 * p + 1, _POLE)
     steps.require(start_factor * p <= n, "the start would need more rows than there are")
     good = np.isin(np.arange(n), rows.start_order(version)[: int(start_factor * p)])
-    fit, quantile = rows.fit(good), stats.chi2.isf(min(alpha, 1 - alpha), p)
+    fit, quantile = rows.fit(good), scipy.stats.chi2.isf(min(alpha, 1 - alpha), p)
     for rounds in range(1, _MOST_ROUNDS + 1):
         size = rows.weights[good].sum()
         cutoff = quantile * _widening(population, p, (population + p + 1) // 2, size)
@@ -65,7 +65,7 @@ def wbacon(
             break
     for rounds in range(1, _MOST_ROUNDS + 1):
         fit = rows.fit(good)
-        cutoff = stats.chi2.isf(alpha / n, p) * _widening(n, p, (n + p + 1) / 2, good.sum())
+        cutoff = scipy.stats.chi2.isf(alpha / n, p) * _widening(n, p, (n + p + 1) / 2, good.sum())
         good, before = rows.distances(fit) < cutoff, good
         if (good == before).all():
             return rows.answer(fit, good, cutoff, rounds, used)

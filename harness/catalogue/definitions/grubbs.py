@@ -1,7 +1,7 @@
 """Grubbs' test, with Bonferroni's bound for its p-value."""
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from harness.catalogue.definitions import steps
 from native.numerics.arrays import Floats
@@ -23,13 +23,13 @@ def grubbs(x: Floats, *, repeat: bool, alpha: float = 0.05, side: str = "both") 
         spread = (others - others[0]).std(ddof=1) * np.sqrt(n / (n - 1))
         t = abs(left[suspect] - others.mean()) / spread
         statistics.append((below if is_low else above) / left.std(ddof=1))
-        p_values.append(min(1.0, tails * n * stats.t.sf(t, n - 2)))
+        p_values.append(min(1.0, tails * n * scipy.stats.t.sf(t, n - 2)))
         if p_values[-1] < alpha:
             rejected.append(left[suspect])
         if p_values[-1] >= alpha or not repeat:
             break
         left = others
-    t = stats.t.isf(alpha / (tails * n), n - 2)
+    t = scipy.stats.t.isf(alpha / (tails * n), n - 2)
     return {
         "statistics": np.array(statistics),
         "p_values": np.array(p_values),

@@ -1,7 +1,7 @@
 """MSD, as `msd` and `RMSD` compute it."""
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from harness.catalogue.definitions import steps
 from native.numerics.arrays import Floats
@@ -30,7 +30,7 @@ def msd(
     if bases > _MOST_BASES or bases * n * p > _MOST_PROJECTIONS:
         return {}
     origin = steps.middle_values(x[used])
-    centred, bend = x[used] - origin, stats.chi2.ppf(0.95, p)
+    centred, bend = x[used] - origin, scipy.stats.chi2.ppf(0.95, p)
 
     def weights_on(directions: Floats, noise: Floats | float = 0.0) -> Floats:
         projections = centred @ directions.T

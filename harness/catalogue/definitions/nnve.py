@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special, stats
-from scipy.spatial import KDTree
+import scipy
 
 from harness.catalogue.definitions import steps
 from harness.catalogue.pair import NoAnswerError
@@ -49,7 +48,7 @@ def nnve(
     variances = watched = initial.scatter.diagonal()
     steps.require(variances.all(), "a column is constant in the signal")
     directions = _directions(centred, initial, pnoise, signs)
-    first, sixth = stats.chi2.ppf(0.99, p), stats.chi2.ppf(0.9999, p)
+    first, sixth = scipy.stats.chi2.ppf(0.99, p), scipy.stats.chi2.ppf(0.9999, p)
     for stage in range(_MOST_STEPS if extension else _STAGES):
         artificial = initial.location - np.sqrt(first + stage * (sixth - first) / (_STAGES - 1)) * directions
         following = _clean(np.vstack([centred, artificial]), mads, k)
@@ -75,7 +74,9 @@ def nnve(
 def _directions(x: Floats, initial: _Pass, pnoise: float, signs: Floats | None) -> Floats:
     noise = min(int((initial.signal <= 0.5).sum()), round(pnoise * len(x)))
     on_an_arc = noise > 6 and x.shape[1] > 1
-    directions = x[stats.rankdata(-initial.reach) <= (noise // 2 if on_an_arc else 3)] - initial.location
+    directions = (
+        x[scipy.stats.rankdata(-initial.reach) <= (noise // 2 if on_an_arc else 3)] - initial.location
+    )
     if on_an_arc:
         values, axes = steps.principal_axes(initial.scatter, signs)
         last = max(int((values > 1e-12).sum()), 2) - 1
@@ -88,7 +89,7 @@ def _directions(x: Floats, initial: _Pass, pnoise: float, signs: Floats | None) 
 
 def _clean(points: Floats, mads: Floats, k: int) -> _Pass:
     standard = points / mads
-    nearest = np.asarray(KDTree(standard).query(standard, k + 1)[0])
+    nearest = np.asarray(scipy.spatial.KDTree(standard).query(standard, k + 1)[0])
     reach = nearest[:, k].copy()
     # cov.nnve lists the distance from the last point to the one before it twice.
     twice = np.linalg.norm(standard[-1] - standard[-2])
@@ -101,7 +102,7 @@ def _clean(points: Floats, mads: Floats, k: int) -> _Pass:
 def _signal_probability(reach: Floats, p: int, k: int) -> Floats:
     """By EM for two Poisson processes."""
     steps.require(np.ptp(reach) > 1e-12 * reach.max(), _NO_CONTRAST)
-    ball = np.pi ** (p / 2) / special.gamma(p / 2 + 1)
+    ball = np.pi ** (p / 2) / scipy.special.gamma(p / 2 + 1)
     volumes, far = ball * reach**p, reach > reach.min() + np.ptp(reach) / 3
     rates, shares, before = k / np.array([volumes[~far].mean(), volumes[far].mean()]), np.full(2, 0.5), 1.0
 
@@ -109,12 +110,12 @@ def _signal_probability(reach: Floats, p: int, k: int) -> Floats:
         return np.asarray(k * np.log(rates[0] / rates[1]) - (rates[0] - rates[1]) * volumes)
 
     for _ in range(_MOST_STEPS):
-        signal = special.expit(log_odds() + special.logit(shares[0]))
+        signal = scipy.special.expit(log_odds() + scipy.special.logit(shares[0]))
         members = np.array([signal, 1 - signal])
         shares, rates = members.mean(axis=1), k * members.sum(axis=1) / (members @ volumes)
         progress = k * len(reach) * shares @ (np.log(ball * rates) - shares)
         steps.require(np.isfinite(progress), _NO_CONTRAST)
         if abs(progress - before) <= 0.001 * (1 + abs(progress)):
-            return np.asarray(special.expit(log_odds()))
+            return np.asarray(scipy.special.expit(log_odds()))
         before = progress
     raise NoAnswerError(_NO_CONTRAST)

@@ -1,7 +1,7 @@
 """OGK as Maronna and Zamar (2002) define it, with rrcov's cutoff."""
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from harness.catalogue.definitions.steps import complete, middle_values, per_row, require, require_regular
 from harness.catalogue.recheck import mahalanobis
@@ -24,11 +24,11 @@ def ogk(x: Floats, *, level: float = 0.975, iterations: int = 2, beta: float = 0
         z, loadings = z @ axes, loadings * scales @ axes
     centres, scales = _positive_taus(z)
     raw_distances = (((z - centres) / scales) ** 2).sum(axis=1)
-    inflation = np.median(raw_distances) / stats.chi2.ppf(0.5, p)
-    kept = raw_distances < inflation * stats.chi2.ppf(beta, p)
+    inflation = np.median(raw_distances) / scipy.stats.chi2.ppf(0.5, p)
+    kept = raw_distances < inflation * scipy.stats.chi2.ppf(beta, p)
     location, scatter = centred[kept].mean(axis=0), np.atleast_2d(np.cov(centred[kept].T, ddof=0))
     require_regular(scatter)
-    distances, cutoff = mahalanobis(centred, location, scatter), stats.chi2.ppf([level], p)
+    distances, cutoff = mahalanobis(centred, location, scatter), scipy.stats.chi2.ppf([level], p)
     return {
         "raw_location": origin + loadings @ centres,
         "raw_scatter": inflation * loadings * scales**2 @ loadings.T,

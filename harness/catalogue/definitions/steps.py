@@ -1,7 +1,7 @@
 """The steps that the definitions have in common."""
 
 import numpy as np
-from scipy import linalg, stats
+import scipy
 
 from harness.catalogue.pair import NoAnswerError
 from harness.catalogue.recheck import mahalanobis
@@ -65,7 +65,7 @@ def principal_axes(scatter: Floats, signs: Floats | None) -> tuple[Floats, Float
     """By Jacobi's method, which keeps the digits of the small axes however unequal the units are."""
     if is_regular(scatter):
         root = np.linalg.cholesky(scatter).T
-        spreads, _, vectors, scaling, _, _ = linalg.lapack.dgejsv(root, joba=0, jobp=0)
+        spreads, _, vectors, scaling, _, _ = scipy.linalg.lapack.dgejsv(root, joba=0, jobp=0)
         values = (spreads * scaling[0] / scaling[1]) ** 2
     else:
         vectors, values, _ = np.linalg.svd(scatter)
@@ -78,7 +78,7 @@ def f_rule(centred: Floats, location: Floats, scatter: Floats, level: float, use
     require_regular(scatter)
     n, p = centred.shape
     distances = mahalanobis(centred, location, scatter)
-    cutoff = stats.f.ppf([level], p, n - p) * (n * n - 1) * p / (n * (n - p))
+    cutoff = scipy.stats.f.ppf([level], p, n - p) * (n * n - 1) * p / (n * (n - p))
     return {
         "squared_distances": per_row(distances, used),
         "cutoff": cutoff,

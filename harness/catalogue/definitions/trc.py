@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from harness.catalogue.definitions.steps import (
     middle_values,
@@ -61,7 +61,7 @@ def trc(
             for row, s in zip(x, seen, strict=True)
         ]
     )
-    cutoff = np.median(distances) * stats.f.ppf([level], p, n - p) / stats.f.ppf(0.5, p, n - p)
+    cutoff = np.median(distances) * scipy.stats.f.ppf([level], p, n - p) / scipy.stats.f.ppf(0.5, p, n - p)
     require(cutoff[0] > 1e-12, "most rows lie at the centre")
     return {
         "medians": origin + medians,
@@ -92,7 +92,7 @@ def _centres_and_scales(x: Floats, weights: Floats, fallback: float) -> tuple[Fl
         if spans.all():
             break
     require(spans.all(), "most rows share a value along some axis")
-    return centres, spans / stats.norm.ppf((1 + share) / 2)
+    return centres, spans / scipy.stats.norm.ppf((1 + share) / 2)
 
 
 def _spearman(a: Floats, b: Floats, weights: Floats) -> float:
