@@ -156,6 +156,41 @@ def test_comparing_nothing_proves_nothing(python, r, rules):
     assert compared(python, r, **rules).verdict == "not compared"
 
 
+@pytest.mark.parametrize("total", [1e6, 1e9, 3.7e13, 1e17])
+@pytest.mark.parametrize(
+    "shaped",
+    [
+        lambda row: r_named(["total", "variance", "cv"], row),
+        np.array,
+        lambda row: np.tile(row, (40, 1)),
+        lambda row: pd.DataFrame({"value": np.tile(row, 40)}),
+    ],
+    ids=["named", "unnamed", "matrix", "long form"],
+)
+def test_a_rate_cannot_hide_beside_large_totals(total, shaped):
+    def estimates(cv, rounding=1.0):
+        return shaped([total * rounding, total**2 / 41, cv])
+
+    assert compared(estimates(0.157 + 1e-15, 1 + 1e-15), estimates(0.157)).verdict == "identical"
+    for wrong in (15.7, 0.158, 0.0):
+        assert compared(estimates(wrong), estimates(0.157)).verdict == "differs"
+
+
+def test_a_zero_beside_large_totals_takes_noise_but_no_count():
+    def counts(missing):
+        return r_named(["total", "se", "missing"], [5.2e10 + 0.5, 4.3e9, missing])
+
+    assert compared(counts(3e-8), counts(0)).verdict == "identical"
+    assert compared(counts(3), counts(0)).verdict == "differs"
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1, 1e12])
+def test_noise_among_many_residuals_passes_in_any_unit(unit):
+    r = np.random.default_rng(0).normal(size=1000)
+    r[:50] *= 1e-16
+    assert compared(unit * (r + 1e-14), unit * r).verdict == "identical"
+
+
 def test_keys_pair_the_rows_and_miss_none():
     keys = {"*": ["stratum"]}
     assert compared(TOTALS[::-1], TOTALS, keys=keys).verdict == "identical"

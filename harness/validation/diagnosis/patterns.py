@@ -15,7 +15,7 @@ from harness.validation.diagnosis.changes.quantiles import METHODS, describe, qu
 from harness.validation.diagnosis.factors import scale_factors
 from harness.validation.diagnosis.results import Finding
 from harness.validation.diagnosis.subject import Subject
-from harness.validation.values.entries import Allowance, entry_errors
+from harness.validation.values.entries import LARGEST_NOISE, Allowance, entry_errors
 from harness.validation.values.tree import Array, Group, Node, as_array
 from native.numerics.arrays import Booleans, Floats
 
@@ -25,7 +25,6 @@ _LEVELS = np.array([0.01, 0.025, 0.05, 0.1, 0.2, 0.25, 0.5, 0.75, 0.8, 0.9, 0.95
 _LEAST_HALVES = 12  # so many would all fall on the even side by chance once in 4,096 times
 _LEAST_MOVED = 4  # fewer flags could fall into place under some order by chance
 _NOISE = 16 * np.finfo(np.float64).eps
-_LARGEST_NOISE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -167,7 +166,7 @@ def _noise(parted: Parted) -> Finding | None:
     python, r = parted.differing
     sizes = [np.abs(values[np.isfinite(values)]) for values in (parted.r.values, *parted.subject.numbers)]
     largest = float(np.maximum(np.abs(python), np.abs(r)).max())
-    if not largest <= min(_NOISE * max(1, *(part.sum() for part in sizes)), _LARGEST_NOISE):
+    if not largest <= min(_NOISE * max(1, *(part.sum() for part in sizes)), LARGEST_NOISE):
         return None
     is_one_rounding = largest <= _NOISE * max(part.max(initial=1) for part in sizes)
     if not ((is_one_rounding and ((python == 0) | (r == 0)).all()) or _moves_with_the_order(parted)):
@@ -192,7 +191,7 @@ def _moves_with_the_order(parted: Parted) -> bool:
         if after and after.values.size == before.size:
             now = np.sort(after.values, axis=None)
             if not np.allclose(now, before, 1e-3, 0, equal_nan=True):
-                return bool(np.allclose(now, before, 1e-3, _LARGEST_NOISE, equal_nan=True))
+                return bool(np.allclose(now, before, 1e-3, LARGEST_NOISE, equal_nan=True))
     return False
 
 

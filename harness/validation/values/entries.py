@@ -15,6 +15,8 @@ from native.numerics.arrays import Booleans, Floats
 _CLOCK = 1.5e-6  # seconds; R's times are doubles, and Python's count microseconds
 _LONGEST_CODE = 1e13  # whole numbers below this may be counts or identifiers
 _NOISE = 1e-13  # of a field's typical size
+LARGEST_NOISE = 1e-6  # more could be a rate or a count, however large its neighbours
+_FEW = 10  # entries, which may have been put together by hand
 _LEAST_DIGITS = 1e3  # times the tolerance, so six digits
 
 
@@ -123,17 +125,23 @@ def _scale(r: Array, declared: Declared | None) -> Floats:
 
 
 def own_scale(r: Array) -> Floats:
-    """Each entry's size, or the lower median of the sizes that are not zero if that is larger."""
+    """Each entry's size. A smaller one than is typical borrows that size, as far as it may share its unit."""
     sizes: Floats = np.abs(r.values)
     present = sizes[np.isfinite(sizes) & (sizes > 0)]
-    middle = (len(present) - 1) // 2
-    typical = np.partition(present, middle)[middle] if len(present) else 0.0
-    scale: Floats = np.maximum(sizes, typical)
+    typical = _lower_quantile(present, 0.5)
+    noise = min(_NOISE * typical, LARGEST_NOISE)
+    # A column in long form holds rates among its totals. A rate has no unit, and 1 is its natural scale.
+    borrowed: Floats | float = max(1.0, _LEAST_DIGITS * _lower_quantile(present[present > noise], 0.1))
     along = r.labels[0]
-    if r.values.ndim > 1 or (along is not None and not along.names[0].isdecimal()):
-        # Named entries and columns may be in unlike units, as in c(total, variance, cv).
-        return np.where(sizes > _NOISE * typical, np.minimum(scale, _LEAST_DIGITS * sizes), scale)
+    if r.values.ndim > 1 or sizes.size <= _FEW or (along is not None and not along.names[0].isdecimal()):
+        # Each entry may have a unit of its own, as in c(total, variance, cv).
+        borrowed = np.where(sizes > noise, 0.0, LARGEST_NOISE / TOLERANCE)
+    scale: Floats = np.maximum(sizes, np.minimum(typical, np.maximum(borrowed, _LEAST_DIGITS * sizes)))
     return scale
+
+
+def _lower_quantile(values: Floats, share: float) -> float:
+    return float(np.quantile(values, share, method="lower")) if len(values) else 0.0
 
 
 def _are_whole(array: Array) -> bool:
