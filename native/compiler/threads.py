@@ -63,6 +63,8 @@ def map_columns[Result](work: Callable[[int], Result], shape: tuple[int, ...]) -
 
 def map_ranges[Result](work: Callable[[int, int], Result], count: int, size: int) -> list[Result]:
     """`work(first, end)` for consecutive ranges of `size` that cover `count`."""
+    if 0 < count <= size:
+        return [work(0, count)]
     return map_blocks(lambda first: work(first, min(first + size, count)), range(0, count, size))
 
 

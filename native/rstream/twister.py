@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from native.compiler.jit import inline_kernel, kernel
+from native.compiler.jit import bare_kernel, inline_kernel, kernel
 from native.numerics.arrays import Floats
 from native.numerics.settings import require_whole
 
@@ -29,7 +29,7 @@ def uniforms(stream: Stream, count: int) -> Floats:
     return values
 
 
-@kernel
+@bare_kernel
 def next_uniform(stream: Stream) -> float:
     if stream[_WORDS] == _WORDS:
         _twist(stream)
@@ -38,7 +38,7 @@ def next_uniform(stream: Stream) -> float:
     return _to_uniform(word)
 
 
-@kernel
+@bare_kernel
 def fill_uniforms(stream: Stream, values: Floats) -> None:
     filled = 0
     while filled < len(values):
@@ -64,7 +64,7 @@ def _initial_state(seed: int) -> Stream:
     return stream
 
 
-@kernel
+@bare_kernel
 def _twist(stream: Stream) -> None:
     # Three loops instead of indices modulo 624, so that the first two vectorise.
     for i in range(_WORDS - _LAG):

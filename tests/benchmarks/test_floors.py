@@ -82,7 +82,7 @@ def measure(columns, table, by_table, directly):
     for _ in range(round(by_table / len(distances))):
         terms._weigh_terms(table, batch.totals, distances)
     for _ in range(round(directly / n)):
-        nearest._fill_distances(columns, n, batch.fits, batch.inverses, n > 0, distances)
+        nearest._fill_distances(columns, n, batch, n > 0, distances)
     return distances
 
 

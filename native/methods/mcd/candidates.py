@@ -51,4 +51,4 @@ def as_candidates(fits: Floats) -> Candidates:
 def batch_of(candidates: Candidates, number: int, work: Batch) -> Batch:
     """One batch, with the scratch space of `work`."""
     fits, inverses, pivots = candidates.fits[number], candidates.inverses[number], candidates.pivots[number]
-    return Batch(work.sums, work.totals, fits, inverses, pivots)
+    return Batch(work.sums, work.totals, work.centred, fits, inverses, pivots)

@@ -21,8 +21,8 @@ from native.compiler.lanes import (
 )
 from native.methods.mcd.limits import FARTHEST, find_limits
 from native.methods.mcd.moments import Batch, new_batch, spread_fit
+from native.methods.mcd.ties import settle_tie
 from native.numerics.arrays import Floats, Integers
-from native.numerics.partition import narrow
 
 
 @kernel
@@ -54,23 +54,20 @@ def measure_nearest(
     Returns the limits, and whether there was a tie to settle.
     """
     stride, any_tie = 1 if one_fit else LANES, False
-    _fill_distances(columns, n, batch.fits, batch.inverses, one_fit, distances)
+    _fill_distances(columns, n, batch, one_fit, distances)
     for at in range(n * stride, len(distances)):
         distances[at] = np.inf
     limits, counts = find_limits(distances, n, h, one_fit)
     for place in range(stride):
         if lane(counts, place) > h:
-            _settle_tie(distances, n, stride, place, h)
+            settle_tie(distances, n, stride, place, h)
             any_tie = True
     return if_less(splat(h), counts, splat(0.0), limits), any_tie
 
 
-@kernel
-def _fill_distances(
-    columns: Floats, n: int, fits: Floats, inverses: Floats, one_fit: bool, distances: Floats
-) -> None:
-    p, length = columns.shape
-    centred = aligned(p * TILE)
+@bare_kernel
+def _fill_distances(columns: Floats, n: int, batch: Batch, one_fit: bool, distances: Floats) -> None:
+    (p, length), fits, inverses, centred = columns.shape, batch.fits, batch.inverses, batch.centred
     for block, row in enumerate(range(0, n, TILE if one_fit else 4)):
         for j in range(p):
             mean, at = load(fits, (p * p + j) * LANES), j * length + row
@@ -90,16 +87,3 @@ def _fill_distances(
         for part, total in enumerate((sum0, sum1, sum2, sum3)):
             capped = if_less(total * total, splat(np.inf), total, splat(FARTHEST))
             store(distances, block * TILE + part * LANES, capped)
-
-
-@kernel
-def _settle_tie(distances: Floats, n: int, stride: int, place: int, h: int) -> None:
-    """Replace one fit's distances by 0 for the h rows that Hoare's FIND puts first, and by 1 elsewhere."""
-    values, order = np.empty(n), np.empty(n, dtype=np.int64)
-    for i in range(n):
-        values[i], order[i] = distances[i * stride + place], i
-    first, last, target = 0, n - 1, h - 1
-    while first < last:
-        first, last = narrow(values, order, first, last, target, values[target])
-    for i in range(n):
-        distances[order[i] * stride + place] = i >= h

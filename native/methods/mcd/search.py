@@ -1,6 +1,7 @@
 """The Fast-MCD search of Rousseeuw & Van Driessen (1999), on standardised data."""
 
 import math
+from functools import partial
 from itertools import chain, combinations
 from typing import NamedTuple
 
@@ -175,29 +176,27 @@ def _final_stage(points: Points, h: int, shortlist: Shortlist) -> Optimum:
     steps = 100 if n * p <= 100_000 else max(1, 11 - (n * p - 1) // 100_000)
 
     count = int(shortlist.objectives.searchsorted(np.inf))
-    objectives, fits = shortlist.objectives[:count], shortlist.fits[:count]
-    subsets = np.empty((count, h + 1), dtype=np.int64)
+    objectives, fits = shortlist.objectives, shortlist.fits
+    subsets = np.empty((len(fits), h + 1), dtype=np.int64)
     if shortlist.plane is not None:
         gaps = plane_gaps(points.columns, n, shortlist.plane)
         subsets[0, :h] = np.sort(np.argsort(gaps, kind="stable")[:h])
-
-    def finish(first: int, end: int) -> None:
-        concentrate(*points, steps, objectives[first:end], fits[first:end], subsets[first:end])
-
+    finish = partial(concentrate, *points, steps, objectives, fits, subsets)
     only_one = n > _ROWS_FOR_ONE_FINALIST
     if not only_one:
-        map_ranges(finish, count, 1 if n * p >= _CELLS_FOR_THREADED_FINALISTS else max(count, 1))
-    winner = None
+        map_ranges(finish, count, len(fits) if n * p < _CELLS_FOR_THREADED_FINALISTS else 1)
+
+    lowest, winner = np.inf, None
     for i in range(count):
         if only_one:
             finish(i, i + 1)
-        if objectives[i] == -np.inf:
+        if (objective := objectives.item(i)) == -np.inf:
             if points.count_on_plane(fits[i], NEAR_PLANE) >= h:
                 return _exact(fits[i])
-        elif winner is None or objectives[i] < objectives[winner]:
-            winner = i
+        elif objective < lowest:
+            lowest, winner = objective, i
             if only_one:
                 break
     if winner is None:
         raise swamped_error()
-    return Optimum(float(objectives[winner]), fits[winner], subsets[winner, :h].copy())
+    return Optimum(lowest, fits[winner], subsets[winner, :h].copy())

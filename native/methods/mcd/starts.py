@@ -1,5 +1,7 @@
 """The starts of Fast-MCD: p + 1 rows drawn as R draws them, and more rows while these are singular."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from native.compiler.jit import bare_kernel, kernel
@@ -19,7 +21,7 @@ from native.methods.mcd.moments import (
     term,
 )
 from native.methods.mcd.planes import ON_PLANE, count_on_plane
-from native.numerics.arrays import Floats, Integers
+from native.numerics.arrays import Booleans, Floats, Integers
 from native.rstream.twister import Stream, fill_uniforms, next_uniform
 
 # A gross outlier can leave nothing of the other rows but rounding noise. More rows rarely mend that.
@@ -27,16 +29,29 @@ _SWAMPING_VARIANCE = 1e16
 _ROWS_TO_TRY = 32
 
 
+class _Scratch(NamedTuple):
+    batch: Batch
+    values: Floats  # (p + 1, p + 1, LANES), flat: the rows of eight starts
+    saved: Stream
+    uniforms: Floats  # one for each row of eight starts
+    is_taken: Booleans  # (n,)
+
+
 @kernel
 def fit_starts(
     rows: Floats, columns: Floats, h: int, starts: Integers, draw: bool, stream: Stream
 ) -> Candidates:
     """The fits of `starts` (count, p + 1). With `draw`, their rows are drawn here."""
-    p = len(columns)
-    candidates, values = new_candidates(len(starts), p), aligned((p + 1) * (p + 1) * LANES)
-    _fit_batches(
-        rows, columns, h, starts, draw, stream, candidates, new_batch(p), values, np.empty_like(stream)
+    count, size = starts.shape
+    candidates = new_candidates(count, size - 1)
+    scratch = _Scratch(
+        new_batch(size - 1),
+        aligned(size * size * LANES),
+        np.empty_like(stream),
+        np.empty(size * LANES),
+        np.zeros(len(rows), dtype=np.bool_),
     )
+    _fit_batches(rows, columns, h, starts, draw, stream, candidates, scratch)
     return candidates
 
 
@@ -49,23 +64,21 @@ def _fit_batches(
     draw: bool,
     stream: Stream,
     candidates: Candidates,
-    work: Batch,
-    values: Floats,
-    saved: Stream,
+    scratch: _Scratch,
 ) -> None:
     """A singular start takes further rows from the stream, which shifts every later draw.
 
     So a batch is drawn as if none were singular, and drawn again after the first one that is.
     """
     for number in range(len(candidates.states)):
-        states, batch = candidates.states[number], batch_of(candidates, number, work)
+        states, batch = candidates.states[number], batch_of(candidates, number, scratch.batch)
         some, place = starts[number * LANES : (number + 1) * LANES], any_lane()
         while place < len(some):
             settled = place
             if draw:
-                _restore(stream, saved)
-                _draw_starts(stream, len(rows), some[settled:])
-            _add_up_starts(rows, some, settled, values, batch.totals)
+                _copy_stream(stream, scratch.saved)
+                _draw_starts(stream, some[settled:], scratch.uniforms, scratch.is_taken)
+            _add_up_starts(rows, some, settled, scratch.values, batch.totals)
             finish_moments(batch.totals, batch.fits)
             invert(batch.fits, batch.inverses, batch.pivots)
             regular = regular_lanes(batch.pivots)
@@ -73,8 +86,8 @@ def _fit_batches(
                 place += 1
             if place < len(some):
                 if draw:
-                    _restore(saved, stream)
-                    _draw_starts(stream, len(rows), some[settled : place + 1])
+                    _copy_stream(scratch.saved, stream)
+                    _draw_starts(stream, some[settled : place + 1], scratch.uniforms, scratch.is_taken)
                 states[place] = _grow_start(rows, columns, h, some[place], stream, batch, place)
                 place += 1
 
@@ -100,7 +113,7 @@ def _add_up_starts(rows: Floats, starts: Integers, settled: int, values: Floats,
 
 
 @bare_kernel
-def _restore(source: Stream, target: Stream) -> None:
+def _copy_stream(source: Stream, target: Stream) -> None:
     for i in range(len(source)):
         target[i] = source[i]
 
@@ -141,11 +154,10 @@ def _grow_start(
     return REGULAR
 
 
-@kernel
-def _draw_starts(stream: Stream, n: int, starts: Integers) -> None:
+@bare_kernel
+def _draw_starts(stream: Stream, starts: Integers, uniforms: Floats, is_taken: Booleans) -> None:
     """Fill each start with different rows, throwing repeats away."""
     count, size = starts.shape
-    owners, uniforms = np.zeros(n, dtype=np.uint8), np.empty(count * size)
     at = ready = 0
     for place in range(count):
         filled = 0
@@ -154,11 +166,13 @@ def _draw_starts(stream: Stream, n: int, starts: Integers) -> None:
                 # Only as many as are sure to be needed, so that the stream never runs ahead.
                 at, ready = 0, (count - place) * size - filled
                 fill_uniforms(stream, uniforms[:ready])
-            row = np.uint64(uniforms[at] * n)
+            row = np.uint64(uniforms[at] * len(is_taken))
             starts[place, filled] = row
-            filled += owners[row] != place + 1
-            owners[row] = place + 1
+            filled += not is_taken[row]
+            is_taken[row] = True
             at += 1
+        for member in range(size):
+            is_taken[np.uint64(starts[place, member])] = False
 
 
 @bare_kernel

@@ -33,7 +33,7 @@ from native.methods.mcd.terms import add_marked, mark_clearly_nearest, tabulate_
 from native.numerics.arrays import Floats, Integers
 
 # Work is counted in terms of a distance. Less than this does not repay waking a thread.
-_WORK_FOR_THREADS = 1.2e7
+_WORK_FOR_THREADS = 4.5e6
 _WORK_PER_ROW = 40
 
 
@@ -51,46 +51,45 @@ def _step_some(
     rows: Floats, columns: Floats, table: Floats, h: int, candidates: Candidates, first: int, end: int
 ) -> None:
     p = len(columns)
-    work, planes = new_batch(p), np.empty((p + 1, p, LANES))
-    marks, had_tie = aligned(-(-len(rows) // 4) * 4 * LANES), first < 0
-    for number in range(first, end):
-        states, batch = candidates.states[number], batch_of(candidates, number, work)
-        had_tie = _step_batch(rows, columns, table, h, states, batch, planes, marks, had_tie)
+    planes, marks = np.empty((p + 1, p, LANES)), aligned(-(-len(rows) // 4) * 4 * LANES)
+    _step_batches(rows, columns, table, h, candidates, range(first, end), new_batch(p), planes, marks)
 
 
 @bare_kernel
-def _step_batch(
+def _step_batches(
     rows: Floats,
     columns: Floats,
     table: Floats,
     h: int,
-    states: Floats,
-    batch: Batch,
+    candidates: Candidates,
+    numbers: range,
+    work: Batch,
     planes: Floats,
     marks: Floats,
-    had_tie: bool,
-) -> bool:
-    """After a tie the next is likely, and the quick way would only lose time. Returns whether there was one."""
-    n, (_, totals, fits, inverses, pivots) = len(rows), batch
-    _copy_planes(states, fits, planes)
-    for step in range(2):
-        if had_tie or not len(table) or not mark_clearly_nearest(table, h, fits, inverses, totals, marks):
-            had_tie = _mark_nearest(columns, n, h, batch, marks)
-        if len(table):
-            add_marked(table, marks, totals)
-        else:
-            _add_marked_rows(rows, marks, batch)
-        finish_moments(totals, fits)
-        if step == 0:
-            invert(fits, inverses, pivots)
-        else:
-            find_pivots(fits, inverses, pivots)
-        regular = regular_lanes(pivots)
-        for place in range(LANES):
-            if states[place] == REGULAR and not regular >> place & 1:
-                states[place] = _stop_singular(columns, n, h, fits, place, planes)
-    _copy_planes(states, planes, fits)
-    return had_tie
+) -> None:
+    n, had_tie = len(rows), False
+    for number in numbers:
+        states, batch = candidates.states[number], batch_of(candidates, number, work)
+        _, totals, _, fits, inverses, pivots = batch
+        _copy_planes(states, fits, planes)
+        for step in range(2):
+            # After a tie the next is likely, and trying the table would only lose time.
+            if had_tie or not len(table) or not mark_clearly_nearest(table, h, fits, inverses, totals, marks):
+                had_tie = _mark_nearest(columns, n, h, batch, marks)
+            if len(table):
+                add_marked(table, marks, totals)
+            else:
+                _add_marked_rows(rows, marks, batch)
+            finish_moments(totals, fits)
+            if step == 0:
+                invert(fits, inverses, pivots)
+            else:
+                find_pivots(fits, inverses, pivots)
+            regular = regular_lanes(pivots)
+            for place in range(LANES):
+                if states[place] == REGULAR and not regular >> place & 1:
+                    states[place] = _stop_singular(columns, n, h, fits, place, planes)
+        _copy_planes(states, planes, fits)
 
 
 @kernel
@@ -132,9 +131,16 @@ def _add_marked_rows(rows: Floats, marks: Floats, batch: Batch) -> None:
 
 @kernel
 def concentrate(
-    rows: Floats, columns: Floats, steps: int, objectives: Floats, fits: Floats, subsets: Integers
+    rows: Floats,
+    columns: Floats,
+    steps: int,
+    objectives: Floats,
+    fits: Floats,
+    subsets: Integers,
+    first: int,
+    end: int,
 ) -> None:
-    """Concentrate each of `fits` in place, until its steps repeat or `steps` have run.
+    """Concentrate these `fits` in place, each until its steps repeat or `steps` have run.
 
     A plane starts from its row of `subsets` (count, h + 1). Each ends with its lowest objective, that fit,
     and the subset which that fit selects next. When the steps run out first, that is not the subset behind
@@ -142,7 +148,7 @@ def concentrate(
     """
     batch, distances = new_batch(len(columns)), aligned(columns.shape[1])
     pair = np.empty((2, subsets.shape[1]), dtype=np.int64)
-    for i in range(len(fits)):
+    for i in range(first, end):
         objectives[i] = _concentrate_one(
             rows, columns, steps, objectives[i], fits[i], subsets[i], batch, distances, pair
         )
