@@ -116,7 +116,7 @@ def mcd(
         scatter = found.scatter * math.prod(raw_factors)
         distances = squared_distances(sample, found.location, scatter, "MCD")
         raw = _Estimate(found.location, scatter, distances, raw_factors)
-        weights = distances < chi2_quantile(_REWEIGHTING_LEVEL, p)
+        weights = distances < _cutoff(_REWEIGHTING_LEVEL, p)
         kept = int(np.count_nonzero(weights))
         share = kept / n if h == n or variant == "robustbase-0.95" else _REWEIGHTING_LEVEL
         final = _reweight(
@@ -128,7 +128,7 @@ def mcd(
             f"With {n} rows for {p} column{'s' * (p != 1)}, clean data pass the cutoff more often than its "
             f"level allows. The level holds roughly from {_ROWS_PER_TERM * (p + 1)} rows on."
         )
-    cutoff = chi2_quantile(level, p)
+    cutoff = _cutoff(level, p)
     return McdResult(
         location=final.location,
         scatter=final.scatter,
@@ -163,7 +163,11 @@ def subset_size(n: int, p: int, alpha: float) -> int:
     return math.floor(2 * half - n + 2 * (n - half) * alpha)
 
 
-@lru_cache(4096)  # a survey's classes ask for the same few again and again
+# A survey's classes ask for the same few figures again and again.
+_cutoff = lru_cache(chi2_quantile)
+
+
+@lru_cache(4096)
 def _factors(
     n: int, p: int, alpha: float, correction: bool, stage: Stage, share: float
 ) -> tuple[float, float]:

@@ -39,16 +39,18 @@ def find_limits(distances: Floats, n: int, h: int, pooled: bool) -> tuple[Lanes,
     wanted, one = splat(h), splat(1.0)
     low, high, too_few, enough = splat(-np.inf), splat(FARTHEST), splat(0.0), splat(n)
     limit = _first_guess(distances, pooled)
-    for _ in range(_GUESSES):
+    for attempt in range(_GUESSES):
         count = _count(distances, limit, pooled)
         if not less(splat(0.0), absolute(count - wanted)):
             return limit, count
         low, too_few = if_less(count, wanted, limit, low), if_less(count, wanted, count, too_few)
         high, enough = if_less(count, wanted, high, limit), if_less(count, wanted, enough, count)
         between = low + (high - low) * ((wanted - too_few + splat(0.5)) / (enough - too_few + one))
-        # Until there are two bounds, the count is taken to grow as the root of the limit.
-        ratio = (wanted + one) / (count + one)
-        guess = if_less(high - low, splat(FARTHEST / 2), between, limit * ratio * ratio)
+        # Until there are two bounds, the count is taken to grow as the root of the limit, then more slowly.
+        ratio, beyond = (wanted + one) / (count + one), limit
+        for _ in range(1 + attempt // 3):
+            beyond = beyond * (ratio * ratio)
+        guess = if_less(high - low, splat(FARTHEST / 2), between, beyond)
         limit = if_less(splat(0.0), absolute(count - wanted), minimum(guess, splat(FARTHEST)), limit)
     return _bisect(distances, wanted, if_less(wanted, enough, low, high), high, pooled)
 

@@ -146,13 +146,15 @@ def invert(fits: Floats, inverses: Floats, pivots: Floats) -> None:
         pivot = load(source, k * line + k * LANES)
         store(pivots, k * LANES, pivot)
         for j in range(p):
-            store(inverses, k * line + j * LANES, load(source, k * line + j * LANES) / pivot)
+            if j != k:
+                store(inverses, k * line + j * LANES, load(source, k * line + j * LANES) / pivot)
         for i in range(p):
             if i != k:
                 factor = load(source, i * line + k * LANES)
                 for j in range(p):
-                    at = i * line + j * LANES
-                    store(inverses, at, load(source, at) - factor * load(inverses, k * line + j * LANES))
+                    if j != k:
+                        at = i * line + j * LANES
+                        store(inverses, at, load(source, at) - factor * load(inverses, k * line + j * LANES))
                 store(inverses, i * line + k * LANES, (splat(0.0) - factor) / pivot)
         store(inverses, k * line + k * LANES, splat(1.0) / pivot)
         source = inverses

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from native.compiler.jit import bare_kernel
 from native.methods.mcd.moments import fit_subset, lay_out
 from native.methods.mcd.planes import NEAR_PLANE, ON_PLANE, plane_gaps, plane_normal, swamped_error
 from native.methods.mcd.scaling import SAME_VALUE, centres_and_scales
@@ -72,9 +73,19 @@ def raw_estimate(sample: Sample, h: int, search: Search) -> RawFit | ExactFit:
         if points.count_on_plane(fit, NEAR_PLANE) < h:
             raise singular_error(sample, fit[:p], "MCD")
         return _exact_fit(points, h, fit, centres, scales)
-    scatter = fit[:p] * scales * scales[:, None]
-    log_determinant = objective + 2 * float(np.log(scales).sum())
-    return RawFit(fit[p] * scales + centres, (scatter + scatter.T) / 2, log_determinant, best)
+    location, scatter = np.empty(p), np.empty((p, p))
+    _unscale(fit, centres, scales, location, scatter)
+    return RawFit(location, scatter, objective + 2 * float(np.log(scales).sum()), best)
+
+
+@bare_kernel
+def _unscale(fit: Floats, centres: Floats, scales: Floats, location: Floats, scatter: Floats) -> None:
+    """A fit in the original units, its covariance made symmetric."""
+    p = len(scales)
+    for j in range(p):
+        location[j] = fit[p, j] * scales[j] + centres[j]
+        for k in range(p):
+            scatter[j, k] = (fit[j, k] * scales[k] * scales[j] + fit[k, j] * scales[j] * scales[k]) / 2
 
 
 def _one_column(sample: Sample, h: int) -> RawFit | ExactFit:

@@ -167,9 +167,9 @@ def _draw_starts(stream: Stream, starts: Integers, uniforms: Floats, is_taken: B
                 at, ready = 0, (count - place) * size - filled
                 fill_uniforms(stream, uniforms[:ready])
             row = np.uint64(uniforms[at] * len(is_taken))
-            starts[place, filled] = row
-            filled += not is_taken[row]
-            is_taken[row] = True
+            if not is_taken[row]:
+                starts[place, filled], is_taken[row] = row, True
+                filled += 1
             at += 1
         for member in range(size):
             is_taken[np.uint64(starts[place, member])] = False
