@@ -193,6 +193,27 @@ def store_chosen(builder: Any, array: Any, position: Any, a: Any, mask: Any) -> 
     builder.store(packed, _address(builder, array, position), align=8)
 
 
+@_operation(types.void(_array, types.int64))
+def transpose(builder: Any, array: Any, position: Any) -> None:
+    """Transpose the square of eight vectors that starts at `position`."""
+    addresses = [builder.gep(_address(builder, array, position), [_INDEX(row)]) for row in range(LANES)]
+    rows = [builder.load(address, align=8) for address in addresses]
+    for gap in 1, 2, 4:
+        # Each round exchanges one bit of the row's number with that bit of the lane's.
+        rows = [
+            builder.shuffle_vector(
+                rows[row & ~gap],
+                rows[row | gap],
+                ir.VectorType(_INDEX, LANES)(
+                    [(place & ~gap | row & gap) + (LANES if place & gap else 0) for place in range(LANES)]
+                ),
+            )
+            for row in range(LANES)
+        ]
+    for row, address in zip(rows, addresses, strict=True):
+        builder.store(row, address, align=8)
+
+
 def _pack_by_table(builder: Any, a: Any, mask: Any) -> Any:
     """Move the chosen lanes to the front. Without AVX-512, this is several times faster than LLVM's way."""
     orders = bytes(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from native.compiler.jit import bare_kernel, kernel
-from native.compiler.lanes import LANES, aligned, load, load_one, splat, store, where
+from native.compiler.lanes import LANES, aligned, load, splat, store, transpose, where
 from native.methods.mcd.candidates import DROPPED, ON_A_PLANE, REGULAR, Candidates, batch_of, new_candidates
 from native.methods.mcd.moments import (
     Batch,
@@ -31,7 +31,7 @@ _ROWS_TO_TRY = 32
 
 class _Scratch(NamedTuple):
     batch: Batch
-    values: Floats  # (p + 1, p + 1, LANES), flat: the rows of eight starts
+    values: Floats  # (p + 1, width, LANES), flat: the rows of eight starts
     saved: Stream
     uniforms: Floats  # one for each row of eight starts
     is_taken: Booleans  # (n,)
@@ -46,7 +46,7 @@ def fit_starts(
     candidates = new_candidates(count, size - 1)
     scratch = _Scratch(
         new_batch(size - 1),
-        aligned(size * size * LANES),
+        aligned(size * rows.shape[1] * LANES),
         np.empty_like(stream),
         np.empty(size * LANES),
         np.zeros(len(rows), dtype=np.bool_),
@@ -95,20 +95,21 @@ def _fit_batches(
 @bare_kernel
 def _add_up_starts(rows: Floats, starts: Integers, settled: int, values: Floats, totals: Floats) -> None:
     """The totals of each start, in the order drawn. The first `settled` lanes keep theirs."""
-    size, width = starts.shape[1], rows.shape[1]
+    size, width, last = starts.shape[1], rows.shape[1], len(starts) - 1
     for member in range(size):
-        for j in range(size):
-            gathered = splat(0.0)
+        for first in range(0, size, LANES):
             for place in range(LANES):
-                row = starts[np.uint64(min(place, len(starts) - 1)), member]
-                gathered = where(np.uint8(1 << place), load_one(rows, row * width + j), gathered)
-            store(values, (j * size + member) * LANES, gathered)
+                row = starts[np.uint64(min(place, last)), member]
+                store(values, (member * width + first + place) * LANES, load(rows, row * width + first))
+            transpose(values, (member * width + first) * LANES)
     renewed = np.uint8(255 << settled)
     for j in range(size):
         for k in range(j + 1):
             total, at = splat(0.0), term(j, k) * LANES
             for member in range(size):
-                total += load(values, (j * size + member) * LANES) * load(values, (k * size + member) * LANES)
+                total += load(values, (member * width + j) * LANES) * load(
+                    values, (member * width + k) * LANES
+                )
             store(totals, at, where(renewed, total, load(totals, at)))
 
 

@@ -87,7 +87,7 @@ def _step_batches(
                 find_pivots(fits, inverses, pivots)
             regular = regular_lanes(pivots)
             for place in range(LANES):
-                if states[place] == REGULAR and not regular >> place & 1:
+                if not regular >> place & 1 and states[place] == REGULAR:
                     states[place] = _stop_singular(columns, n, h, fits, place, planes)
         _copy_planes(states, planes, fits)
 

@@ -88,13 +88,14 @@ def mark_clearly_nearest(
 def add_marked(table: Floats, marks: Floats, totals: Floats) -> None:
     """The totals of the marked rows. A product with 0 or 1 is exact, so they are the sums in row order."""
     n, width = table.shape
-    _multiply(table, (width - 1, 1), (n, width), marks, totals)
+    _multiply(table, (width - 1, 1), (n, width), marks, splat(0.0), totals)
 
 
 @bare_kernel
 def _weigh_terms(table: Floats, weights: Floats, distances: Floats) -> None:
     n, width = table.shape
-    _multiply(table, (n, width), (width - 1, 1), weights, distances)
+    constant = width - 2
+    _multiply(table, (n, width), (constant, 1), weights, load(weights, constant * LANES), distances)
 
 
 @inline_kernel
@@ -119,12 +120,17 @@ def _fill_weights(fits: Floats, inverses: Floats, weights: Floats) -> Lanes:
 
 @inline_kernel
 def _multiply(
-    table: Floats, kept: tuple[int, int], summed: tuple[int, int], vectors: Floats, products: Floats
+    table: Floats,
+    kept: tuple[int, int],
+    summed: tuple[int, int],
+    vectors: Floats,
+    start: Lanes,
+    products: Floats,
 ) -> None:
-    """Multiply `vectors` by the table, along the axis `summed`. An axis is a length and a stride."""
+    """`start` plus the table times `vectors`, along the axis `summed`. An axis is a length and a stride."""
     (length, stride), (count, step) = kept, summed
     for first in range(0, length, STRIP):
-        sum0 = sum1 = sum2 = sum3 = sum4 = sum5 = sum6 = splat(0.0)
+        sum0 = sum1 = sum2 = sum3 = sum4 = sum5 = sum6 = start
         for k in range(count):
             vector, at = load(vectors, k * LANES), first * stride + k * step
             sum0 = multiply_add(load_one(table, at), vector, sum0)
