@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
+from native.compiler.lanes import LANES
 from native.errors import (
     FailedFitError,
     NonFiniteError,
@@ -17,12 +18,18 @@ from native.errors import (
     TooFewRowsError,
     TooMuchWorkError,
 )
-from native.methods.mcd import mcd
+from native.methods.mcd import mcd, steps
+from native.methods.mcd.candidates import as_candidates
 from native.methods.mcd.moments import fit_subset, lay_out
 from native.methods.mcd.nearest import nearest_rows
+from native.methods.mcd.scaling import centres_and_scales
 from native.methods.mcd.shortlist import Shortlist
 from native.methods.mcd.six_starts import _positive_scales, qn_scales
 from native.methods.mcd.starts import draw_rows
+from native.methods.mcd.terms import mark_clearly_nearest, tabulate_terms
+from native.methods.mcd.ties import settle_tie
+from native.numerics.partition import narrow
+from native.numerics.sample import read_sample
 from native.rstream import seeded_stream, uniforms
 
 
@@ -122,6 +129,66 @@ def test_tied_distances_still_give_the_h_nearest_rows():
         chosen = nearest_rows(laid_out(x)[1], 90, fit, h)
         assert (np.diff(chosen) > 0).all()
         assert_array_equal(np.sort(distances[chosen]), np.sort(distances)[:h])
+
+
+def test_ties_are_settled_as_by_the_plain_scans_of_find():
+    rng = np.random.default_rng(0)
+    for n in rng.integers(2, 70, size=300):
+        distances, h = rng.integers(rng.integers(1, 12), size=n).astype(float), int(rng.integers(1, n + 1))
+        keys, order, first, last = distances.copy(), np.arange(n), 0, n - 1
+        while first < last:
+            first, last = narrow.py_func(keys, order, first, last, h - 1, keys[h - 1])
+        settle_tie(distances, n, 1, 0, h)
+        assert_array_equal(np.flatnonzero(distances == 0), np.sort(order[:h]))
+
+
+def marked_by_table(x, fit, h):
+    """The rows that the table of terms takes, or None if it declines."""
+    candidates, marks = as_candidates(fit[None]), np.empty(-(-len(x) // 4) * 4 * LANES)
+    table = tabulate_terms(laid_out(x)[0], x.shape[1])
+    weights = np.empty((table.shape[1], LANES))
+    is_clear = mark_clearly_nearest(table, h, candidates.fits[0], candidates.inverses[0], weights, marks)
+    return np.flatnonzero(marks[: len(x) * LANES : LANES]) if is_clear else None
+
+
+def test_the_table_of_terms_declines_where_rounding_could_decide():
+    fit = np.vstack([np.eye(2), [1e4, 0]])
+    x = np.column_stack([1e4 + np.arange(40.0), np.zeros(40)])
+    assert_array_equal(marked_by_table(x, fit, 20), np.arange(20))
+    # Multiplied out, distances near 361 are differences of numbers near 1e8.
+    for gap in np.geomspace(1e-11, 1e-8, 20):
+        x[20, 0] = x[19, 0] + gap
+        assert marked_by_table(x, fit, 20) is None
+
+
+@pytest.mark.parametrize("n", [60, 700])
+@pytest.mark.parametrize(
+    "alter",
+    [
+        lambda x: x,
+        lambda x: np.exp(3 * x),
+        lambda x: np.round(2 * x),
+        lambda x: np.tile(x[: len(x) // 2], (2, 1)),
+        lambda x: np.where(x > 2.2, 999999999, x),
+        lambda x: x[:, :1] + 1e-5 * x,
+    ],
+)
+def test_the_table_of_terms_changes_no_bit(n, alter, monkeypatch):
+    x = alter(normal(n, 4))
+    with_table = mcd(x)
+    monkeypatch.setattr(steps, "tabulate_terms", lambda rows, p: np.empty((0, 0)))
+    without = mcd(x)
+    assert_array_equal(with_table.best, without.best)
+    assert_array_equal(with_table.raw_scatter, without.raw_scatter)
+
+
+@pytest.mark.parametrize("n", [5, 8, 91, 9000, 9001])
+def test_centres_and_scales_are_robustbases_order_statistics(n):
+    x = np.column_stack([normal(n, 1), np.exp(3 * normal(n, 1)), -np.arange(n) // 2])
+    centres = np.sort(x, axis=0)[n // 2 - 1 : n // 2 + 1].mean(axis=0)
+    for h in n // 2 + 2, (3 * n + 3) // 4, n:
+        found = centres_and_scales(read_sample(x), h)
+        assert_array_equal(found[:2], [centres, np.sort(np.abs(x - centres), axis=0)[h - 1]])
 
 
 def test_groups_are_drawn_among_unused_rows():
