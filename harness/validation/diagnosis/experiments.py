@@ -86,14 +86,14 @@ class Experiments:
 
     def _mended_in(self, after: Judgement) -> set[str]:
         """The quantities that have come to agree, provided that no other is spoilt."""
-        before = self.subject.judgement
+        before = _parted(self.subject.judgement)
         agreeing = {quantity.name for quantity in after.quantities if quantity.agrees}
+        newly = agreeing & before
         if not _parted(after):
-            return agreeing & _parted(before) or agreeing
+            return newly or agreeing
         # Flags and counts can fall into line by chance, so they count only if all else does too.
-        is_precise = any(q.tolerance for q in after.quantities if q.name in agreeing & _parted(before))
-        mended = agreeing & _parted(before) - self.explained
-        return mended if is_precise and _parted(after) <= _parted(before) else set()
+        is_precise = any(q.tolerance for q in after.quantities if q.name in newly)
+        return newly - self.explained if is_precise and _parted(after) <= before else set()
 
     def _agreement(self, mended: set[str]) -> str:
         if not _parted(self.subject.judgement) - mended:

@@ -6,7 +6,7 @@ import numpy as np
 
 from harness.catalogue.pair import Evidence
 from harness.validation.diagnosis.results import Amounts, ChangedRecord, ClassTotals, Cutoffs, Totals
-from native.numerics.arrays import Booleans, Floats
+from native.numerics.arrays import Floats, Integers
 from rbridge.outcome import Answer
 
 BORDERLINE = 0.1  # of the cutoff, on both sides
@@ -51,8 +51,8 @@ def totals_by_class(evidence: Evidence) -> Totals:
     amounts = np.where(np.isfinite(x), x, 0.0) * weights[:, None]
     python, r = (side.answer["outliers"] != 1 for side in (evidence.ours, evidence.theirs))
 
-    def totals(name: str, rows: Booleans) -> ClassTotals:
-        ours, theirs = amounts[rows & python].sum(axis=0), amounts[rows & r].sum(axis=0)
+    def totals(name: str, rows: Integers) -> ClassTotals:
+        ours, theirs = (amounts[rows[kept[rows]]].sum(axis=0) for kept in (python, r))
         with np.errstate(all="ignore"):
             # Three digits show the effect, and are too few to work a record's value out from a known total.
             change = [
@@ -61,16 +61,17 @@ def totals_by_class(evidence: Evidence) -> Totals:
             ]
         return ClassTotals(
             name=name,
-            rows=int(rows.sum()),
-            changed=int((rows & (python != r)).sum()),
+            rows=len(rows),
+            changed=int((python[rows] != r[rows]).sum()),
             change=change,
             values=Amounts(python=ours.tolist(), r=theirs.tolist()),
         )
 
-    found = [totals("all rows", np.ones(len(x), dtype=np.bool_))]
+    found = [totals("all rows", np.arange(len(x)))]
     if data.classes is not None:
-        names, members = np.unique(np.array(data.classes), return_inverse=True)
-        found += [totals(str(names[k]), members == k) for k in np.unique(members[python != r])]
+        names, numbers, sizes = np.unique(np.array(data.classes), return_inverse=True, return_counts=True)
+        members = np.split(np.argsort(numbers, kind="stable"), np.cumsum(sizes)[:-1])
+        found += [totals(str(names[k]), members[k]) for k in np.unique(numbers[python != r])]
     columns = data.column_names or [f"column {column + 1}" for column in range(x.shape[1])]
     return Totals(columns=list(columns), weighted=data.total_weights is not None, classes=found)
 

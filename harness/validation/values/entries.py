@@ -64,9 +64,11 @@ def entry_errors(python: Array, r: Array, allowed: Allowance) -> tuple[Floats, f
     else:
         usual = declared.tolerance if declared else 0.0 if _are_whole(python) and _are_whole(r) else TOLERANCE
         tolerance = usual if allowed.tolerance is None else allowed.tolerance
-        errors = scaled_errors(python.values, r.values, _scale(r, declared))
         with np.errstate(all="ignore"):
-            errors[np.abs(python.values - r.values) <= allowed.absolute] = 0.0
+            agree = (python.values == r.values) | (np.abs(python.values - r.values) <= allowed.absolute)
+        needs_scale = not (agree | r.missing).all()  # which takes most of the time
+        errors = scaled_errors(python.values, r.values, _scale(r, declared) if needs_scale else 1.0)
+        errors[agree] = 0.0
     errors[python.missing | r.missing] = np.inf
     errors[python.missing & r.missing & (declared.may_be_missing if declared else True)] = 0.0
     return errors, tolerance
@@ -130,18 +132,20 @@ def own_scale(r: Array) -> Floats:
     present = sizes[np.isfinite(sizes) & (sizes > 0)]
     typical = _lower_quantile(present, 0.5)
     noise = min(_NOISE * typical, LARGEST_NOISE)
-    # A column in long form holds rates among its totals. A rate has no unit, and 1 is its natural scale.
-    borrowed: Floats | float = max(1.0, _LEAST_DIGITS * _lower_quantile(present[present > noise], 0.1))
     along = r.labels[0]
     if r.values.ndim > 1 or sizes.size <= _FEW or (along is not None and not along.names[0].isdecimal()):
         # Each entry may have a unit of its own, as in c(total, variance, cv).
         borrowed = np.where(sizes > noise, 0.0, LARGEST_NOISE / TOLERANCE)
+    else:
+        # A column in long form holds rates among its totals. A rate has no unit, and 1 is its natural scale.
+        borrowed = np.maximum(1.0, _LEAST_DIGITS * _lower_quantile(present[present > noise], 0.1))
     scale: Floats = np.maximum(sizes, np.minimum(typical, np.maximum(borrowed, _LEAST_DIGITS * sizes)))
     return scale
 
 
 def _lower_quantile(values: Floats, share: float) -> float:
-    return float(np.quantile(values, share, method="lower")) if len(values) else 0.0
+    place = int(share * (len(values) - 1))
+    return float(np.partition(values, place)[place]) if len(values) else 0.0
 
 
 def _are_whole(array: Array) -> bool:
