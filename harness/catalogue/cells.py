@@ -169,7 +169,7 @@ DDC = Pair(
         checks.ground("fewer than two columns are usable", _too_few_columns),
         _REFUSED_BY_RULE,
     ),
-    known=(refusals.INFINITE_VALUE, _ZERO_RESIDUAL_SCALE, _far_from_zero(_DDC)),
+    known=(refusals.INFINITE_VALUE, _ZERO_RESIDUAL_SCALE, _far_from_zero(_DDC), rounding_in_r(_DDC)),
     departures=(
         Departure(
             name="Sparse rows go unchecked, and long columns are sampled",

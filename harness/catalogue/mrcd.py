@@ -8,6 +8,7 @@ from numpy.random import Generator
 import native
 from harness.catalogue import checks, inputs, refusals
 from harness.catalogue.inputs import cases
+from harness.catalogue.mcd_checks import a_start_has_no_axes
 from harness.catalogue.pair import Case, Departure, Evidence, KnownDifference, Pair, Reference, Timed
 from harness.catalogue.quantities import FLAGS, absolute, distances, exact, moments, relative
 from harness.catalogue.recheck import condition_number, mahalanobis
@@ -43,6 +44,7 @@ def _starts_rest_on_rounding(evidence: Evidence) -> bool:
     return bool(subsets) and (
         half_is_singular
         or turns_ties
+        or a_start_has_no_axes(evidence)
         or any(condition_number(np.atleast_2d(np.cov(rows.T))) > 1e12 for rows in subsets)
     )
 
@@ -52,6 +54,10 @@ def _agrees_from_the_starts_of_r(evidence: Evidence) -> bool:
     again = run_port(_PORT, evidence.data, {**evidence.settings, "starts": theirs["starts"]}).answer
     ours, x = evidence.ours.answer, evidence.data.x
     if not evidence.ours.answered or gaps(again, theirs, _QUANTITIES, x):
+        return False
+    our_end = {"starts": [ours["best"]], "rho": float(ours["rho"][0])}
+    settled = run_port(_PORT, evidence.data, {**evidence.settings, **our_end}).answer
+    if not settled or gaps(ours, settled, _QUANTITIES, x):
         return False
     found = mahalanobis(x, ours["location"], ours["scatter"])
     flags = np.where(np.isnan(found), np.nan, found > theirs["cutoff"])
@@ -63,7 +69,8 @@ _ARBITRARY_STARTS = KnownDifference(
     name="R's starts are arbitrary on singular or heavily tied rows",
     description=(
         "Some ranks, axes or scales that decide the starts are then rounding noise. Checked by "
-        "giving R's six subsets to the port, which must return R's answer, and by recomputing our own distances."
+        "giving R's six subsets to the port, which must return R's answer. Started from our subset it must "
+        "return ours, whose distances are recomputed."
     ),
     applies=_starts_rest_on_rounding,
     excuses=moved_by_data(_QUANTITIES),

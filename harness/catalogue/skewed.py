@@ -16,7 +16,8 @@ from harness.data.amounts import RIVERS, altered, amount, with_cells
 from harness.data.random_cases import pick, random_settings, random_table
 from harness.data.vectors import variable
 from harness.ports import Port, numeric_fields
-from native.numerics.arrays import Floats
+from native.numerics.arrays import Booleans, Floats
+from rbridge.outcome import Answer
 
 FAMILY = "Skewed items"
 _SMALL, _LARGE = amount(390), amount(45_000)
@@ -96,6 +97,12 @@ _ON_A_FENCE = KnownDifference(
     confirm=_flags_follow_from_fences,
 )
 
+_EMPTY_BOX = replace(
+    refusals.ZERO_SCALE,
+    description="Where the quartiles are equal, R flags every other value. We refuse. Checked on R's own quartiles.",
+    confirm=lambda evidence: not evidence.theirs.answer["scale"].any(),
+)
+
 _DEFAULT_ADJUSTED = Port(native.adjusted_boxplot)
 ADJUSTED = Pair(
     name="adjusted-boxplot/robustbase",
@@ -111,7 +118,7 @@ ADJUSTED = Pair(
         _random_sample(rng), settings=random_settings(rng, k=(0.5, 3.0), a=(-3.5, 0.0), b=(4.0,))
     ),
     timed=MEDCOUPLE.timed,
-    known=(refusals.ZERO_SCALE, _ON_A_FENCE),
+    known=(_EMPTY_BOX, _ON_A_FENCE),
     departures=(
         Departure(
             name="mc takes the lower of two middle scores above 100 values",
@@ -135,6 +142,30 @@ def _has_equal_quartiles(evidence: Evidence) -> bool:
         seen.any() and not np.ptp(np.quantile(x[seen], [0.25, 0.75], method="inverted_cdf", weights=counts))
     )
 
+
+def _is_noise(theirs: Answer) -> Booleans:
+    """Whether each fence is as far from the box as dividing by a rounding error would put it."""
+    reach = np.abs(theirs["fences"] - theirs["quartiles"][1])
+    return np.asarray(np.isfinite(reach) & (reach > 1e14 * theirs["scale"]))
+
+
+def _has_no_fence_there(evidence: Evidence) -> bool:
+    theirs = evidence.theirs.answer
+    mended = {**theirs, "fences": np.where(_is_noise(theirs), (-np.inf, np.inf), theirs["fences"])}
+    agrees = _FENCES.errors(evidence.ours.answer, mended, evidence.data.x).max() <= TOLERANCE
+    return bool(agrees and _flags_follow_from_fences(evidence))
+
+
+_NOISY_FENCE = KnownDifference(
+    name="boxB divides by a rounding error where Walker's fence is infinite",
+    description=(
+        "Where the median equals one quartile, the other side has no fence. R can return a huge one instead, of "
+        "either sign, and may then flag every value. Our fence there must be infinite, and our other fence R's."
+    ),
+    applies=lambda e: e.settings.get("rule") == "walker" and bool(_is_noise(e.theirs.answer).any()),
+    excuses=("fences", "outliers"),
+    confirm=_has_no_fence_there,
+)
 
 _DEFAULT_SKEWED = Port(native.skewed_boxplot)
 SKEWED = Pair(
@@ -170,8 +201,9 @@ SKEWED = Pair(
         Timed(Case(_LARGE_WEIGHTED, {"rule": "adjusted"}), 20),
     ),
     known=(
-        refusals.ZERO_SCALE,
+        _EMPTY_BOX,
         _ON_A_FENCE,
+        _NOISY_FENCE,
         KnownDifference(
             name="boxB takes weights that add up to 1 or less",
             description=(

@@ -59,6 +59,11 @@ KNOWN = [
     ("grubbs/outliers", "grubbs.test is imprecise", Case(listed("0, 0 and 7", 0, 0, 7))),
     ("measures/MLmetrics", "F1_Score is NaN", "n = 500 flags, none"),
 ]
+# Of pairs whose other excuses are tried with their methods.
+RARER = [
+    ("mrcd/rrcov", "R's starts are arbitrary", (8, 167)),  # equal eigenvalues
+    ("skewed-boxplot/univOutl", "boxB divides by a rounding error", (8, 8)),
+]
 R_FAILS = [
     ("msd/RMSD", Verdict.REFERENCE_FAILS, Case(synthetic.contaminated(60, 1), {"seed": 1})),
     ("msd/RMSD", Verdict.REFERENCE_FAILS, (3, 43)),  # unequal units
@@ -107,7 +112,10 @@ def wrong_answers(pair, evidence):
         if is_unused or not np.isfinite(values).any():
             continue
         place = np.unravel_index(np.argmax(np.isfinite(values)), values.shape)
-        step = 1e-3 * np.broadcast_to(quantity.scale(right), values.shape)[place] or 1e-3
+        step = (
+            1e-3 * np.broadcast_to(quantity.scale({**evidence.theirs.answer, **right}), values.shape)[place]
+            or 1e-3
+        )
         values[place] = values[place] + step if quantity.tolerance else 1 - values[place]
         yield quantity.name, right | {quantity.name: values}
 
@@ -130,7 +138,9 @@ def assert_no_wrong_port_is_excused(pair, evidence):
     assert verdicts["nothing"] is verdicts.get("cutoff", Verdict.DIFFERS) is Verdict.DIFFERS
 
 
-@pytest.mark.parametrize(("name", "excuse", "where"), KNOWN, ids=[f"{row[0]}: {row[1]}" for row in KNOWN])
+@pytest.mark.parametrize(
+    ("name", "excuse", "where"), KNOWN + RARER, ids=[f"{row[0]}: {row[1]}" for row in KNOWN + RARER]
+)
 def test_a_known_difference_covers_the_right_port_only(name, excuse, where, r):
     pair, evidence = evidence_of(name, where, r)
     assert judge(pair, evidence).known_difference.startswith(excuse)
