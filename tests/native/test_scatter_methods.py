@@ -263,3 +263,11 @@ def test_every_rank_of_the_differences_is_found_whatever_the_shape(shape):
     differences = np.sort((y[:, None] - y)[np.tril_indices(len(y), -1)])
     ranks = [*range(1, len(differences), 97), len(differences)]
     assert [kth_difference(y, k) for k in ranks] == [differences[k - 1] for k in ranks]
+
+
+@pytest.mark.parametrize("variant", [None, "rrcov"])
+def test_mrcd_fits_two_equal_columns_under_the_equicorrelation_target(variant):
+    column = np.append(np.random.default_rng(0).normal(size=40), 30.0)
+    fit = native.mrcd(np.column_stack([column, column]), target="equicorrelation", variant=variant)
+    assert np.isfinite(fit.squared_distances).all()
+    assert fit.squared_distances.argmax() == 40

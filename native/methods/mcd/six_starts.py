@@ -58,6 +58,7 @@ def rank_scores(z: Floats) -> Floats:
 def correlations(scores: Floats) -> Floats:
     covariance = kept_moments(scores, np.ones(scores.shape[1], dtype=np.bool_))[1]
     spreads = np.sqrt(covariance.diagonal())
+    spreads[spreads == 0] = 1.0  # a constant score is correlated with nothing
     found: Floats = covariance / spreads / spreads[:, None]
     return found
 

@@ -123,7 +123,7 @@ def _select(values: Floats, rank: int) -> float:
             values = values[:smaller]
             continue
         passed = smaller + _move_to_front(values[smaller:], np.nextafter(pivot, np.inf))
-        if rank < passed:
+        if rank < passed or np.isnan(pivot):  # NaN would never move, and the search never end
             return float(pivot)
         values, rank = values[passed:], rank - passed
 
