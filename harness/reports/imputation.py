@@ -37,5 +37,5 @@ def _ratio_plot(evaluation: Record) -> str:
             axes.set(title=title, xlim=(-0.5, max(1, len(labels)) - 0.5))
             axes.axhline(1, color="black", linewidth=0.7)
             axes.yaxis.set_major_formatter(lambda ratio, _: f"{100 * ratio:g}%")
-        drawn.axes[0].set_ylabel("error with cleaning / without")
+        drawn.axes[0].set_ylabel("error with screening / without")
     return drawn.uri

@@ -67,7 +67,7 @@ class _Trial:
     cleaned: Floats
     uncleaned: Floats
     whole_pool: Floats  # for the same recipients, from every donor, uncleaned
-    imputed_total: Floats  # with cleaning
+    imputed_total: Floats  # with screening
     uncleaned_total: Floats
     true_total: Floats
 
@@ -81,7 +81,7 @@ class _Setting:
 def evaluate(
     survey: Survey, screen: Screen, matching: Matching, recipe: Recipe, *, detecting: bool, splits: int | None
 ) -> Evaluation:
-    """Ratios of the error with cleaning to that without. Every setting meets the same splits.
+    """Ratios of the error with screening to that without. Every setting meets the same splits.
 
     Levels and transforms are those of `recipe`'s detector, whose flags the run itself bars only if `detecting`.
     """
@@ -179,7 +179,7 @@ def _ratios(setting: str | float, trials: Sequence[_Trial], items: list[int], re
         for name in ("cleaned", "uncleaned", "whole_pool", "imputed_total", "uncleaned_total", "true_total")
     )
     barred = float(np.mean([trial.barred for trial in trials]))
-    # Where the screen judged few donors, a ratio near 1 would say nothing about cleaning.
+    # Where the screen judged few donors, a ratio near 1 would say nothing about screening.
     if screened < 0.5 or not uncleaned.any():
         return Outcome(setting=setting, barred=barred, screened=screened, by_item=[None] * len(items))
     return Outcome(
@@ -223,7 +223,7 @@ def conclusions(evaluation: Evaluation) -> list[str]:
     chosen = evaluation.chosen[0]
     if chosen.overall is None:
         result = (
-            "Cleaning could not be evaluated: too few donors were screened, or imputation makes no error."
+            "Screening could not be evaluated: too few donors were screened, or imputation makes no error."
         )
     else:
         result = (
@@ -233,7 +233,7 @@ def conclusions(evaluation: Evaluation) -> list[str]:
     if chosen.totals and chosen.uncleaned_totals:
         result += (
             f" Imputed {'weighted ' * evaluation.weighted}totals are {chosen.totals.ratio:.0%} of the true ones "
-            f"with cleaning, and {chosen.uncleaned_totals.ratio:.0%} without."
+            f"with screening, and {chosen.uncleaned_totals.ratio:.0%} without."
         )
     answers = (
         _on_settings("Level of detect", evaluation.level),
@@ -246,9 +246,9 @@ def _on_class_size(outcomes: Sequence[Outcome]) -> str:
     sizes = {outcome.setting: outcome.overall for outcome in outcomes if outcome.overall}
     if not sizes:
         return f"Class size: no class could be screened at the sizes tried, from {CLASS_SIZES[0]} donors up."
-    effects = ", ".join(f"{size:,} donors {overall.ratio:.0%}" for size, overall in sizes.items())
+    effects = ", ".join(f"{size:,} donors {overall.ratio:.1%}" for size, overall in sizes.items())
     helped = ", ".join(f"{size:,}" for size, overall in sizes.items() if overall.interval[1] < 1)
-    return f"Class size: cleaning clearly helps {f'with {helped} donors' if helped else 'at no size'} ({effects})."
+    return f"Class size: screening clearly helps {f'with {helped} donors' if helped else 'at no size'} ({effects})."
 
 
 def _on_settings(title: str, outcomes: Sequence[Outcome]) -> str:

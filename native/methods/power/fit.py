@@ -69,7 +69,7 @@ def robust_power(
     family: Family | None = None,
     level: float = 0.99,
     steps: int = 2,
-    variant: Literal["paper", "cellWise"] = "paper",
+    variant: Literal["cellWise"] | None = None,
 ) -> RobustPowerResult:
     """Transform each column so that its central part is normal and its outliers stay outlying.
 
@@ -83,7 +83,7 @@ def robust_power(
             and which standardises a column of over 25,000 values by a fixed subsample.
     """
     require_choice("family", family, (None, *FAMILIES))
-    require_choice("variant", variant, ("paper", "cellWise"))
+    require_choice("variant", variant, (None, "cellWise"))
     reach = -NormalDist().inv_cdf((1 - require_between("level", level, 0.5, 1.0)) / 2)
     steps = require_whole("steps", steps, 1, 100)
     sample = read_sample(X, keep_gaps=True)

@@ -55,7 +55,7 @@ def contamination_model(
     threshold: float = 0.5,
     tolerance: float = 1e-7,
     max_rounds: int = 500,
-    variant: Literal["paper", "SeleMix"] = "paper",
+    variant: Literal["SeleMix"] | None = None,
 ) -> ContaminationResult:
     """Fit true values that follow a regression, and errors that strike a share of the rows.
 
@@ -75,7 +75,7 @@ def contamination_model(
             least positive value, the start has a ridge, and the mixture's BIC is too low and holds no flag back.
     """
     require_choice("model", model, (None, "lognormal", "normal"))
-    require_choice("variant", variant, ("paper", "SeleMix"))
+    require_choice("variant", variant, (None, "SeleMix"))
     as_selemix = variant == "SeleMix"
     model = model or ("normal" if as_selemix else "lognormal")
     threshold = require_between("threshold", threshold, 0.0, 1.0)

@@ -43,7 +43,7 @@ def hb(
     c: float | tuple[float, float] = 4.0,
     quantile: float = 0.25,
     omit_unchanged: bool | None = None,
-    variant: Literal["paper", "univOutl"] = "paper",
+    variant: Literal["univOutl"] | None = None,
 ) -> HbResult:
     """Flag the units whose ratio to the last period is unusual, allowing large units less change.
 
@@ -58,7 +58,7 @@ def hb(
             They are scored either way. By default they are left out once they are half of the units.
         variant: "univOutl" reproduces `HBmethod`, which scores negative values and always keeps the unchanged.
     """
-    require_choice("variant", variant, ("paper", "univOutl"))
+    require_choice("variant", variant, (None, "univOutl"))
     require_choice("omit_unchanged", omit_unchanged, (None, False, True))
     u, a = require_between("u", u, 0.0, 1.0, closed=True), require_between("a", a, 0.0, 1e100, closed=True)
     quantile, reaches = require_between("quantile", quantile, 0.0, 0.5), _read_reaches(c)
@@ -73,7 +73,7 @@ def hb(
         before, now, variant == "univOutl", ratios, scored, fell
     )
     if omit_unchanged is None:
-        omit_unchanged = variant == "paper" and 2 * unchanged >= count
+        omit_unchanged = variant is None and 2 * unchanged >= count
     if (fitted := count - unchanged * omit_unchanged) < 2:
         raise TooFewRowsError(
             f"{_METHOD} needs 2 units with {'different ' * omit_unchanged}positive values in the two periods, "
@@ -138,7 +138,7 @@ def _read_reaches(c: object) -> tuple[float, float]:
 
 
 def _notes(
-    count: int, unchanged: int, omitted: bool, negative: int, fallen: int, variant: str
+    count: int, unchanged: int, omitted: bool, negative: int, fallen: int, variant: str | None
 ) -> tuple[str, ...]:
     notes = []
     if unchanged and omitted:
@@ -154,7 +154,7 @@ def _notes(
     if negative:
         fate = (
             "are not scored"
-            if variant == "paper"
+            if variant is None
             else "are scored as in HBmethod, where a fall can pass for a rise"
         )
         notes.append(f"Units with a negative value {fate}: {negative}.")

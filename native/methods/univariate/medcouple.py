@@ -21,13 +21,13 @@ _ROBUSTBASE_TIE = 1e-14  # of the median's size
 _ROBUSTBASE_AVERAGES_UP_TO = 100
 
 
-def medcouple(x: ArrayLike, *, variant: Literal["paper", "robustbase"] = "paper") -> float:
+def medcouple(x: ArrayLike, *, variant: Literal["robustbase"] | None = None) -> float:
     """A robust measure of the skewness of `x` (n,), from -1 to 1. Missing values are passed over.
 
     The variant reproduces `robustbase::mc`: above 100 values it takes the lower of two middle scores,
     and it gives ±1 whenever the median is the least or the greatest value.
     """
-    require_choice("variant", variant, ("paper", "robustbase"))
+    require_choice("variant", variant, (None, "robustbase"))
     ordered = read_variable(x, "The medcouple", 1).columns[0]
     ordered.sort()
     return sorted_medcouple(ordered, variant == "robustbase")

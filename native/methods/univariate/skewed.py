@@ -45,7 +45,7 @@ def adjusted_boxplot(
     k: float = _USUAL_K,
     a: float = _A,
     b: float = _B,
-    variant: Literal["paper", "robustbase"] = "paper",
+    variant: Literal["robustbase"] | None = None,
 ) -> SkewedBoxplotResult:
     """The boxplot of Hubert and Vandervieren (2008), on Tukey's hinges.
 
@@ -56,7 +56,7 @@ def adjusted_boxplot(
         b: the exponent on the side of the long tail.
         variant: "robustbase" takes the medcouple MC as `adjboxStats` does.
     """
-    require_choice("variant", variant, ("paper", "robustbase"))
+    require_choice("variant", variant, (None, "robustbase"))
     k = require_between("k", k, 0.0, 1e100)
     a, b = require_between("a", a, -100, 100), require_between("b", b, -100, 100)
     sample = read_variable(x, _METHOD, 2)
@@ -73,7 +73,7 @@ def skewed_boxplot(
     rule: Rule = "kimber",
     weights: ArrayLike | None = None,
     k: float = _USUAL_K,
-    variant: Literal["paper", "univOutl"] = "paper",
+    variant: Literal["univOutl"] | None = None,
 ) -> SkewedBoxplotResult:
     """Flag values outside fences that rest on type 7 quartiles, weighted or not.
 
@@ -86,7 +86,7 @@ def skewed_boxplot(
             rule takes robustbase's medcouple and, without weights, Tukey's hinges.
     """
     require_choice("rule", rule, ("kimber", "walker", "adjusted", "tukey"))
-    require_choice("variant", variant, ("paper", "univOutl"))
+    require_choice("variant", variant, (None, "univOutl"))
     k, as_r = require_between("k", k, 0.0, 1e100), variant == "univOutl"
     notes = []
     if as_r and rule != "tukey" and k != _USUAL_K:
