@@ -66,11 +66,10 @@ def main() -> None:
     atexit.register(gc.freeze)
     # Arrow's own allocator keeps what it frees from numpy, which must then ask the system for more.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    if sys.argv[1:2] in (
-        ["detect"],
-        ["impute"],
-    ):  # their matrices are small, so further threads would only spin
+    if sys.argv[1:2] in (["detect"], ["impute"]):
+        # Their matrices are small, so further threads would only spin, and they leave next to no cycles.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        gc.set_threshold(2_000_000)
     try:
         with shown_by(ProgressBar), invoked_with(sys.argv[1:]):
             app(windows_expand_args=False)  # or R's `x$temp` would be read as an environment variable

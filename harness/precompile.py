@@ -9,7 +9,8 @@ from harness.data.accounts import ITEMS, accounts, with_nonresponse
 from harness.editing.recipe import Recipe
 from harness.editing.screening import score_array
 from harness.ports import run_port
-from native.methods.power import common_power, robust_power
+from native.methods.power.common import common_power
+from native.methods.power.fit import robust_power
 from native.numerics.subsample import CELLWISE_SUBSAMPLE, cellwise_subsample
 from native.rstream import RStream, seeded_stream
 from rbridge import RSession

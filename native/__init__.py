@@ -26,15 +26,10 @@ _HOMES = {
     "methods.msd": ("MsdResult", "msd"),
     "methods.nnve": ("NnveResult", "nnve"),
     "methods.ogk": ("OgkResult", "ogk"),
-    "methods.power": ("RobustPowerResult", "robust_power"),
-    "methods.selective": (
-        "ContaminationResult",
-        "HbResult",
-        "InfluenceResult",
-        "contamination_model",
-        "hb",
-        "influence",
-    ),
+    "methods.power.fit": ("RobustPowerResult", "robust_power"),
+    "methods.selective.contamination": ("ContaminationResult", "contamination_model"),
+    "methods.selective.influence": ("InfluenceResult", "influence"),
+    "methods.selective.ratios": ("HbResult", "hb"),
     "methods.thresholds": ("Roc", "Threshold", "best_threshold", "roc"),
     "methods.transforms": ("BoxCoxResult", "box_cox", "transform"),
     "methods.trc": ("TrcResult", "trc"),
@@ -57,15 +52,10 @@ if TYPE_CHECKING:
     from native.methods.msd import MsdResult, msd
     from native.methods.nnve import NnveResult, nnve
     from native.methods.ogk import OgkResult, ogk
-    from native.methods.power import RobustPowerResult, robust_power
-    from native.methods.selective import (
-        ContaminationResult,
-        HbResult,
-        InfluenceResult,
-        contamination_model,
-        hb,
-        influence,
-    )
+    from native.methods.power.fit import RobustPowerResult, robust_power
+    from native.methods.selective.contamination import ContaminationResult, contamination_model
+    from native.methods.selective.influence import InfluenceResult, influence
+    from native.methods.selective.ratios import HbResult, hb
     from native.methods.thresholds import Roc, Threshold, best_threshold, roc
     from native.methods.transforms import BoxCoxResult, box_cox, transform
     from native.methods.trc import TrcResult, trc

@@ -20,6 +20,7 @@ class ProgressBar(Progress, ExitStack):
         ExitStack.__init__(self)
         self._began = self._last_line = time.monotonic()
         self._done_before, self._text = done, ""
+        self._on_terminal = sys.stderr.isatty()
         self._bar: bars.Progress | None = None
 
     def __enter__(self) -> Self:
@@ -35,7 +36,7 @@ class ProgressBar(Progress, ExitStack):
 
     def _show(self) -> None:
         now = time.monotonic()
-        if not sys.stderr.isatty():
+        if not self._on_terminal:
             if now - self._last_line > _SECONDS_BETWEEN_LINES:
                 self._last_line = now
                 print(self._line(now - self._began), file=sys.stderr, flush=True)

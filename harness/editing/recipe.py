@@ -93,11 +93,11 @@ def without_slow(
     named = find_detectors(
         (name for name in split_names(request.methods) if letters(name) != "all"), MULTIVARIATE
     )
-    slow = [one for one in MULTIVARIATE.values() if one not in named and one.work(n, p) > _QUICK_WORK]
+    asked = [one for one in MULTIVARIATE.values() if any(recipe.detector is one for recipe in recipes)]
+    slow = [one for one in asked if one not in named and one.work(n, p) > _QUICK_WORK]
     remarks = [
         f"{one.title} is left out, since {p} columns would make it slow. Name it beside all to run it."
         for one in slow
-        if any(recipe.detector is one for recipe in recipes)
     ]
     return [recipe for recipe in recipes if recipe.detector not in slow], remarks
 

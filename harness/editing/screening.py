@@ -141,6 +141,7 @@ def screen(
     plan = plan_classes(values, bounds, items)
     plan.columns[groups < 0] = False
     _require_affordable(recipe, plan)
+    extreme = model.marks(whole.fence(recipe.row_level))
     completing = not recipe.detector.fitted_with_gaps and gaps[:, plan.columns.any(axis=0)].any()
     fits = fit_classes(
         values,
@@ -168,7 +169,7 @@ def screen(
         apart=[names[column] for column in np.flatnonzero(apart & examined)],
         usual=model.marks(scaled.usual),
         strays=model.marks(scaled.strays),
-        extreme=model.marks(whole.fence(recipe.row_level)),
+        extreme=extreme,
         unexamined=model.marks(~gaps & ~examined),
         breaks=_breaks(survey, columns[[j for j, one in scaled.amounts.items() if not one.is_departure]]),
         distances=fits.distances[row_places],

@@ -79,8 +79,12 @@ class WholeFile:
         return np.searchsorted(self._bounds, rows, side="right") - 1
 
     @cached_property
+    def _variety(self) -> Floats:
+        """Each class's part in the spreads (classes, columns)."""
+        return self._cells()[2]
+
     def _cells(self) -> tuple[Floats, Floats, Floats]:
-        """Each cell's expected residual and spread (n, columns), and each class's part in the spread."""
+        """Each cell's expected residual and spread (n, columns), which are too large to keep, and the variety."""
         expected, spreads = self._predicted(self._by_row(np.arange(len(self._sizes))), self._residuals)
         variety = np.ones(self._centres.shape, order="F")
         for place in range(len(self.columns) if len(variety) > 1 else 0):
@@ -120,7 +124,7 @@ class WholeFile:
             centres = take_rows(self._centres, classes)
             centred, spread = self._predicted(classes, values[:, self.columns] - centres)
             centred += centres
-            spread *= take_rows(self._cells[2], classes)
+            spread *= take_rows(self._variety, classes)
             expected[:, self.columns], spreads[:, self.columns] = centred, spread
         return expected, spreads
 
@@ -145,7 +149,7 @@ class WholeFile:
         fence = np.zeros(values.shape, order="F")
         if not self._models:
             return fence
-        expected, spreads, _ = self._cells
+        expected, spreads, self._variety = self._cells()
         model = self._models[-1][1]
         degrees = model.counts - _predictors(model) + _PRIOR_DEGREES
         present = (~np.isnan(self._residuals)).sum(axis=1, dtype=np.int16)
@@ -191,7 +195,7 @@ class WholeFile:
         places = np.flatnonzero(items[self.columns])
         for own, model in self._models if len(places) else ():
             judged = np.flatnonzero(own[classes])
-            widening = self._widening * np.sqrt(np.mean(self._cells[2] ** 2, axis=1, keepdims=True))
+            widening = self._widening * np.sqrt(np.mean(self._variety ** 2, axis=1, keepdims=True))
             residuals = (self._residuals[rows[judged]] - model.location)[:, places] / widening[
                 classes[judged]
             ]

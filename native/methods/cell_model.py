@@ -13,7 +13,7 @@ from native.compiler.jit import kernel
 from native.numerics.arrays import Booleans, Floats, Integers
 from native.numerics.groups import column_counts, group_deviations
 from native.numerics.medians import MAD_FACTOR
-from native.numerics.sweep import fill_pulls, new_work, same_gaps, start_row, strongest_cell, take_away
+from native.numerics.sweep import BLOCK, block_pulls, fill_pulls, new_work, start_row, strongest_cell, take_away
 from native.rstream.deviates import normals
 from native.rstream.twister import seeded_stream
 
@@ -46,7 +46,7 @@ class CellModel:
     def examine(self, values: Floats, reach: float = REACH, hidden: Booleans | None = None) -> Cells:
         """The `hidden` columns (p,) count as missing."""
         location = self.location if hidden is None else np.where(hidden, np.nan, self.location)
-        return self._examined(values, location, reach, np.empty(0))[0]
+        return self._examined(values, location, reach, np.full(len(location) + 1, -np.inf))[0]
 
     def completed(self, values: Floats) -> Floats:
         """`values` with their gaps drawn from the model, given the row's sound cells. The draws are fixed."""
@@ -63,7 +63,7 @@ class CellModel:
     def _examined(
         self, values: Floats, origins: Floats, reach: float, remote: Floats
     ) -> tuple[Cells, Booleans, Floats]:
-        """Given `remote`, also the rows within it, and the sum of the covariances of their taken cells."""
+        """Also the rows within `remote` (p + 1,), and the sum of the covariances of their taken cells."""
         scales = np.sqrt(self.scatter.diagonal())
         products = np.outer(scales, scales)
         precision = np.ascontiguousarray(np.linalg.inv(self.scatter / products) / products)
@@ -73,8 +73,10 @@ class CellModel:
             np.empty_like(columns),
             np.zeros(columns.shape, np.bool_),
         )
-        kept, unseen = np.zeros(len(values), dtype=np.bool_), np.zeros(precision.shape)
-        _examine(columns, origins, precision, reach**2, remote, expected, spreads, wild, kept, unseen)
+        distances = _examine_plain_rows(columns, origins, precision, reach**2, expected, spreads)
+        kept, unseen = distances <= remote[-1], np.zeros(precision.shape)
+        others = np.flatnonzero(np.isnan(distances))
+        _examine(columns, others, origins, precision, reach**2, remote, expected, spreads, wild, kept, unseen)
         expected += self.location[:, None]
         return Cells(expected=expected.T, spreads=spreads.T, wild=wild.T), kept, unseen
 
@@ -130,8 +132,31 @@ def _correlations(scores: Floats) -> Floats:
 
 
 @kernel
+def _examine_plain_rows(
+    columns: Floats, origins: Floats, precision: Floats, squared_reach: float, expected: Floats, spreads: Floats
+) -> Floats:
+    """`_examine` for the many rows without a gap or a wild cell. Returns their distances, and NaN for the rest."""
+    p, n = columns.shape
+    row, _, taken, swept = new_work(precision)
+    start_row(np.zeros((p, 1)), 0, origins, precision, row, taken, swept)
+    distances = np.zeros(n)
+    for first in range(0, n, BLOCK):
+        rows, pulls = block_pulls(swept, columns, first, origins)
+        for j in range(p):
+            variance = -swept[j, j] if taken[j] else 1.0 / swept[j, j]
+            weight, limit = (1.0, np.inf) if taken[j] else (variance, squared_reach * swept[j, j])
+            own_expected, own_distances = expected[j, first:], distances[first:]
+            spreads[j, first : first + BLOCK] = np.sqrt(variance)
+            for i in range(pulls.shape[1]):
+                own_expected[i] = rows[j, i] - pulls[j, i] * weight
+                own_distances[i] += pulls[j, i] * rows[j, i] if pulls[j, i] ** 2 <= limit else np.nan
+    return distances
+
+
+@kernel
 def _examine(
     columns: Floats,
+    rows: Integers,
     origins: Floats,
     precision: Floats,
     squared_reach: float,
@@ -144,13 +169,8 @@ def _examine(
 ) -> None:
     p = len(precision)
     row, pulls, taken, swept = new_work(precision)
-    variances, deviations = np.empty(p), np.empty(p)
-    gaps, gone = 0, -1
-    for i in range(len(kept)):
-        for j in range(p):
-            row[j] = columns[j, i] - origins[j]
-        is_swept = gone == gaps and same_gaps(row, taken)
-        gone = gaps = start_row(precision, row, taken, swept, is_swept)
+    for i in rows:
+        gone = start_row(columns, i, origins, precision, row, taken, swept)
         while True:
             distance = fill_pulls(swept, row, pulls)
             cell, gain = strongest_cell(swept, pulls, taken)
@@ -159,13 +179,11 @@ def _examine(
             take_away(cell, row, taken, swept)
             wild[cell, i] = True
             gone += 1
-        for j in range(0 if is_swept and gone == gaps else p):
-            variances[j] = -swept[j, j] if taken[j] else 1.0 / swept[j, j]
-            deviations[j] = np.sqrt(variances[j])
         for j in range(p):
-            expected[j, i] = -pulls[j] if taken[j] else row[j] - pulls[j] * variances[j]
-            spreads[j, i] = deviations[j]
-        if len(remote) and distance <= remote[p - gone]:
+            variance = -swept[j, j] if taken[j] else 1.0 / swept[j, j]
+            expected[j, i] = -pulls[j] if taken[j] else row[j] - pulls[j] * variance
+            spreads[j, i] = np.sqrt(variance)
+        if distance <= remote[p - gone]:
             kept[i] = True
             for j in range(p):
                 if taken[j]:

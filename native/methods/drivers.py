@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from native.compiler.jit import kernel
 from native.numerics.arrays import Floats
 from native.numerics.mahalanobis import whiten_if_regular
-from native.numerics.sweep import fill_pulls, new_work, same_gaps, start_row, strongest_cell, take_away
+from native.numerics.sweep import BLOCK, block_pulls, fill_pulls, new_work, start_row, strongest_cell, take_away
 
 type Ranks = NDArray[np.int16]
 
@@ -21,7 +21,7 @@ def score_rows(
     The k-th taken is marked ±k, positive if it is higher than the items that stay predict.
     None is returned if `scatter` is singular.
     """
-    distances, limits = np.empty(len(rows)), np.empty(len(rows))
+    distances, limits = np.zeros(len(rows)), np.empty(len(rows))
     ranks = np.zeros(rows.shape, dtype=np.int16)
     model = np.array(location), np.array(scatter, order="C"), np.array(cutoffs)
     regular = _fill_scores(np.ascontiguousarray(rows.T), *model, distances, limits, ranks)
@@ -47,11 +47,17 @@ def _fill_scores(
             for k in range(m + 1):
                 precision[j, k] += whitener[m, j] * whitener[m, k]
     row, pulls, taken, swept = new_work(precision)
-    gaps, gone = 0, -1
-    for i in range(len(distances)):
+    for first in range(0, len(distances), BLOCK):
+        centred, many = block_pulls(precision, columns, first, location)
+        own = distances[first:]
         for j in range(p):
-            row[j] = columns[j, i] - location[j]
-        gaps = start_row(precision, row, taken, swept, gone == gaps and same_gaps(row, taken))
+            for i in range(many.shape[1]):
+                own[i] += many[j, i] * centred[j, i]
+    for i in range(len(distances)):
+        limits[i] = cutoffs[p]
+        if distances[i] <= cutoffs[p]:  # and so it has no gap
+            continue
+        gaps = start_row(columns, i, location, precision, row, taken, swept)
         distance = fill_pulls(swept, row, pulls)
         distances[i], limits[i] = distance, cutoffs[p - gaps]
         gone = gaps

@@ -6,8 +6,10 @@ minus the covariance of M given O, and block (M, O) times the values of O is min
 
 import numpy as np
 
-from native.compiler.jit import inline_kernel
+from native.compiler.jit import inline_kernel, kernel
 from native.numerics.arrays import Booleans, Floats
+
+BLOCK = 256
 
 
 @inline_kernel
@@ -18,27 +20,20 @@ def new_work(precision: Floats) -> tuple[Floats, Floats, Booleans, Floats]:
 
 
 @inline_kernel
-def same_gaps(row: Floats, taken: Booleans) -> bool:
-    """Whether the cells that were taken from the last row are the gaps of this one."""
-    same = True
-    for j in range(len(row)):
-        same &= taken[j] == np.isnan(row[j])
-    return same
-
-
-@inline_kernel
-def start_row(precision: Floats, row: Floats, taken: Booleans, swept: Floats, is_swept: bool) -> int:
-    """Take the gaps of `row` away, which the matrix `is_swept` for already or not. Returns their number."""
-    p, gaps = len(row), 0
-    for j in range(0 if is_swept else p):
-        taken[j] = False
+def start_row(
+    columns: Floats, i: int, origins: Floats, precision: Floats, row: Floats, taken: Booleans, swept: Floats
+) -> int:
+    """Copy row `i` of `columns` (p, n), less `origins`, to `row` and take its gaps away. Returns their number."""
+    p, was_swept, gaps = len(row), False, 0
+    for j in range(p):
+        was_swept |= taken[j]
+        row[j], taken[j] = columns[j, i] - origins[j], False
+    for j in range(p if was_swept else 0):
         for k in range(p):
             swept[j, k] = precision[j, k]
     for j in range(p):
         if np.isnan(row[j]):
-            if not is_swept:
-                take_away(j, row, taken, swept)
-            row[j] = 0.0
+            take_away(j, row, taken, swept)
             gaps += 1
     return gaps
 
@@ -74,6 +69,27 @@ def fill_pulls(matrix: Floats, row: Floats, pulls: Floats) -> float:
     for j in range(p):
         distance += pulls[j] * row[j]
     return distance
+
+
+@kernel
+def block_pulls(matrix: Floats, columns: Floats, first: int, origins: Floats) -> tuple[Floats, Floats]:
+    """`fill_pulls` for up to BLOCK rows from `first` at once, several times faster: the rows and their pulls.
+
+    Both lie column by column. Columns whose origin is NaN count as taken. Any other gap spoils its row.
+    """
+    p, size = len(origins), min(BLOCK, columns.shape[1] - first)
+    rows, pulls = np.zeros((p, size)), np.zeros((p, size))
+    for j in range(p):
+        if np.isnan(origins[j]):
+            continue
+        origin, cells = origins[j], columns[j, first:]
+        for i in range(size):
+            rows[j, i] = cells[i] - origin
+        for k in range(p):
+            factor = matrix[j, k]
+            for i in range(size):
+                pulls[k, i] += factor * rows[j, i]
+    return rows, pulls
 
 
 @inline_kernel

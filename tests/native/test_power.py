@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, special, stats
 
 import native
-from native.methods.power import common_power
+from native.methods.power.common import common_power
 from native.methods.power.common import GRID, MOST_VALUES
 from native.numerics import elementwise
 
