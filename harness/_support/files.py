@@ -5,12 +5,14 @@ import os
 import re
 import shutil
 import stat
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Buffer, Container, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from harness.errors import UsageError
+
+type Content = bytes | Iterable[Buffer]  # a long file can come in parts
 
 _OPENING_BYTES = 10_000
 # A device's name, with any extension; a forbidden character; or an ending that would be dropped.
@@ -22,7 +24,7 @@ def is_portable_name(name: str) -> bool:
     return not _NOT_ON_WINDOWS.search(name)
 
 
-def write_files(contents: Mapping[Path, bytes], private: Container[Path] = ()) -> None:
+def write_files(contents: Mapping[Path, Content], private: Container[Path] = ()) -> None:
     """Replace each file with its new contents, none of them until all are safely on disk.
 
     Only their owner may read those that are `private`, or enter a folder that is made for them.
@@ -34,7 +36,8 @@ def write_files(contents: Mapping[Path, bytes], private: Container[Path] = ()) -
             _clear_stale_drafts(target)
             _require_replaceable(path)  # the draft of a read-only file could not be removed on Windows
             with _open_draft(target, is_private=path in private) as file:
-                file.write(contents[path])
+                content = contents[path]
+                file.writelines([content] if isinstance(content, bytes) else content)
                 file.flush()
                 os.fsync(file.fileno())
         for path in targets:  # again, since writing takes time

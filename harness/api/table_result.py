@@ -11,7 +11,7 @@ from typing import ClassVar
 
 import pandas as pd
 
-from harness._support.files import require_writable, write_files
+from harness._support.files import Content, require_writable, write_files
 from harness._support.recipes import following, recipe_in_use
 from harness.reports import require_report_folder, write_report
 from harness.tables import EditedTable, require_table_suffix
@@ -45,7 +45,7 @@ class Output:
 
 
 def save_report(
-    kind: str, parts: Mapping[str, object], folder: Path, beside: dict[Path, bytes] | None = None
+    kind: str, parts: Mapping[str, object], folder: Path, beside: Mapping[Path, Content] | None = None
 ) -> Path:
     from harness._support.audit import audit_trail  # a run that writes only a table does without it
 
@@ -81,7 +81,7 @@ class TableResult(ABC):
         """A name with a table's suffix gets the table. A folder also gets report.html and results.json."""
         source = self._edited.table
         output = self.output(out, source.file, self._other_input)
-        files = {output.table: self._edited.to_bytes(output.table.suffix)}
+        files = {output.table: self._edited.in_parts(output.table.suffix)}
         if output.folder is None:
             write_files(files)
             return Saved(output.table, None)

@@ -195,7 +195,7 @@ class WholeFile:
         places = np.flatnonzero(items[self.columns])
         for own, model in self._models if len(places) else ():
             judged = np.flatnonzero(own[classes])
-            widening = self._widening * np.sqrt(np.mean(self._variety ** 2, axis=1, keepdims=True))
+            widening = self._widening * np.sqrt(np.mean(self._variety**2, axis=1, keepdims=True))
             residuals = (self._residuals[rows[judged]] - model.location)[:, places] / widening[
                 classes[judged]
             ]

@@ -3,13 +3,13 @@
 A kind of report is a module here with `context(saved)`, and a template of the same name.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
 from harness._support import wording
-from harness._support.files import require_ours, require_writable, write_files
+from harness._support.files import Content, require_ours, require_writable, write_files
 from harness._support.results import (
     REPORT_FILE,
     RESULTS_FILE,
@@ -45,7 +45,7 @@ def require_report_folder(folder: Path, inputs: Iterable[Path | None] = ()) -> N
 
 
 def write_report(
-    kind: str, results: object, folder: Path, beside: dict[Path, bytes] | None = None
+    kind: str, results: object, folder: Path, beside: Mapping[Path, Content] | None = None
 ) -> tuple[Record, Path]:
     """Write results, report and the files `beside` them together. Returns the saved results and the report."""
     require_report_folder(folder)
@@ -58,7 +58,7 @@ def write_report(
         raise
     files = {folder / RESULTS_FILE: results_bytes(saved), folder / REPORT_FILE: page.encode()}
     failures = {path for path in beside or () if path.is_relative_to(folder / FAILURES)}  # hold microdata
-    write_files(files | (beside or {}), private=failures)
+    write_files({**files, **(beside or {})}, private=failures)
     return saved, folder / REPORT_FILE
 
 

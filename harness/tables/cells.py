@@ -43,6 +43,10 @@ def as_bytes(texts: pa.Array) -> NDArray[np.uint8]:
     return np.frombuffer(letters or b"", np.uint8)[first:end]
 
 
+def is_ascii(texts: pa.Array) -> bool:
+    return bool(as_bytes(texts).max(initial=0) < 128)
+
+
 def only_digits(texts: pa.Array) -> bool:
     letters = as_bytes(texts)
     return bool(letters.min(initial=255) >= ord("0") and letters.max(initial=0) <= ord("9"))
@@ -81,9 +85,9 @@ def as_text_or_null(cells: pd.Series, decimal: str) -> pa.Array:
     if cells.dtype.kind == "f":
         values = as_doubles(cells)
         large = np.abs(values) >= 1e10  # from here on Arrow writes an exponent, which amounts do not have
-        texts = pa.array(values, from_pandas=True).cast(pa.string())
+        texts = pa.array(values, mask=np.isnan(values)).cast(pa.large_string())
         if large.any():
-            plain = pa.array(map(cell_as_text, values[large].tolist()), pa.string())
+            plain = pa.array(map(cell_as_text, values[large].tolist()), pa.large_string())
             texts = pc.replace_with_mask(texts, large, plain)
         if decimal != ".":
             texts = pc.replace_substring(texts, ".", decimal)

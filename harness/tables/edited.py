@@ -1,6 +1,6 @@
 """A table as it came in, with further columns and with amounts in some of its cells."""
 
-from collections.abc import Mapping
+from collections.abc import Buffer, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -14,7 +14,7 @@ from harness.tables.cells import as_text, as_text_or_null, fits_a_double
 from harness.tables.column import Column
 from harness.tables.formats.frames import index_columns
 from harness.tables.table import Table
-from harness.tables.writing import columns_bytes, decimal_mark, for_format
+from harness.tables.writing import decimal_mark, file_parts, for_format
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,13 +46,16 @@ class EditedTable:
         return frame.assign(**{name: pd.Series(values).array for name, values in self.added.items()})
 
     def to_bytes(self, suffix: str) -> bytes:
+        return b"".join(self.in_parts(suffix))
+
+    def in_parts(self, suffix: str) -> Iterable[Buffer]:
         """The contents of a file with this suffix."""
         names = {self.renamed.get(name, name): name for name in self.table.names}
         own = self._own_columns()
         columns = {} if self.table.frame is None else index_columns(self.table.frame)
         columns |= {name: own[own_name] for name, own_name in names.items()}
         columns |= {name: Column(_as_cells(values)) for name, values in self.added.items()}
-        return columns_bytes(columns, suffix, self.table, names)
+        return file_parts(columns, suffix, self.table, names)
 
     def _own_columns(self) -> dict[str, Column]:
         columns = dict(self.table.columns)

@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from harness.tables.cells import (
-    as_bytes,
     as_text,
     has_text,
     holds_numbers,
+    is_ascii,
     is_number,
     matching,
     may_hold,
@@ -97,7 +97,7 @@ def _present(texts: pa.Array, missing: Sequence[str]) -> NDArray[np.bool_]:
     if not missing and only_digits(texts):
         return has_text(texts)
     words = pa.array([word.lower() for word in (*MISSING_WORDS, *missing)])
-    lower = pc.ascii_lower if as_bytes(texts).max(initial=0) < 128 else pc.utf8_lower
+    lower = pc.ascii_lower if is_ascii(texts) else pc.utf8_lower
     return ~np.asarray(pc.is_in(lower(texts), words))
 
 

@@ -1,7 +1,7 @@
 """Turns columns into the bytes of a file. What no job has read as numbers is not interpreted."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Buffer, Iterable, Mapping
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -44,12 +44,14 @@ def table_bytes(frame: pd.DataFrame, suffix: str, like: Table | None = None) -> 
             cells = columns[name].cells
             columns[name] = own if own.cells.equals(cells) else replace(own, cells=cells, stored=None)
     whole = like is not None and len(like) == len(frame)
-    return columns_bytes(columns, suffix, like if like is None or whole else replace(like, stored=None))
+    return b"".join(
+        file_parts(columns, suffix, like if like is None or whole else replace(like, stored=None))
+    )
 
 
-def columns_bytes(
+def file_parts(
     columns: Mapping[str, Column], suffix: str, like: Table | None, names: Mapping[str, str] | None = None
-) -> bytes:
+) -> Iterable[Buffer]:
     """`names` gives the input's name for each column that comes from it; by default, its own."""
     suffix = _known_suffix(suffix, f" as {suffix!r}")
     columns = dict(columns)
@@ -65,7 +67,7 @@ def columns_bytes(
         except OSError as error:
             cause = f"Cannot prepare the {suffix} file in the temporary folder: {error.strerror}."
             raise UsageError(cause, "Make room there, or write .csv.") from None
-        return content
+        return [content]
     decimal = decimal_mark(like) if like else "."
     separator = like.separator if like else None
     if separator is None or separator.isspace():

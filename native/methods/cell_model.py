@@ -13,7 +13,15 @@ from native.compiler.jit import kernel
 from native.numerics.arrays import Booleans, Floats, Integers
 from native.numerics.groups import column_counts, group_deviations
 from native.numerics.medians import MAD_FACTOR
-from native.numerics.sweep import BLOCK, block_pulls, fill_pulls, new_work, start_row, strongest_cell, take_away
+from native.numerics.sweep import (
+    BLOCK,
+    block_pulls,
+    fill_pulls,
+    new_work,
+    start_row,
+    strongest_cell,
+    take_away,
+)
 from native.rstream.deviates import normals
 from native.rstream.twister import seeded_stream
 
@@ -133,7 +141,12 @@ def _correlations(scores: Floats) -> Floats:
 
 @kernel
 def _examine_plain_rows(
-    columns: Floats, origins: Floats, precision: Floats, squared_reach: float, expected: Floats, spreads: Floats
+    columns: Floats,
+    origins: Floats,
+    precision: Floats,
+    squared_reach: float,
+    expected: Floats,
+    spreads: Floats,
 ) -> Floats:
     """`_examine` for the many rows without a gap or a wild cell. Returns their distances, and NaN for the rest."""
     p, n = columns.shape

@@ -6,7 +6,15 @@ from numpy.typing import NDArray
 from native.compiler.jit import kernel
 from native.numerics.arrays import Floats
 from native.numerics.mahalanobis import whiten_if_regular
-from native.numerics.sweep import BLOCK, block_pulls, fill_pulls, new_work, start_row, strongest_cell, take_away
+from native.numerics.sweep import (
+    BLOCK,
+    block_pulls,
+    fill_pulls,
+    new_work,
+    start_row,
+    strongest_cell,
+    take_away,
+)
 
 type Ranks = NDArray[np.int16]
 

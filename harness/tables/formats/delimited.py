@@ -5,7 +5,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Buffer, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -23,6 +23,7 @@ from harness.tables.cells import (
     as_text_or_null,
     has_text,
     holds_numbers,
+    is_ascii,
     matching,
     may_hold,
     trimmed,
@@ -219,34 +220,48 @@ def _require_whole_lines(
         )
 
 
-def write(columns: Mapping[str, Column], separator: str, decimal: str) -> bytes:
-    header = separator.join(_fields(pd.Series(list(columns), dtype=TEXT), separator, decimal).to_pylist())
-    content, series = io.BytesIO(), [column.cells for column in columns.values()]
-    content.write(f"{header}\n".encode())
+def write(columns: Mapping[str, Column], separator: str, decimal: str) -> Iterator[Buffer]:
+    """The file in parts, since a long one would take much memory."""
+    names = pa.array(list(columns), pa.large_string())
+    series = [column.cells for column in columns.values()]
+    texts = {
+        at: as_text_or_null(cells, decimal) for at, cells in enumerate(series) if not holds_numbers(cells)
+    }
+    if not separator.isascii() or not all(map(is_ascii, (names, *texts.values()))):
+        yield codecs.BOM_UTF8  # or Excel would read UTF-8 in the local code page
+    yield f"{separator.join(_text_fields(names, separator).to_pylist())}\n".encode()
     for first in range(0, len(series[0]), _ROWS_PER_BATCH):
-        batch = [cells.iloc[first : first + _ROWS_PER_BATCH] for cells in series]
-        content.write(as_bytes(_lines(batch, separator, decimal)).data)
-    whole = content.getvalue()
-    # Without the byte-order mark, Excel reads UTF-8 in the local code page.
-    return whole if whole.isascii() else codecs.BOM_UTF8 + whole
+        rows = slice(first, first + _ROWS_PER_BATCH)
+        fields = [
+            _text_fields(texts[at][rows], separator)
+            if at in texts
+            else _number_fields(cells.iloc[rows], separator, decimal)
+            for at, cells in enumerate(series)
+        ]
+        yield as_bytes(_lines(fields, separator)).data
 
 
-def _lines(columns: list[pd.Series], separator: str, decimal: str) -> pa.Array:
-    fields = [_fields(cells, separator, decimal) for cells in columns]
+def _lines(fields: list[pa.Array], separator: str) -> pa.Array:
     if len(fields) == 1:  # or an empty cell would be an empty line
         fields[0] = _wrapped(fields[0], ~has_text(fields[0]), '"', '"')
     fields[-1] = _joined([fields[-1], "\n"], "")
     return _joined(fields, separator)
 
 
-def _fields(cells: pd.Series, separator: str, decimal: str) -> pa.Array:
-    texts = as_text_or_null(cells, decimal)
-    if not holds_numbers(cells) and may_hold(texts, "-+=@\t\r"):
+def _text_fields(texts: pa.Array, separator: str) -> pa.Array:
+    if may_hold(texts, "-+=@\t\r"):
         formulas = _holding(texts, _FORMULA)
         formulas[formulas] = ~matching(texts.filter(formulas), _SIGNED_NUMBER)
         texts = _wrapped(texts, formulas, "'", "")
-    if not may_hold(texts, separator if holds_numbers(cells) else f'"\r\n,;\t{separator}'):
-        return texts
+    return _quoted(texts, separator) if may_hold(texts, f'"\r\n,;\t{separator}') else texts
+
+
+def _number_fields(cells: pd.Series, separator: str, decimal: str) -> pa.Array:
+    texts = as_text_or_null(cells, decimal)
+    return _quoted(texts, separator) if may_hold(texts, separator) else texts
+
+
+def _quoted(texts: pa.Array, separator: str) -> pa.Array:
     # A spreadsheet in another locale splits at another separator, which could lay a formula bare.
     quoted = _holding(texts, rf'["\r\n\x{{{ord(separator):x}}}]|[,;\t]\s*[-+=@]')
     return _wrapped(
