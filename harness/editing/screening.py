@@ -98,6 +98,14 @@ class FileModel:
     def row_places(self) -> Integers:
         return _inverse(self.rows)
 
+    def fence(self, level: float) -> Floats:
+        """`FarCells.excess` for every cell (n, p), in the survey's order."""
+        fence = np.zeros((len(self.rows), len(self.columns)), order="F")
+        for cells in self.whole.far_cells:
+            excess = cells.excess(level)
+            fence[self.rows[cells.rows[excess != 0]], self.columns[cells.column]] = excess[excess != 0]
+        return fence
+
     def marks[T: np.generic](self, arranged: NDArray[T]) -> NDArray[T]:
         """An array (n, p) that is mostly zero, back in the survey's order."""
         columns, rows = np.divmod(np.flatnonzero(arranged.T.astype(np.bool_, copy=False)), len(self.rows))
@@ -141,7 +149,6 @@ def screen(
     plan = plan_classes(values, bounds, items)
     plan.columns[groups < 0] = False
     _require_affordable(recipe, plan)
-    extreme = model.marks(whole.fence(recipe.row_level))
     completing = not recipe.detector.fitted_with_gaps and gaps[:, plan.columns.any(axis=0)].any()
     fits = fit_classes(
         values,
@@ -169,7 +176,7 @@ def screen(
         apart=[names[column] for column in np.flatnonzero(apart & examined)],
         usual=model.marks(scaled.usual),
         strays=model.marks(scaled.strays),
-        extreme=extreme,
+        extreme=model.fence(recipe.row_level),
         unexamined=model.marks(~gaps & ~examined),
         breaks=_breaks(survey, columns[[j for j, one in scaled.amounts.items() if not one.is_departure]]),
         distances=fits.distances[row_places],
