@@ -51,7 +51,7 @@ def detect_table(
     survey = read_survey(table, roles)
     recipes, left_out = without_slow(recipes, request, *survey.values.shape)
     last = None if previous is None else match_periods(table, previous, roles.identifier, survey)
-    with threadpool_limits(1):
+    with threadpool_limits(1):  # the matrices are small, and BLAS's further threads would only spin
         norms = Norms(survey, zeros_missing=request.zeros_missing)
         screenings = screen_each(survey, recipes, norms.model)
         comparison = None if last is None else compare_periods(survey, last, norms, recipes[0])
@@ -93,8 +93,7 @@ def _ranked(
 def screen_each(
     survey: Survey, recipes: Sequence[Recipe], robust: FileModel | None = None
 ) -> list[Screening]:
-    # The matrices are small, and BLAS's further threads would only spin.
-    with threadpool_limits(1), progress(len(recipes) * len(survey.class_names), even_steps=True) as shown:
+    with progress(len(recipes) * len(survey.class_names), even_steps=True) as shown:
         shown.working_on("classes fitted")
         return [screen(survey, recipe, shown.advance, robust) for recipe in recipes]
 

@@ -91,14 +91,19 @@ def as_text_or_null(cells: pd.Series, decimal: str) -> pa.Array:
             texts = pc.replace_with_mask(texts, large, plain)
         if decimal != ".":
             texts = pc.replace_substring(texts, ".", decimal)
-    elif cells.dtype.kind in "iub" or cells.dtype == DATE or isinstance(cells.dtype, pd.StringDtype):
+    elif cells.dtype.kind == "b":
+        texts = pa.array(["false", "true"], pa.large_string()).take(pa.array(cells).cast(pa.int8()))
+    elif cells.dtype.kind in "iu" or cells.dtype == DATE or isinstance(cells.dtype, pd.StringDtype):
         texts = pa.array(cells)
     else:
         pairs = zip(cells, cells.isna(), strict=True)
         texts = pa.array([None if missing else cell_as_text(cell, decimal) for cell, missing in pairs])
-    texts = texts.cast(pa.large_string())
+    return in_one_piece(texts.cast(pa.large_string()))
+
+
+def in_one_piece(texts: pa.Array | pa.ChunkedArray) -> pa.Array:
     if isinstance(texts, pa.ChunkedArray):
-        texts = texts.chunk(0) if texts.num_chunks == 1 else texts.combine_chunks()
+        return texts.chunk(0) if texts.num_chunks == 1 else texts.combine_chunks()
     return texts
 
 

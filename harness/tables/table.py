@@ -36,8 +36,9 @@ class Table:
     notes: tuple[str, ...] = ()  # what the reader chose or passed over
     frame: pd.DataFrame | None = None  # the caller's own, where there is no file
     stored: object = None  # what the format says of the whole table, for its writer to hand back
-    # The columns that jobs have read as numbers. Only these settle a decimal mark, or change type on output.
-    analysed: dict[str, Numerals] = field(default_factory=dict)
+    # The columns that jobs have read as numbers, with any decimal mark. Only these settle a mark, or change
+    # type on output.
+    analysed: dict[str, str | None] = field(default_factory=dict)
     named: set[str] = field(default_factory=set)  # those read as identifiers or classes, which stay text
     _numerals: dict[str, Numerals] = field(default_factory=dict)
 
@@ -108,7 +109,9 @@ class Table:
         for name, numerals in read.items():
             self._require_computed(name)
             self._require_numbers(name, numerals)
-        self.analysed.update(read)
+        for name, numerals in read.items():
+            self.analysed[name] = numerals.mark
+            del self._numerals[name]  # the caller holds the numbers now
         return np.array([numerals.values for numerals in read.values()]).T
 
     def numerals(self, name: str) -> Numerals:
@@ -138,7 +141,8 @@ class Table:
             return cells
         # Text that a format stores as text stays text. In a text file, only the spelling can tell.
         if (self.separator or cells.dtype == object or name in self.analysed) and self._is_numeric(name):
-            numerals = self.analysed.get(name) or self._settled(name, amounts)
+            mark = self.analysed.get(name)
+            numerals = self._read(name, mark) if mark else self._settled(name, amounts)
             known = ~np.isnan(numerals.values)
             merges = len(np.unique(numerals.values[known])) < cells[known].nunique()
             if not numerals.ambiguous.any() and (name in amounts or name in self.analysed or not merges):

@@ -77,8 +77,8 @@ def file_parts(
 
 def decimal_mark(table: Table, name: str | None = None) -> str:
     """The mark for new numbers in a column. Where no analysed column shows one, semicolons suggest commas."""
-    own = table.analysed[name].mark if name in table.analysed else None
-    shown = next((numerals.mark for numerals in table.analysed.values() if numerals.mark), None)
+    own = table.analysed.get(name) if name else None
+    shown = next(filter(None, table.analysed.values()), None)
     return table.options.decimal or own or shown or ("," if table.separator == ";" else ".")
 
 

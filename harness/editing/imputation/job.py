@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from harness.editing.detect import Column, screen_each
 from harness.editing.imputation import notes
@@ -82,7 +83,8 @@ class _Job:
         self._matching = Matching(survey.values, screen, named)
         self._detected = np.zeros(len(survey), dtype=np.bool_)
         if request.detecting:
-            self._detected = screen_each(survey, [self._recipe])[0].flagged
+            with threadpool_limits(1):
+                self._detected = screen_each(survey, [self._recipe])[0].flagged
         self._givers = possible_donors(survey, screen)
         if not request.keep_outliers:
             self._givers &= pass_screen(survey, screen) & ~self._detected

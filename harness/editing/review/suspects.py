@@ -52,11 +52,7 @@ def find_suspects(
     """
     norms = norms or Norms(survey)
     weights = np.ones(len(survey)) if survey.weights is None else survey.weights
-    sizes = np.abs(survey.values)
-    np.fmax(sizes, 0.0, out=sizes)
-    unflagged_totals = (weights * ~flagged) @ sizes
-    is_large = weights * (sizes @ (1 / np.where(unflagged_totals > 0, unflagged_totals, np.inf))) > _TELLING
-    examined = flagged | (is_large & others)
+    examined = flagged | (_is_large(survey.values, weights, flagged) & others)
     rows = survey.row_order[examined[survey.row_order]]
     reported, is_flagged = take_rows(survey.values, rows), flagged[rows]
 
@@ -78,8 +74,9 @@ def find_suspects(
     np.copyto(errors, 0.0, where=np.isnan(errors))
     errors *= chances[:, None]
 
-    sizes[rows] = np.fmax(np.abs(reported - errors), 0.0)
-    totals = weights @ sizes
+    unexamined = weights * ~examined
+    totals = np.array([unexamined @ _sizes(column) for column in survey.values.T])
+    totals += weights[rows] @ _sizes(reported - errors)
     # An item that should be zero throughout has only its errors to be measured by.
     totals = np.where(totals > 0, totals, weights[rows] @ np.abs(errors))
     totals[totals == 0] = 1.0
@@ -95,6 +92,20 @@ def find_suspects(
         columns=columns,
         slips=name_slips(reported[kept], expected[kept], columns, survey.names, by_rule[kept]),
     )
+
+
+def _sizes(values: Floats) -> Floats:
+    """0 for a gap."""
+    sizes = np.abs(values)
+    return np.fmax(sizes, 0.0, out=sizes)
+
+
+def _is_large(values: Floats, weights: Floats, flagged: Booleans) -> Booleans:
+    """The records whose shares in the unflagged records' totals add up to a telling one."""
+    shares, unflagged = np.zeros(len(values)), weights * ~flagged
+    for sizes in map(_sizes, values.T):
+        shares += sizes / ((unflagged @ sizes) or np.inf)
+    return weights * shares > _TELLING
 
 
 def _chances(values: Floats, expected: Floats, departures: Floats, wrong: Booleans) -> Floats:

@@ -23,6 +23,7 @@ from harness.tables.cells import (
     as_text_or_null,
     has_text,
     holds_numbers,
+    in_one_piece,
     is_ascii,
     matching,
     may_hold,
@@ -37,6 +38,7 @@ from harness.tables.table import Table
 
 _SEPARATORS = "\t;|,"  # the comma last: where another fits as well, the commas are decimal marks
 _FIELDS_PER_BATCH = _ROWS_PER_BATCH = 50_000
+_BLOCK_BYTES = 2**26  # the columns of a file that is read in one block need no copy
 _FORMULA = r"^(?:\s*[-+=@]|[\t\r])"
 _SIGNED_NUMBER = r"\s*[-+−][\d.,'’\pZ]*(?:\d[eE][-+]?\d+)?\s*"
 
@@ -133,13 +135,13 @@ def _split_regular(text: str, separator: str, width: int) -> list[pa.Array]:
     try:
         table = arrow_csv.read_csv(
             pa.py_buffer(text.encode()),
-            arrow_csv.ReadOptions(column_names=names, use_threads=False),
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES),
             arrow_csv.ParseOptions(delimiter=separator, quote_char=False, ignore_empty_lines=False),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
         )
     except ValueError:
         return []
-    columns = [column.combine_chunks() for column in table.columns]
+    columns = [in_one_piece(column) for column in table.columns]
     for position, column in enumerate(columns):
         if may_hold(column, '"'):
             if not matching(column.filter(pc.match_substring(column, '"')), '"[^"]*"').all():
