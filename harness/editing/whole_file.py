@@ -21,7 +21,7 @@ _CENTRED_ROWS = 3  # a smaller class has no centre that one error could not move
 _SPREAD_ROWS = 10  # a class this large can show that it is more varied than the others
 _DISTINCT_TAIL = 0.001
 _PRIOR_DEGREES = 4
-_PART_ROWS = 2**14  # a long file is examined in parts, whose temporary arrays stay in the cache
+_PART_CELLS = 2**17  # a long file is examined in parts, whose temporary arrays stay in the cache
 
 
 class WholeFile:
@@ -36,6 +36,7 @@ class WholeFile:
         self.columns = np.flatnonzero(column_counts(~np.isnan(scaled.values)) >= LEAST_VALUES)
         values = scaled.values if len(self.columns) == len(ruled) else scaled.values[:, self.columns]
         self._ruled, self._values = ruled[self.columns], values
+        self._part_rows = 1 + _PART_CELLS // len(ruled)
         self._classes = np.repeat(np.arange(len(self._sizes)), self._sizes)
         # Each of these has an entry for each class. A model comes with the classes that it judges.
         self._centres = np.zeros((len(self._sizes), len(self.columns)), order="F")
@@ -68,7 +69,7 @@ class WholeFile:
 
     def _parts(self) -> Iterator[tuple[slice, Integers]]:
         """Runs of rows, and the bounds of the classes within each. Only a file's sole class is cut."""
-        edges = np.append(np.arange(0, len(self._values), _PART_ROWS), len(self._values))
+        edges = np.append(np.arange(0, len(self._values), self._part_rows), len(self._values))
         if len(self._sizes) > 1:
             edges = np.unique(self._bounds[np.searchsorted(self._bounds, edges)])
         for first, end in pairwise(edges.tolist()):
@@ -174,11 +175,12 @@ class WholeFile:
         Both are NaN in a column with too few values.
         """
         expected, spreads = np.full_like(values, np.nan), np.full_like(values, np.nan)
-        if self._models:
-            classes = self._classes[rows]
-            own_expected, own_spreads = self._predicted(classes, values[:, self.columns])
+        for first in range(0, len(rows) if self._models else 0, self._part_rows):
+            part = slice(first, first + self._part_rows)
+            classes = self._classes[rows[part]]
+            own_expected, own_spreads = self._predicted(classes, values[part, self.columns])
             own_spreads *= take_rows(self._variety, classes)
-            expected[:, self.columns], spreads[:, self.columns] = own_expected, own_spreads
+            expected[part, self.columns], spreads[part, self.columns] = own_expected, own_spreads
         return expected, spreads
 
     def misfits(self, rows: Integers, values: Floats) -> Floats:

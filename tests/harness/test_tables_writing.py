@@ -209,3 +209,17 @@ def test_the_typed_frame_of_a_text_file(tmp_path):
         ["1.1", "007", 1213, 0.5, "a", True],
         ["1.10", "012", None, 2, None, False],
     ]
+
+
+def test_a_csv_file_written_in_parts_is_the_same(monkeypatch):
+    frame = pd.DataFrame(
+        {
+            "note": ["plain", None, "", "a, b", "=1", 'say "x"', None] * 9 + ["Müller"],
+            "amount": [1.5, np.nan, 2e12, -3] * 16,
+            "flag": pd.array([True, None, False, None] * 16),
+        }
+    )
+    at_once = table_bytes(frame, ".csv")
+    assert at_once.startswith('\ufeffnote,amount,flag\nplain,1.5,true\n,,\n,2000000000000,false\n"a'.encode())
+    monkeypatch.setattr("harness.tables.formats.delimited._ROWS_PER_BATCH", 5)
+    assert table_bytes(frame, ".csv") == at_once

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.linalg import block_diag
 
 from native.methods.cell_model import CellModel, fit_cells
 from native.numerics.groups import group_deviations
@@ -48,3 +49,18 @@ def test_group_medians_pass_over_gaps(with_gaps):
         assert_allclose(medians[group], np.nanmedian(rows, axis=0))
         assert_allclose(deviations[group], np.nanmedian(np.abs(rows - medians[group]), axis=0))
         assert_array_equal(counts[group], np.isfinite(rows).sum(axis=0))
+
+
+@pytest.mark.parametrize("hidden", [[], [2], [0, 3]])
+def test_rows_examined_in_blocks_are_predicted_as_those_with_gaps(hidden):
+    """Hidden columns leave a row whole, so it goes with its block. Blank ones send it the other way."""
+    rows = np.random.default_rng(2).multivariate_normal(TRUTH.location, SCATTER, 600)
+    rows[::50, 1] += 9
+    wider = CellModel(location=np.arange(5.0), scatter=block_diag(SCATTER, 1), counts=np.full(5, 99), rows=99)
+    blanked = np.column_stack([rows, rows[:, 0]])
+    blanked[:, [*hidden, 4]] = np.nan
+    quick, slow = TRUTH.examine(rows, hidden=np.isin(np.arange(4), hidden)), wider.examine(blanked)
+    assert quick.wild[::50, 1].all()
+    assert_array_equal(quick.wild, slow.wild[:, :4])
+    assert_allclose(quick.expected, slow.expected[:, :4], atol=1e-12)
+    assert_allclose(quick.spreads, slow.spreads[:, :4])

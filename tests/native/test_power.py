@@ -8,8 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, special, stats
 
 import native
-from native.methods.power.common import common_power
-from native.methods.power.common import GRID, MOST_VALUES
+from native.methods.power.common import GRID, MOST_VALUES, common_power
 from native.numerics import elementwise
 
 REACH = stats.norm.ppf(0.995)

@@ -10,6 +10,7 @@ from harness.editing.survey import Survey
 from native.methods.hotdeck import deduce, prorate
 from native.methods.relations import Relation, linked_items
 from native.numerics.arrays import Booleans, Floats, Integers
+from native.numerics.groups import finite_median
 
 _HOLDS = 1e-13  # relative to the size of a rule's terms
 _COUNT = 50  # the median below which an item of whole numbers is taken for a count
@@ -80,7 +81,7 @@ def with_whole_counts(survey: Survey, rows: Floats, donated: Booleans) -> Floats
 def _is_count(column: Floats) -> bool:
     sizes = np.abs(column[np.abs(column) > 0])
     enough = len(sizes) > 0 and np.isfinite(column).sum() >= LEAST_RECORDS
-    return bool(enough and (sizes == np.rint(sizes)).all() and np.median(sizes) < _COUNT)
+    return bool(enough and (sizes == np.rint(sizes)).all() and finite_median(sizes) < _COUNT)
 
 
 def _lenient(rule: Relation) -> Relation:

@@ -13,7 +13,7 @@ from harness.editing.scales import is_signed
 from harness.editing.survey import Survey
 from native.methods.cell_model import LEAST_VALUES, REACH, fit_cells
 from native.numerics.arrays import Booleans, Floats, Integers
-from native.numerics.groups import group_medians
+from native.numerics.groups import column_counts, finite_median, group_medians, take_rows
 from native.numerics.medians import MAD_FACTOR
 
 LEAST_RECORDS = 10  # in fewer, a value that cannot be examined may still be donated
@@ -44,20 +44,20 @@ class Screen:
 
 def screen_cells(survey: Survey) -> Screen:
     """Each amount is compared with what the record's other amounts predict, on the scale of logarithms."""
-    codes = np.column_stack([find_codes(column) for column in np.ascontiguousarray(survey.values.T)])
+    codes = np.array([find_codes(column) for column in survey.values.T]).T
     values = np.where(codes, np.nan, survey.values)
     signed = np.array([is_signed(column) for column in values.T])
     strays = (values < 0) & ~signed
     values[strays | (values == 0)] = np.nan
     logs = np.log(np.abs(values, out=values), out=values)  # in place, since the table may be long
     present = ~np.isnan(logs)
-    counts, p = present.sum(axis=0), len(survey.names)
+    counts, p = column_counts(present), len(survey.names)
     examined = counts >= LEAST_VALUES
 
-    high, low = np.zeros((2, *logs.shape), dtype=np.bool_)
+    high, low = np.zeros_like(present), np.zeros_like(present)
     correlations, ranges = np.zeros((p, p)), np.full(p, np.nan)
     if examined.any():
-        logs = logs if examined.all() else logs.compress(examined, axis=1)
+        logs = logs if examined.all() else logs[:, examined]
         least, middle, most = np.array([np.quantile(x[~np.isnan(x)], [0.05, 0.5, 0.95]) for x in logs.T]).T
         ranges[examined] = np.where(counts[examined] >= LEAST_RECORDS, most - least, np.nan)
         logs -= middle
@@ -96,7 +96,7 @@ def _gross_errors(logs: Floats) -> tuple[Booleans, Booleans, Floats]:
     witnesses = sizes[counts > 1] if (counts > 1).sum() >= LEAST_VALUES else sizes[counts > 0]
     apart = (sizes > _upper_end(witnesses)) | (sizes < -_upper_end(-witnesses))
     fenced[lone & ~apart] = False
-    remote = max(_TIGHT_CAP, REACH * MAD_FACTOR * np.median(np.abs(witnesses)))
+    remote = max(_TIGHT_CAP, REACH * MAD_FACTOR * finite_median(np.abs(witnesses)))
     shifted = (apart & (np.abs(sizes) > remote))[:, None] & ~np.isnan(logs)
 
     scales = np.sqrt(model.scatter.diagonal())
@@ -130,11 +130,11 @@ def _centre_classes(logs: Floats, classes: Integers) -> None:
         return
     order = np.argsort(groups.astype(np.min_scalar_type(groups.max())), kind="stable")
     bounds = np.append(0, np.cumsum(np.bincount(groups)))
-    ratios = logs.take(order, axis=0)
+    ratios = take_rows(logs, order)
     sizes, counts = _record_sizes(ratios)
     ratios -= np.where(counts > 1, sizes, np.nan)[:, None]
     shifts = np.zeros((len(bounds) - 1, logs.shape[1]))
     for part in (sizes[:, None], ratios):
         medians, behind = group_medians(part, bounds)
         shifts += np.where(behind < LEAST_VALUES, 0.0, medians)
-    logs -= shifts.take(groups, axis=0)
+    logs -= take_rows(shifts, groups)

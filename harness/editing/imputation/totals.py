@@ -12,7 +12,7 @@ from native.numerics.arrays import Booleans
 def item_totals(survey: Survey, result: Imputation, codes: Booleans, show_values: bool) -> list[ItemTotal]:
     """Codes for missing count as nothing."""
     weights = np.ones(len(survey)) if survey.weights is None else survey.weights
-    after = survey.values.copy()
+    after = np.copy(survey.values)
     after[result.rows] = result.values
     after[codes] = np.nan
     observed = ~np.isnan(survey.values) & ~codes

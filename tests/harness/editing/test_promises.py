@@ -299,3 +299,16 @@ def test_a_cellwise_method_names_one_huge_cell_without_the_fence(method):
     found = screen(survey_of(values), Recipe(detector=MULTIVARIATE[method], transform="none"))
     assert (found.distances > found.cutoffs)[:2].all()
     assert found.drivers[:2].tolist() == [[0, 0, 1, 0, 0, 0, 0, 0], [0, 0, 0, 0, -1, 0, 2, 0]]
+
+
+@pytest.mark.parametrize("by", [None, "trade"])
+def test_a_file_examined_in_parts_gives_the_same_table(monkeypatch, by):
+    frame, random = firms(900), np.random.default_rng(3)
+    trades = random.geometric(0.2, len(frame))
+    frame = frame.mul(2.0**trades, axis=0).mask(random.random(frame.shape) < 0.1)
+    frame.loc[::40, "wages"] *= 1000
+    frame["trade"] = pd.Series(trades).astype(str).mask(frame.index % 97 == 0)
+    at_once = harness.detect(frame, columns=ITEMS, by=by).table
+    monkeypatch.setattr("harness.editing.whole_file._PART_CELLS", 50)
+    assert at_once.outlier.sum() > 10
+    pd.testing.assert_frame_equal(harness.detect(frame, columns=ITEMS, by=by).table, at_once, rtol=1e-9)
