@@ -79,12 +79,27 @@ def median_of(room: Floats, n: int, centre: float) -> float:
 def median(
     values: Floats, n: int, centre: float, low: float, high: float, spare: Floats, other: Floats
 ) -> float:
-    """The median of n values, or of their distances from `centre` unless that is NaN.
+    """The median of n values, or of their distances from `centre` unless that is NaN. See `ranked`."""
+    lower, upper = ranked(values, n, (n - 1) // 2, centre, low, high, spare, other)
+    return lower if n % 2 else (lower + upper) / 2
 
-    `values` is padded with NaN to whole vectors, and both scratch arrays hold n + FEW values.
-    The guess that the median lies from `low` to `high` affects only the speed.
+
+@kernel
+def ranked(
+    values: Floats,
+    count: int,
+    rank: int,
+    centre: float,
+    low: float,
+    high: float,
+    spare: Floats,
+    other: Floats,
+) -> tuple[float, float]:
+    """The value of that rank, from 0, and the next; or their distances from `centre` unless that is NaN.
+
+    `values` is padded with NaN to whole vectors, and both scratch arrays hold `count` + FEW values.
+    The guess that the value lies from `low` to `high` affects only the speed.
     """
-    rank, count = (n - 1) // 2, n
     floor, ceiling, successor = -np.inf, np.inf, np.inf
     source = values
     while True:
@@ -113,9 +128,7 @@ def median(
             margin = MARGIN * np.sqrt(count)
             low = min(floor + step * max(rank - margin, 0.0), ceiling)
             high = min(floor + step * (rank + 1 + margin), ceiling)
-    if n % 2:
-        return lower
-    return (lower + (upper if rank + 1 < count else successor)) / 2
+    return lower, upper if rank + 1 < count else successor
 
 
 @kernel

@@ -13,8 +13,7 @@ from native.compiler.lanes import LANES, TILE, aligned_zeros
 from native.methods.mcd import nearest, search, steps, terms
 from native.methods.mcd.candidates import REGULAR
 from native.methods.mcd.moments import lay_out, new_batch
-from native.methods.msd.bases import default_basis_count
-from native.methods.msd.penalties import _project
+from native.methods.msd.bases import default_basis_count, project
 from native.methods.msd.pursuit import Pursuit
 from native.methods.nnve.neighbours import PointSet
 
@@ -25,15 +24,15 @@ def msd_floor(x, monkeypatch):
     """The projections of every row on every basis."""
     p = x.shape[1]
     table = Pursuit(x.T, canadian=False).table
-    return lambda: project(table, p, default_basis_count(p))
+    return lambda: project_all(table, p, default_basis_count(p))
 
 
 @kernel
-def project(table, p, bases):
-    basis, projections = aligned_zeros(p * p * LANES), aligned_zeros(len(table))
+def project_all(table, p, bases):
+    basis, projections = aligned_zeros(p * p * LANES), aligned_zeros(len(table)).reshape(p, -1)
     for number in range(bases):
-        basis[0] = number
-        _project(table, p, basis, projections)
+        basis[0], first = number, np.int64(0)
+        project(table, basis, (first, p), first, projections.shape[1], projections)
     return projections
 
 

@@ -16,7 +16,7 @@ from native import (
     TooMuchWorkError,
     thread_limit,
 )
-from native.methods.msd import msd
+from native.methods.msd import msd, pursuit
 from native.methods.msd.pursuit import MOST_SORTED_ROWS
 from native.numerics.network import project_and_sort, sorting_room
 from native.numerics.selection import FEW, median, plain_median
@@ -234,3 +234,39 @@ def test_canadian_weights_that_leave_too_few_rows_are_refused():
 def test_bad_settings_are_named(options):
     with pytest.raises(SettingError, match=next(iter(options))):
         msd(contaminated(), **options)
+
+
+AWKWARD = {
+    "heavy tails": lambda x: x,
+    "skewed": lambda x: np.exp(np.arcsinh(x) * 2),
+    "few values": lambda x: x.round(),
+    "sorted": lambda x: np.sort(x, axis=0),
+    "two clusters": lambda x: x + 50 * (np.arange(len(x)) % 2)[:, None],
+    "a total": lambda x: np.c_[x, x.sum(axis=1)],
+    "a wild value": lambda x: np.r_[x, np.full((1, x.shape[1]), 1e149)],
+}
+
+
+@pytest.mark.parametrize("misled", [False, True])
+@pytest.mark.parametrize("canadian", [False, True])
+@pytest.mark.parametrize("kind", AWKWARD)
+def test_sifting_gives_the_bits_of_stored_projections(monkeypatch, kind, canadian, misled):
+    if misled:
+        monkeypatch.setattr(pursuit, "_pilot_rows", lambda n: np.arange(128) % 3)
+    for n, p in (700, 1), (1001, 3), (4096, 4), (900, 17):
+        centred = AWKWARD[kind](np.random.default_rng(n).standard_t(3, size=(n, p))).T.copy()
+        found = []
+        for limit in 0, np.inf:
+            monkeypatch.setattr(pursuit, "MOST_STORED_ROWS", limit)
+            search = pursuit.Pursuit(centred, canadian=canadian)
+            assert (search.order is None) == bool(limit)
+            found.append(search.least_weights(seeded_stream(1), 20, search.p, None))
+        assert_array_equal(*found)
+        assert found[0].min() < 1 or kind == "two clusters"
+
+
+def test_sifting_finds_a_collapsed_direction():
+    x = np.random.default_rng(0).normal(size=(12_000, 3))
+    x[::3], x[1::3] = 0.5, 0.5
+    with pytest.raises(pursuit.CollapseError):
+        pursuit.Pursuit(x.T.copy(), canadian=False).least_weights(seeded_stream(1), 8, 3, None)

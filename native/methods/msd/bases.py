@@ -1,11 +1,23 @@
-"""Random bases. Kernels hold them in groups of eight, laid out as (direction, component, basis)."""
+"""Random bases, and projections on them. Kernels hold eight as a group: (direction, component, basis)."""
 
 import math
 
 import numpy as np
 
-from native.compiler.jit import kernel
-from native.compiler.lanes import LANES, load, multiply_add, splat, square_root, store
+from native.compiler.jit import bare_kernel, kernel
+from native.compiler.lanes import (
+    LANES,
+    TILE,
+    add_products,
+    load,
+    load_one,
+    load_tile,
+    multiply_add,
+    splat,
+    square_root,
+    store,
+    store_tile,
+)
 from native.numerics.arrays import Floats
 
 
@@ -45,3 +57,28 @@ def orthonormalise(group: Floats, p: int, reach: int) -> None:
             overlap = splat(0.0) - overlap
             for k in range(0, size, LANES):
                 store(group, later + k, multiply_add(overlap, load(group, unit + k), load(group, later + k)))
+
+
+@bare_kernel
+def project(
+    table: Floats, basis: Floats, directions: tuple[int, int], start: int, size: int, room: Floats
+) -> None:
+    """Project whole tiles of rows, from `start` on, on a range of the directions in a group's first lane.
+
+    `room` is (p, at least `size`). Taking two directions at a time halves the reads of the table.
+    """
+    (p, width), (first, end) = room.shape, directions
+    stride = len(table) // p
+    for at in range(0, size, TILE):
+        for j in range(first, end, 2):
+            partner = min(j + 1, end - 1)
+            one = other = splat(0.0), splat(0.0), splat(0.0), splat(0.0)
+            for k in range(p):
+                values = load_tile(table, k * stride + start + at)
+                a, b = load_one(basis, (j * p + k) * LANES), load_one(basis, (partner * p + k) * LANES)
+                one, other = (
+                    add_products((a, a, a, a), values, one),
+                    add_products((b, b, b, b), values, other),
+                )
+            store_tile(room, j * width + at, one)
+            store_tile(room, partner * width + at, other)

@@ -15,7 +15,7 @@ They return -1, or the number within its basis of a direction that collapsed.
 
 import numpy as np
 
-from native.compiler.jit import kernel
+from native.compiler.jit import bare_kernel, kernel
 from native.compiler.lanes import (
     LANES,
     TILE,
@@ -28,18 +28,28 @@ from native.compiler.lanes import (
     load,
     load_one,
     maximum,
-    multiply_add,
     splat,
     store,
-    store_tile,
     where,
 )
-from native.methods.msd.bases import fill_group, orthonormalise
-from native.numerics.arrays import Floats
+from native.methods.msd.bases import fill_group, orthonormalise, project
+from native.methods.msd.sieve import (
+    FAR,
+    GUESS,
+    INNER,
+    NEAR,
+    OUTER,
+    ROUNDING,
+    median_and_mad,
+    set_mesh,
+    sift,
+)
+from native.numerics.arrays import Booleans, Floats
 from native.numerics.network import RUN, project_and_sort, ranked_deviation, sorting_room
 from native.numerics.selection import FEW, median
 
 PILOT_MARGIN = 1.25  # half the width of a first bracket, in roots of the pilot's rows: 2.5 standard errors
+_BLOCK_CELLS = 2048  # projections that stay in the nearest cache
 
 
 @kernel
@@ -131,7 +141,8 @@ def penalise_by_selection(
 ) -> int:
     """For many rows: each lane holds a row, and a sorted pilot sample brackets the median and the MAD."""
     stride, count = len(table) // p, len(matrices) // (p * p)
-    group, projections = aligned(p * p * LANES), aligned(p * stride)
+    group, projections = aligned(p * p * LANES), aligned(p * stride).reshape(p, stride)
+    zero = int(np.int64(0))  # a literal would compile the callee a second time
     spare, other = aligned(n + FEW), aligned(n + FEW)
     brackets, product = np.empty((p, 4, LANES)), ones(stride)
     for first in range(0, count, LANES):
@@ -139,15 +150,86 @@ def penalise_by_selection(
         orthonormalise(group, p, reach)
         _fill_brackets(pilot, p, group, brackets.reshape(-1))
         for lane in range(min(LANES, count - first)):
-            _project(table, p, group[lane:], projections)
+            project(table, group[lane:], (zero, p), zero, stride, projections)
             for j in range(p):
-                values, guess = projections[j * stride :], brackets[j, :, lane]
+                values, guess = projections[j], brackets[j, :, lane]
                 centre = median(values, n, np.nan, guess[0], guess[1], spare, other)
                 mad = median(values, n, centre, guess[2], guess[3], spare, other)
                 if mad <= floors[j]:
                     return j
                 _fold(values, n, splat(centre), splat(1.0 / bend / mad), canadian, j == p - 1, product, worst)
     return -1
+
+
+@kernel
+def penalise_by_sifting(
+    table: Floats,
+    p: int,
+    n: int,
+    matrices: Floats,
+    reach: int,
+    bend: float,
+    canadian: bool,
+    floors: Floats,
+    worst: Floats,
+    pilot: Floats,
+) -> int:
+    """For more rows than the cache holds: see `sieve.py`. Only tiles with a remote row are projected again."""
+    stride, count = len(table) // p, len(matrices) // (p * p)
+    group, kept = aligned(p * p * LANES), aligned(p * (stride + LANES)).reshape(p, -1)
+    spare, other = aligned(n + FEW), aligned(n + FEW)
+    brackets, meshes, tallies = np.empty((p, 4, LANES)), np.empty((p, 5)), np.empty((p, 3), dtype=np.int64)
+    centres, inverse_bends, far = np.empty(p), np.empty(p), np.empty(stride // TILE, dtype=np.bool_)
+    block, every = min(max(_BLOCK_CELLS // (p * TILE), 1), 8) * TILE, (int(np.int64(0)), p)
+    room = aligned(p * block).reshape(p, block)
+    for first in range(0, count, LANES):
+        fill_group(matrices, first, p, group)
+        orthonormalise(group, p, reach)
+        _fill_brackets(pilot, p, group, brackets.reshape(-1))
+        for lane in range(min(LANES, count - first)):
+            basis = group[lane:]
+            for j in range(p):
+                set_mesh(brackets[j, :, lane], bend, meshes[j])
+            far.fill(False)
+            sift(table, basis, every, meshes, room, kept, tallies, far)
+            for j in range(p):
+                mesh, guess = meshes[j], brackets[j, :, lane]
+                centre, mad = median_and_mad(kept[j], tallies[j], mesh, guess, n, spare, other)
+                if np.isnan(mad):
+                    mesh[NEAR] = mesh[INNER] = mesh[OUTER] = np.inf
+                    sift(table, basis, (j, j + 1), meshes, room, kept, tallies, far)
+                    centre, mad = median_and_mad(kept[j], tallies[j], mesh, guess, n, spare, other)
+                if mad <= floors[j]:
+                    return j
+                if not (mesh[FAR] + abs(centre - mesh[GUESS])) * ROUNDING < bend * mad:
+                    far.fill(True)
+                centres[j], inverse_bends[j] = centre, 1.0 / bend / mad
+            _fold_tiles(table, basis, centres, inverse_bends, canadian, far, room, worst)
+    return -1
+
+
+@bare_kernel
+def _fold_tiles(
+    table: Floats,
+    basis: Floats,
+    centres: Floats,
+    inverse_bends: Floats,
+    canadian: bool,
+    far: Booleans,
+    room: Floats,
+    worst: Floats,
+) -> None:
+    """Raise `worst` to the product of a basis's penalties, in the tiles marked `far`."""
+    (p, block), every = room.shape, (int(np.int64(0)), len(room))
+    for tile in range(len(far)):
+        if far[tile]:
+            project(table, basis, every, tile * TILE, int(np.int64(TILE)), room)
+            for at in range(0, TILE, LANES):
+                product = splat(1.0)
+                for j in range(p):
+                    centre, inverse_bend = load_one(centres, j), load_one(inverse_bends, j)
+                    product = product * _penalty(load(room, j * block + at), centre, inverse_bend, canadian)
+                store(worst, tile * TILE + at, maximum(product, load(worst, tile * TILE + at)))
 
 
 @kernel
@@ -163,19 +245,3 @@ def _fill_brackets(pilot: Floats, p: int, group: Floats, brackets: Floats) -> No
             rank = n // 2 + (margin if side else -margin - 1)
             store(brackets, (4 * j + side) * LANES, load(ordered, rank * LANES))
             store(brackets, (4 * j + 2 + side) * LANES, ranked_deviation(ordered, n, centre, rank))
-
-
-@kernel
-def _project(table: Floats, p: int, basis: Floats, projections: Floats) -> None:
-    """Project every row on the basis in a group's first lane, reading the table once."""
-    stride = len(table) // p
-    for tile in range(stride // TILE):
-        for j in range(p):
-            a = b = c = d = splat(0.0)
-            for k in range(p):
-                component, at = load_one(basis, (j * p + k) * LANES), k * stride + tile * TILE
-                a = multiply_add(component, load(table, at), a)
-                b = multiply_add(component, load(table, at + LANES), b)
-                c = multiply_add(component, load(table, at + 2 * LANES), c)
-                d = multiply_add(component, load(table, at + 3 * LANES), d)
-            store_tile(projections, j * stride + tile * TILE, (a, b, c, d))

@@ -8,21 +8,31 @@ from numpy.typing import NDArray
 
 from native.compiler.lanes import LANES, TILE, aligned
 from native.compiler.threads import map_blocks, thread_count
-from native.methods.msd.penalties import ones, penalise_by_selection, penalise_by_sorting
+from native.methods.msd.penalties import ones, penalise_by_selection, penalise_by_sifting, penalise_by_sorting
 from native.numerics.arrays import Floats
-from native.numerics.mahalanobis import chi2_quantile
+from native.numerics.mahalanobis import chi2_quantile, fill_distances, whiten
 from native.numerics.medians import MAD_FACTOR
+from native.numerics.moments import kept_moments
 from native.rstream.twister import Stream, uniforms
 
 type Progress = Callable[[int, int], object]
 
 SMALLEST_MAD = 1e-300  # its reciprocal is still finite
 MOST_SORTED_ROWS = 512  # selection is faster past this
+MOST_STORED_ROWS = 2_000  # for each column, or for five; sifting is faster past this
 # A batch of bases is small enough to stay in cache and to let Ctrl-C through.
 BATCH_UNIFORMS = 2**15
 BATCH_PROJECTIONS = 2**22
 PROJECTIONS_PER_THREAD = 2**18  # fewer do not repay waking a thread
 MOST_THREADS = 16  # each holds the projections on one basis
+_PILOTS = (
+    (3_000, 128),
+    (10_000, 256),
+    (25_000, 512),
+    (100_000, 1024),
+    (300_000, 2048),
+    (np.inf, 4096),
+)  # below so many rows
 
 
 class CollapseError(Exception):
@@ -40,16 +50,18 @@ class Pursuit:
         self.canadian = canadian
         self.bend = MAD_FACTOR * (1.75 if canadian else chi2_quantile(0.95, p) ** 0.5)
         self.padded_rows = -(-n // TILE) * TILE
+        self.order = _by_remoteness(centred) if n > MOST_STORED_ROWS * max(p, 5) else None
         self.table = aligned(p * self.padded_rows)
         columns = self.table.reshape(p, -1)
-        columns[:, :n], columns[:, n:] = centred, np.nan
-        self.pilot = None if n <= MOST_SORTED_ROWS else centred[:, _pilot_rows(n)].ravel()
+        columns[:, :n] = centred if self.order is None else centred.take(self.order, axis=1)
+        columns[:, n:] = np.nan
+        self.pilot = None if n <= MOST_SORTED_ROWS else columns[:, _pilot_rows(n)].ravel()
 
     def weights_on(self, directions: Floats, floors: Floats) -> Floats:
         """The product of the weights on the rows of `directions`, whose MADs must exceed `floors`."""
         worst = ones(self.padded_rows)
         self._penalise(directions.T.flatten(), 0, np.maximum(floors, SMALLEST_MAD), worst)
-        return 1.0 / worst[: self.n]
+        return self._weights(worst)
 
     def least_weights(self, stream: Stream, bases: int, reach: int, progress: Progress | None) -> Floats:
         """The smallest product weight over random bases.
@@ -89,7 +101,13 @@ class Pursuit:
             np.maximum(worst, other, out=worst)
         if progress is not None:
             progress(bases, bases)
-        return 1.0 / worst[:n]
+        return self._weights(worst)
+
+    def _weights(self, worst: Floats) -> Floats:
+        weights = 1.0 / worst[: self.n]
+        if self.order is not None:
+            weights[self.order] = weights.copy()
+        return weights
 
     def _penalise(self, matrices: Floats, reach: int, floors: Floats, worst: Floats) -> None:
         job = (
@@ -103,14 +121,28 @@ class Pursuit:
             floors,
             worst,
         )
-        collapsed = (
-            penalise_by_sorting(*job) if self.pilot is None else penalise_by_selection(*job, self.pilot)
-        )
+        if self.pilot is None:
+            collapsed = penalise_by_sorting(*job)
+        elif self.order is None:
+            collapsed = penalise_by_selection(*job, self.pilot)
+        else:
+            collapsed = penalise_by_sifting(*job, self.pilot)
         if collapsed >= 0:
             raise CollapseError(collapsed)
 
 
+def _by_remoteness(centred: Floats) -> NDArray[np.intp]:
+    """An order that brings the rows likely to be penalised together. It affects only the speed."""
+    p, n = centred.shape
+    location, scatter = kept_moments(centred, np.ones(n, dtype=np.bool_))
+    whitener, distances = np.empty((p, p)), np.empty(n)
+    whiten(scatter, whitener)
+    fill_distances(centred, location, whitener, distances)
+    # A byte for each row is sorted in linear time.
+    return np.argsort(np.fmin(distances * (32 / p), 255).astype(np.uint8), kind="stable")
+
+
 def _pilot_rows(n: int) -> NDArray[np.intp]:
     """Rows spread by the golden ratio, which neither sorted nor periodic data can bias."""
-    count = 128 if n < 3_000 else 256 if n < 20_000 else 512
+    count = next(count for rows, count in _PILOTS if n < rows)
     return (np.arange(count) * 0.6180339887498949 % 1.0 * n).astype(np.intp)
