@@ -104,6 +104,7 @@ def weighted_moments(
 
     `location` comes in as a guess. Returns the weight.
     """
+    columns, weights = np.ascontiguousarray(columns), np.ascontiguousarray(weights)
     if columns.size < CELLS_FOR_THREADS:
         return _in_one_block(columns, weights, good, lost_weight, location, scatter)
     guess, total = location.copy(), 0.0

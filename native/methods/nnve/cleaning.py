@@ -5,13 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from native.compiler.jit import kernel
+from native.compiler.lanes import LANES, add_lanes, splat
+from native.compiler.passes import load_before
 from native.errors import FailedFitError, NonFiniteError
 from native.numerics.arrays import Floats
+from native.numerics.elementwise import exp
 from native.numerics.moments import weighted_moments
 from native.numerics.sample import Sample
 
 METHOD = "NNVE"
 MOST_EM_STEPS = 100_000
+_HIGHEST_ODDS = 708.0  # as a logarithm
 _CONVERGED, _OVERFLOW, _NO_CONTRAST, _COLLAPSED, _UNSETTLED = range(5)
 
 
@@ -94,11 +98,7 @@ def _fit_mixture(kth_squares: Floats, p: int, k: int, emconv: float, probability
     prior_log_odds, previous = 0.0, 1.0
     for _ in range(MOST_EM_STEPS):
         _fill_probability(volumes, k, signal_rate, noise_rate, prior_log_odds, probability)
-        signal = signal_volume = noise_volume = 0.0
-        for i in range(m):
-            signal += probability[i]
-            signal_volume += probability[i] * volumes[i]
-            noise_volume += (1 - probability[i]) * volumes[i]
+        signal, signal_volume, noise_volume = _expected_totals(probability, volumes)
         noise, share = m - signal, signal / m
         signal_rate, noise_rate = k * signal / signal_volume, k * noise / noise_volume
         prior_log_odds = np.log(signal / noise)
@@ -117,9 +117,24 @@ def _fit_mixture(kth_squares: Floats, p: int, k: int, emconv: float, probability
 
 
 @kernel
+def _expected_totals(probability: Floats, volumes: Floats) -> tuple[float, float, float]:
+    """The expected number of signal points, their volume, and that of the noise."""
+    m = len(volumes)
+    signal = signal_volume = noise_volume = splat(0.0)
+    for at in range(0, m, LANES):
+        chance, volume = load_before(probability, at, m, 0.0), load_before(volumes, at, m, 0.0)
+        signal += chance
+        signal_volume += chance * volume
+        noise_volume += (splat(1.0) - chance) * volume
+    return add_lanes(signal), add_lanes(signal_volume), add_lanes(noise_volume)
+
+
+@kernel
 def _fill_probability(
     volumes: Floats, k: int, signal_rate: float, noise_rate: float, prior_log_odds: float, probability: Floats
 ) -> None:
     intercept = k * (np.log(signal_rate) - np.log(noise_rate)) + prior_log_odds
     for i in range(len(volumes)):
-        probability[i] = 1 / (1 + np.exp((signal_rate - noise_rate) * volumes[i] - intercept))
+        odds = (signal_rate - noise_rate) * volumes[i] - intercept
+        # `exp` stops short of infinity, and would not pass on a NaN.
+        probability[i] = 1 / (1 + exp(odds)) if odds <= _HIGHEST_ODDS else 0.0 if odds == odds else odds

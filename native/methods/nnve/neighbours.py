@@ -54,6 +54,8 @@ class Shell:
         self.data, self.centre = data, centre
         self.artificial = PointSet(offsets, data.nearest.shape[1] - 1)
         self.radii = _radii(data.points, centre, spreads)
+        # The real rows' squares among themselves, in the tree's order and in row order.
+        self.reaches, self.undisturbed = data.nearest[:, -1].copy(), data.kth_squares(False)
         self.least_spread = float(spreads.min())
 
     def kth_squares(self, radius: float, last_row_quirk: bool) -> Floats:
@@ -61,9 +63,10 @@ class Shell:
         data, shell = self.data, self.artificial
         n, m = len(data.rows), len(shell.rows)
         squares = np.empty(n + m)
+        squares[:n] = self.undisturbed
 
         def update_real(first: int, end: int) -> None:
-            rows = data.points, data.nearest, data.rows, self.radii, first, end
+            rows = data.points, data.nearest, data.rows, self.radii, self.reaches, first, end
             _update_real(*rows, shell.leaves, shell.boxes, self.centre, radius, self.least_spread, squares)
 
         def update_artificial(first: int, end: int) -> None:
@@ -102,6 +105,7 @@ def _update_real(
     nearest: Floats,
     rows: Integers,
     radii: Floats,
+    reaches: Floats,
     first: int,
     end: int,
     leaves: Floats,
@@ -115,9 +119,8 @@ def _update_real(
     queries, merged, reached = np.empty((LEAF, p)), np.empty((LEAF, k + 1)), np.empty(LEAF, dtype=np.int64)
     count = 0
     for i in range(first, end):
-        squares[rows[i]] = nearest[i, k]
         # No artificial point is nearer than the shell that holds them all.
-        if ((radii[i] - radius) * least_spread) ** 2 <= nearest[i, k] * (1 + _ROUNDING_MARGIN):
+        if ((radii[i] - radius) * least_spread) ** 2 <= reaches[i] * (1 + _ROUNDING_MARGIN):
             for j in range(p):
                 queries[count, j] = (points[i, j] - centre[j]) / radius
             for rank in range(k + 1):

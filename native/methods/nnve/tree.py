@@ -1,4 +1,4 @@
-"""A k-d tree whose leaves are scanned with vector instructions.
+"""A k-d tree with eight children to a node, one for each lane, whose leaves are scanned in lanes too.
 
 Squared distances are summed column by column in IEEE arithmetic, so d(a, b) equals d(b, a) to the last bit
 and ties are those of R's `dist`.
@@ -7,53 +7,90 @@ and ties are those of R's `dist`.
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from native.compiler.jit import inline_kernel, kernel
+from native.compiler.jit import bare_kernel, kernel
+from native.compiler.lanes import (
+    LANES,
+    TILE,
+    Lanes,
+    Tile,
+    aligned,
+    at_most,
+    count_set,
+    least,
+    less,
+    load,
+    load_one,
+    load_tile,
+    maximum,
+    minimum,
+    splat,
+    store,
+    store_chosen,
+)
 from native.numerics.arrays import Floats, Integers
 from native.numerics.partition import narrow
 
-LEAF = 64  # one bit per point in a word
-_DEEPEST = 64
+LEAF = TILE
+_MOST_WAITING = 16 * LANES  # nodes; a deeper tree would not fit in any memory
+_SPREAD_SAMPLE = 64
 
 
 @kernel
 def build_tree(columns: Floats) -> tuple[Floats, Floats, Integers]:
     """Index the points in `columns` (p, n).
 
-    Returns the points by leaf (leaves, p, LEAF), each node's bounding box (nodes, 2, p), and the row of each
-    point. Node i covers a run of leaves, and nodes 2i + 1 and 2i + 2 its halves. Only the last leaf is not full.
+    Returns the points by leaf (leaves, p, LEAF), the bounding boxes of each inner node's children
+    (nodes, p, 2, LANES), and the row of each point. The children of node i are the nodes from 8i + 1 on, and
+    the leaves follow the inner nodes. Only the last leaf is not full. What is absent lies at infinity.
     """
     p, n = columns.shape
-    leaf_count, width = -(-n // LEAF), 1
+    leaf_count, width, inner = -(-n // LEAF), LANES, 1
     while width < leaf_count:
-        width *= 2
-    boxes = np.empty((2 * width - 1, 2, p))
-    runs = np.zeros((2 * width - 1, 2), dtype=np.int64)
-    runs[0, 1] = leaf_count
+        width, inner = width * LANES, inner + width
     rows, keys = np.arange(n), np.empty(n)
-    for node in range(len(runs)):
-        first_leaf, end_leaf = runs[node, 0], runs[node, 1]
-        first, end = first_leaf * LEAF, min(end_leaf * LEAF, n)
-        widest = 0
-        for j in range(p):
-            low, high = np.inf, -np.inf
-            for i in range(first, end):
-                value = columns[j, np.uint64(rows[np.uint64(i)])]
-                low, high = min(low, value), max(high, value)
-            boxes[node, 0, j], boxes[node, 1, j] = low, high
-            if high - low > boxes[node, 1, widest] - boxes[node, 0, widest]:
-                widest = j
-        if end_leaf - first_leaf > 1:
-            middle = (first_leaf + end_leaf) // 2
+    half = width // 2 * LEAF
+    while half >= LEAF:
+        for first in range(0, n - half, 2 * half):
+            end = min(first + 2 * half, n)
+            widest = _widest_column(columns, rows, first, end)
             for i in range(first, end):
                 keys[i] = columns[widest, rows[i]]
-            _partition(keys, rows, first, end - 1, middle * LEAF)
-            runs[2 * node + 1, 0], runs[2 * node + 1, 1] = first_leaf, middle
-            runs[2 * node + 2, 0], runs[2 * node + 2, 1] = middle, end_leaf
-    leaves = np.full((leaf_count, p, LEAF), np.inf)
+            _partition(keys, rows, first, end - 1, first + half)
+        half //= 2
+
+    leaves = aligned(leaf_count * p * LEAF).reshape(leaf_count, p, LEAF)
+    boxes = aligned(inner * p * 2 * LANES).reshape(inner, p, 2, LANES)
+    leaves.fill(np.inf)
+    boxes.fill(np.inf)
     for j in range(p):
-        for i in range(n):
-            leaves[i // LEAF, j, i % LEAF] = columns[j, rows[i]]
+        for leaf in range(leaf_count):
+            low, high = np.inf, -np.inf
+            for i in range(min(LEAF, n - leaf * LEAF)):
+                leaves[leaf, j, i] = value = columns[j, rows[leaf * LEAF + i]]
+                low, high = min(low, value), max(high, value)
+            node = inner + leaf
+            while node:
+                node, child = divmod(node - 1, LANES)
+                box = boxes[node, j]
+                box[1, child] = high if box[0, child] == np.inf else max(box[1, child], high)
+                box[0, child] = min(box[0, child], low)
     return leaves, boxes, rows
+
+
+@bare_kernel
+def _widest_column(columns: Floats, rows: Integers, first: int, end: int) -> int:
+    """The column with the largest variance in a sample of these rows."""
+    step = max((end - first) // _SPREAD_SAMPLE, 1)
+    widest, largest = 0, -1.0
+    for j in range(len(columns)):
+        origin, count, total, squares = columns[j, rows[first]], 0, 0.0, 0.0
+        for i in range(first, end, step):
+            value = columns[j, rows[i]] - origin
+            count, total, squares = count + 1, total + value, squares + value * value
+        spread = squares - total / count * total
+        if spread > largest:
+            widest, largest = j, spread
+    return widest
 
 
 @kernel
@@ -72,43 +109,36 @@ def merge_nearest(leaves: Floats, boxes: Floats, queries: Floats, scale: float, 
 
     `queries` is (m, p) and `nearest` (m, k). Distances to the tree are multiplied by `scale`.
     """
-    p, last = queries.shape[1], nearest.shape[1] - 1
-    squares = np.empty(LEAF)
-    waiting, bounds = np.empty((_DEEPEST, 3), dtype=np.int64), np.empty(_DEEPEST)
+    last, inner = nearest.shape[1] - 1, len(boxes)
+    room = aligned(LEAF + 2 * _MOST_WAITING)
+    squares, waiting, bounds = room[:LEAF], room[LEAF : LEAF + _MOST_WAITING], room[LEAF + _MOST_WAITING :]
+    for child in range(LANES):
+        squares[child] = child + 1.0
+    children = load(squares, 0)
     for query in range(len(queries)):
-        waiting[0, 0], waiting[0, 1], waiting[0, 2], bounds[0] = 0, 0, len(leaves), 0.0
-        depth = 1
+        waiting[0], bounds[0], depth = 0.0, 0.0, 1
         while depth:
             depth -= 1
-            node, first, end, bound = waiting[depth, 0], waiting[depth, 1], waiting[depth, 2], bounds[depth]
-            worst = nearest[query, last]
-            while bound < worst and end - first > 1:
-                left = right = 0.0
-                for j in range(p):
-                    value = queries[query, j]
-                    left += _gap(value, boxes[2 * node + 1, 0, j], boxes[2 * node + 1, 1, j]) ** 2
-                    right += _gap(value, boxes[2 * node + 2, 0, j], boxes[2 * node + 2, 1, j]) ** 2
-                middle, go_right = (first + end) // 2, right < left
-                waiting[depth, 0] = 2 * node + 2 - go_right
-                waiting[depth, 1], waiting[depth, 2] = (first, middle) if go_right else (middle, end)
-                bounds[depth] = max(left, right) * scale
-                depth += bounds[depth] < worst
-                node, bound = 2 * node + 1 + go_right, min(left, right) * scale
-                first, end = (middle, end) if go_right else (first, middle)
-            if not bound < worst:
+            node, worst = int(waiting[depth]), nearest[query, last]
+            if not bounds[depth] < worst:
+                continue
+            if node < inner:
+                gaps = _box_squares(boxes, node, queries, query) * splat(scale)
+                within, closest = less(gaps, splat(worst)), at_most(gaps, splat(least(gaps)))
+                # The closest child goes on top, so that it narrows the search of the others.
+                for chosen in np.uint8(within & ~closest), np.uint8(within & closest):
+                    store_chosen(waiting, depth, splat(node * LANES) + children, chosen)
+                    store_chosen(bounds, depth, gaps, chosen)
+                    depth += count_set(chosen)
                 continue
 
-            for i in range(LEAF):
-                squares[i] = 0.0
-            for j in range(p):
-                value = queries[query, j]
-                for i in range(LEAF):
-                    squares[i] += (leaves[first, j, i] - value) ** 2
-            closer = 0
-            for i in range(LEAF):
-                closer |= (squares[i] * scale < worst) << i
+            tile, closer = _leaf_squares(leaves, node - inner, queries, query), 0
+            for part in range(4):
+                scaled = tile[part] * splat(scale)
+                store(squares, part * LANES, scaled)
+                closer |= np.int64(less(scaled, splat(worst))) << part * LANES
             while closer:
-                square = squares[trailing_zeros(closer)] * scale
+                square = squares[np.uint64(trailing_zeros(closer))]
                 closer &= closer - 1
                 # An insertion without branches: the larger of each pair moves on.
                 for i in range(last + 1):
@@ -116,6 +146,22 @@ def merge_nearest(leaves: Floats, boxes: Floats, queries: Floats, scale: float, 
                     nearest[query, i], square = min(held, square), max(held, square)
 
 
-@inline_kernel
-def _gap(value: float, low: float, high: float) -> float:
-    return value - min(max(value, low), high)
+@bare_kernel
+def _box_squares(boxes: Floats, node: int, queries: Floats, query: int) -> Lanes:
+    p, squares = queries.shape[1], splat(0.0)
+    for j in range(p):
+        value, at = load_one(queries, query * p + j), (node * p + j) * 2 * LANES
+        gap = value - minimum(maximum(value, load(boxes, at)), load(boxes, at + LANES))
+        squares += gap * gap
+    return squares
+
+
+@bare_kernel
+def _leaf_squares(leaves: Floats, leaf: int, queries: Floats, query: int) -> Tile:
+    p = queries.shape[1]
+    a = b = c = d = splat(0.0)
+    for j in range(p):
+        value, points = load_one(queries, query * p + j), load_tile(leaves, (leaf * p + j) * LEAF)
+        e, f, g, h = points[0] - value, points[1] - value, points[2] - value, points[3] - value
+        a, b, c, d = a + e * e, b + f * f, c + g * g, d + h * h
+    return a, b, c, d
