@@ -136,7 +136,7 @@ def merge_nearest(leaves: Floats, boxes: Floats, queries: Floats, scale: float, 
             for part in range(4):
                 scaled = tile[part] * splat(scale)
                 store(squares, part * LANES, scaled)
-                closer |= np.int64(less(scaled, splat(worst))) << part * LANES
+                closer |= int(np.int64(less(scaled, splat(worst)))) << part * LANES
             while closer:
                 square = squares[np.uint64(trailing_zeros(closer))]
                 closer &= closer - 1
