@@ -23,7 +23,7 @@ SIZES = [(100, 10), (390, 6), (45_000, 6)]
 def msd_floor(x, monkeypatch):
     """The projections of every row on every basis."""
     p = x.shape[1]
-    table = Pursuit(x.T, canadian=False).table
+    table = Pursuit(x.T.copy(), canadian=False).table
     return lambda: project_all(table, p, default_basis_count(p))
 
 
