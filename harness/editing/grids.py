@@ -41,7 +41,7 @@ class Box(Struct, frozen=True):
 
 def scatter_grids(values: Floats, screening: Screening) -> Triangle:
     """Every pair of columns of `values`. Values beyond an axis are counted in its last cell."""
-    limits = [_limits(column[~np.isnan(column)]) for column in values.T]
+    limits = [_limits(np.sort(column[~np.isnan(column)])) for column in values.T]
     places = [_places(column, *ends) for column, ends in zip(values.T, limits, strict=True)]
     pairs = combinations(range(len(limits)), 2)
     panels = [Panel(*_counts(places[i], places[j], screening.flagged), (i, j)) for i, j in pairs]
@@ -59,7 +59,7 @@ def distance_grid(screening: Screening) -> Grid:
 
 def box(column: Floats) -> Box | None:
     """A box plot in units of the column's typical deviation from its median."""
-    present = column[~np.isnan(column)]
+    present = np.sort(column[~np.isnan(column)])  # faster than partitioning it for each quantile
     if not (scale := typical_deviations(present[:, None])[0]):
         return None
     scores = (present - np.median(present)) / scale

@@ -123,11 +123,11 @@ def _matrices(survey: Survey, screenings: Sequence[Screening]) -> list[Matrix]:
         runs = own
     matrices = []
     for start in range(0, len(runs), 2):
-        pair = runs[start], runs[(start + 1) % len(runs)]
+        pair = (runs[start], runs[(start + 1) % len(runs)])[: len(runs)]
         for raw in (True, False) if any(run.recipe.transform != "none" for run in pair) else (True,):
             triangles = [
                 grids.scatter_grids((survey.values if raw else run.transformed)[:, :PLOTTED_ITEMS], run)
                 for run in pair
             ]
-            matrices.append(Matrix(raw, triangles))
+            matrices.append(Matrix(raw, [triangles[0], triangles[-1]]))
     return matrices

@@ -3,7 +3,9 @@
 import subprocess
 import sys
 import time
+import tracemalloc
 from contextlib import chdir, suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +16,6 @@ import harness
 from harness.detectors import MULTIVARIATE
 from harness.editing.application import SyntheticSurvey
 from harness.own.capturing import CaptureRequest, run_capture
-from rbridge.memory import PeakMemory
 
 TARGET = 12  # times the time and the memory
 CLASS_ROWS = 300
@@ -32,9 +33,10 @@ import numpy as np, pandas as pd
 def centred(x): return x - np.nanmedian(x)
 def edit(data):
     sales = data.sales.astype(float)
+    middle = sales.groupby(data.industry).transform("median").where(data.industry.notna(), 0)
     return pd.DataFrame(dict(
         id=data.id, industry=data.industry, margin=1 - data.total_expenses / sales,
-        excess=sales - sales.groupby(data.industry).transform("median"), z=sales / sales.std()))
+        excess=sales - middle, z=sales / sales.std()))
 def reordered(data): return edit(data).sort_values("margin", ignore_index=True)
 """,
     "wrong.R": """
@@ -100,17 +102,24 @@ def capture(file):
 
 
 def as_function(command, options):
-    """Warm. The memory is what this process adds, without R's."""
+    """Warm. The memory is the peak of Python's, numpy's and numba's allocations, in a second call."""
     keywords = dict(options)
     arguments = [keywords.pop("file")] if "file" in keywords else []
-    memory, began = PeakMemory(), time.perf_counter()
-    result = (capture if command == "capture" else getattr(harness, command))(*arguments, **keywords)
+    call = partial(capture if command == "capture" else getattr(harness, command), *arguments, **keywords)
+    began = time.perf_counter()
+    result = call()
     found = {"function, s": time.perf_counter() - began}
     if command != "capture":
         result.save("report")
         found["report, s"] = time.perf_counter() - began - found["function, s"]
         found["report, MB"] = Path("report", "report.html").stat().st_size / 1e6
-    return found | {"function, MB": (memory.added_bytes() or np.nan) / 1e6}
+    # The resident size would hide whatever fits into memory that an earlier call has freed.
+    tracemalloc.start()
+    try:
+        call()
+        return found | {"function, MB": tracemalloc.get_traced_memory()[1] / 1e6}
+    finally:
+        tracemalloc.stop()
 
 
 def as_command(command, options, status):
