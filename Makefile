@@ -28,19 +28,39 @@ benchmarks: setup
 # With MSD_SOURCE=path/to/msd.r the original msd runs live; otherwise on its recordings.
 MSD := $(if $(MSD_SOURCE),--msd-source $(MSD_SOURCE))
 FIRMS := examples/synthetic_firms.csv --id firm --by industry --weights weight
+FURTHER := ogk,trc,mrcd,ddc,cellmcd,medcouple,adjusted-boxplot,skewed-boxplot,robust-power,hb,contamination,influence
 
-reports: setup
-	$(BIN)/outlierbench validate --bench --full $(MSD) --out reports/validation
-	$(BIN)/outlierbench bench --threads 1 --method msd,bacon,mcd,nnve --out reports/one-thread
-	$(BIN)/outlierbench stress --method msd,bacon,mcd,nnve,detmcd,mad,qn,fqn,boxplot,grubbs --seed 5 --time-limit 60 $(MSD) --out reports/stress
-	$(BIN)/outlierbench tune --out reports/tuning
-	$(BIN)/outlierbench simulate --check-r 24 --out reports/simulation
-	$(BIN)/outlierbench survey --rows 390 --out reports/survey-390
-	$(BIN)/outlierbench survey --rows 44537 --out reports/survey-44537
-	$(BIN)/outlierbench survey --sepe --out reports/survey-sepe
-	$(BIN)/outlierbench targets --out reports/editing-targets
-	$(BIN)/outlierbench validate --project examples/everyday/ports.toml --out reports/everyday-pairs --threads 1; test $$? = 1
-	$(BIN)/outlierbench validate $(FIRMS) --port sklearn.covariance:MinCovDet --against mcd --out reports/min-cov-det; test $$? = 1
+# The command that makes each folder of reports/. `make reports/stress` makes that one alone.
+validation := validate --bench --full $(MSD)
+one-thread := bench --threads 1 --method msd,bacon,mcd,nnve
+without-avx-512 := bench --method msd,bacon,mcd,nnve
+stress := stress --method msd,bacon,mcd,nnve,detmcd,mad,qn,fqn,boxplot,grubbs --seed 5 --time-limit 60 $(MSD)
+stress-further-methods := stress --method $(FURTHER) --cases 500 --seed 11 --time-limit 60
+tuning := tune
+simulation := simulate --check-r 24
+survey-390 := survey --rows 390
+survey-44537 := survey --rows 44537
+survey-sepe := survey --sepe
+editing-targets := targets
+everyday-pairs := validate --project examples/everyday/ports.toml --threads 1
+min-cov-det := validate $(FIRMS) --port sklearn.covariance:MinCovDet --against mcd
+
+REPORTS := $(addprefix reports/,validation one-thread without-avx-512 stress stress-further-methods tuning simulation \
+	survey-390 survey-44537 survey-sepe editing-targets everyday-pairs min-cov-det)
+STATUS := 0
+# These show ports that differ from R.
+reports/everyday-pairs reports/min-cov-det: STATUS := 1
+reports/without-avx-512: LIMITS := NUMBA_CPU_NAME=x86-64-v3 NUMBA_CPU_FEATURES=+avx2 OPENBLAS_CORETYPE=Haswell \
+	NPY_DISABLE_CPU_FEATURES=X86_V4,AVX512_ICL,AVX512_SPR
+
+.PHONY: $(REPORTS)
+.NOTPARALLEL:
+
+reports: $(REPORTS)
+
+$(REPORTS): reports/%: setup
+	$(LIMITS) $(BIN)/python -m harness.precompile
+	$(LIMITS) $(BIN)/outlierbench $($*) --out $@; test $$? = $(STATUS)
 
 setup: .conda/.project .conda/.kernels
 	$(BIN)/outlierbench refs --install
