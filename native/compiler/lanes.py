@@ -28,6 +28,7 @@ LANES = 8
 TILE = 4 * LANES  # four running sums side by side hide the latency of each
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _INDEX = ir.IntType(32)
+_HALF, _WORDS = LANES // 2, ir.VectorType(_INDEX, LANES)
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
@@ -188,9 +189,14 @@ def store_chosen(builder: Any, array: Any, position: Any, a: Any, mask: Any) -> 
         packed = _call(
             builder, "llvm.experimental.vector.compress.v8f64", _VECTOR, a, _bits(builder, mask), a
         )
-    else:
-        packed = _pack_by_table(builder, a, mask)
-    builder.store(packed, _address(builder, array, position), align=8)
+        builder.store(packed, _address(builder, array, position), align=8)
+        return
+    for first in 0, _HALF:
+        bits = builder.zext(builder.and_(builder.lshr(mask, mask.type(first)), mask.type(15)), position.type)
+        half = builder.shuffle_vector(a, a, ir.VectorType(_INDEX, _HALF)([*range(first, first + _HALF)]))
+        packed = _pack_by_table(builder, half, bits)
+        builder.store(packed, builder.bitcast(builder.gep(array, [position]), _WORDS.as_pointer()), align=8)
+        position = builder.add(position, builder.ctpop(bits))
 
 
 @_operation(types.void(_array, types.int64))
@@ -214,18 +220,17 @@ def transpose(builder: Any, array: Any, position: Any) -> None:
         builder.store(row, address, align=8)
 
 
-def _pack_by_table(builder: Any, a: Any, mask: Any) -> Any:
-    """Move the chosen lanes to the front. Without AVX-512, this is several times faster than LLVM's way."""
+def _pack_by_table(builder: Any, half: Any, bits: Any) -> Any:
+    """Move the chosen of four lanes to the front. AVX2 can do that in one step, if each moves as two words."""
     orders = bytes(
-        place for bits in range(2**LANES) for place in sorted(range(LANES), key=lambda at: ~bits >> at & 1)
+        word for mask in range(2**_HALF) for word in sorted(range(LANES), key=lambda at: ~mask >> at // 2 & 1)
     )
-    table = global_constant(builder.module, "lane_orders", make_bytearray(orders))
+    table = global_constant(builder.module, "word_orders", make_bytearray(orders))
     row = builder.bitcast(table, ir.VectorType(ir.IntType(8), LANES).as_pointer())
-    order = builder.load(builder.gep(row, [builder.zext(mask, _INDEX)]), align=1)
-    order = builder.zext(order, ir.VectorType(ir.IntType(64), LANES))
-    packed = a
+    order = builder.zext(builder.load(builder.gep(row, [bits]), align=1), _WORDS)
+    packed = words = builder.bitcast(half, _WORDS)
     for place in map(_INDEX, range(LANES)):
-        chosen = builder.extract_element(a, builder.extract_element(order, place))
+        chosen = builder.extract_element(words, builder.extract_element(order, place))
         packed = builder.insert_element(packed, chosen, place)
     return packed
 
