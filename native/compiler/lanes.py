@@ -26,6 +26,7 @@ type Tile = tuple[Lanes, Lanes, Lanes, Lanes]
 
 LANES = 8
 TILE = 4 * LANES  # four running sums side by side hide the latency of each
+HAS_AVX512 = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _INDEX = ir.IntType(32)
 _HALF, _WORDS = LANES // 2, ir.VectorType(_INDEX, LANES)
@@ -184,8 +185,7 @@ def store(builder: Any, array: Any, position: Any, a: Any) -> None:
 @_operation(types.void(_array, types.int64, _lanes, _mask))
 def store_chosen(builder: Any, array: Any, position: Any, a: Any, mask: Any) -> None:
     """Store the lanes that `mask` picks, side by side. A whole vector's room may be overwritten."""
-    features = cpu_target.target_context.codegen().magic_tuple()[2]
-    if "+avx512f" in features and binding.llvm_version_info[0] >= 20:
+    if HAS_AVX512 and binding.llvm_version_info[0] >= 20:
         packed = _call(
             builder, "llvm.experimental.vector.compress.v8f64", _VECTOR, a, _bits(builder, mask), a
         )

@@ -4,21 +4,22 @@ import math
 
 import numpy as np
 
-from native.compiler.jit import bare_kernel, kernel
+from native.compiler.jit import bare_kernel, inline_kernel, kernel
 from native.compiler.lanes import (
+    HAS_AVX512,
     LANES,
-    TILE,
+    Tile,
     add_products,
     load,
     load_one,
-    load_tile,
     multiply_add,
     splat,
     square_root,
     store,
-    store_tile,
 )
 from native.numerics.arrays import Floats
+
+_PARTS = 4 if HAS_AVX512 else 2  # vectors of a tile whose sums for two directions fit the registers
 
 
 def default_basis_count(p: int) -> int:
@@ -69,16 +70,24 @@ def project(
     """
     (p, width), (first, end) = room.shape, directions
     stride = len(table) // p
-    for at in range(0, size, TILE):
+    for at in range(0, size, _PARTS * LANES):
         for j in range(first, end, 2):
             partner = min(j + 1, end - 1)
             one = other = splat(0.0), splat(0.0), splat(0.0), splat(0.0)
             for k in range(p):
-                values = load_tile(table, k * stride + start + at)
+                values = _load_parts(table, k * stride + start + at)
                 a, b = load_one(basis, (j * p + k) * LANES), load_one(basis, (partner * p + k) * LANES)
                 one, other = (
                     add_products((a, a, a, a), values, one),
                     add_products((b, b, b, b), values, other),
                 )
-            store_tile(room, j * width + at, one)
-            store_tile(room, partner * width + at, other)
+            for part in range(_PARTS):
+                store(room, j * width + at + part * LANES, one[part])
+                store(room, partner * width + at + part * LANES, other[part])
+
+
+@inline_kernel
+def _load_parts(table: Floats, at: int) -> Tile:
+    """Any vectors past `_PARTS` repeat the first, and the compiler drops their unused sums."""
+    rest = at + 2 % _PARTS * LANES
+    return load(table, at), load(table, at + LANES), load(table, rest), load(table, rest + LANES)
