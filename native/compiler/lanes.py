@@ -240,12 +240,6 @@ def load_tile(array: Floats, at: int) -> Tile:
     return load(array, at), load(array, at + LANES), load(array, at + 2 * LANES), load(array, at + 3 * LANES)
 
 
-@inline_kernel
-def store_tile(array: Floats, at: int, tile: Tile) -> None:
-    for part in range(4):
-        store(array, at + part * LANES, tile[part])
-
-
 @kernel
 def add_products(a: Tile, b: Tile, c: Tile) -> Tile:
     return (
