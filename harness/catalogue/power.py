@@ -11,6 +11,7 @@ from harness.catalogue.checks import NO_INFINITE_VALUE, ground
 from harness.catalogue.inputs import cases
 from harness.catalogue.pair import Case, Departure, Evidence, KnownDifference, Pair, Reference, Timed
 from harness.catalogue.quantities import FLAGS, Quantity, exact, relative
+from harness.catalogue.rounding import rounding_in_r
 from harness.catalogue.skewed import FAMILY
 from harness.data import published, synthetic
 from harness.data.amounts import RIVERS, altered, amounts, random_amounts, with_cells
@@ -26,13 +27,16 @@ def _beside_one(name: str) -> Quantity:
     return Quantity(name, lambda answer: np.maximum(np.abs(answer[name]), 1))
 
 
-_QUANTITIES = (
-    Quantity("centres", lambda answer: answer["scales"]),
-    relative("scales"),
+_MOVED_BY_THE_POWER = (
     _beside_one("powers"),
     Quantity("means", lambda answer: answer["deviations"]),
     relative("deviations"),
     replace(_beside_one("transformed"), may_be_undefined=True),  # in the missing cells
+)
+_QUANTITIES = (
+    Quantity("centres", lambda answer: answer["scales"]),
+    relative("scales"),
+    *_MOVED_BY_THE_POWER,
     exact("cell_outliers"),
     FLAGS,
 )
@@ -105,6 +109,14 @@ CELLWISE = Pair(
             ),
             applies=refusals.refused_with(native.TiedColumnError, native.TooFewRowsError),
             confirm=_r_left_a_column_out,
+        ),
+        replace(
+            rounding_in_r(_MOVED_BY_THE_POWER),
+            name="transfo's power depends on rounding",
+            description=(
+                "Near a power of 0 it loses digits, and does not reproduce itself: changing the unit in its tenth "
+                "digit or beyond moves every quantity in which we part by at least a tenth of our gap."
+            ),
         ),
     ),
     departures=(

@@ -156,6 +156,16 @@ def test_a_failure_of_r_covers_the_right_port_only(name, verdict, where, r):
     assert_no_wrong_port_is_excused(pair, evidence)
 
 
+def test_rounding_in_transfo_is_named_but_passes_no_port(r):
+    pair, evidence = evidence_of("robust-power/cellWise", (11, 197), r)  # a power of -0.001
+    found = judge(pair, evidence)
+    assert found.verdict is Verdict.UNCHECKED
+    assert found.explanation.startswith("transfo's power depends on rounding")
+    for _, answer in wrong_answers(pair, evidence):
+        wrong = replace(evidence, ours=replace(evidence.ours, answer=answer))
+        assert judge(pair, wrong).verdict is Verdict.DIFFERS
+
+
 def test_every_excuse_of_these_pairs_is_tried():
     names = {known.name for pair in select_pairs([row[0] for row in KNOWN]) for known in pair.known}
     assert not [name for name in names if not name.startswith(tuple(row[1] for row in KNOWN))]
