@@ -21,6 +21,7 @@ from native.numerics.arrays import Floats
 from native.numerics.selection import gather, median_of, new_room
 
 _LEAST_UNIT = 1e-300  # a smaller one may have no reciprocal
+_BALANCED = 1e-15
 # The mean of min(x², (3 MAD)²) for a standard normal x.
 _TAU_CONSISTENCY = 0.9247153921761315
 
@@ -39,7 +40,9 @@ def biweight_location(room: Floats, n: int, reach: float) -> tuple[float, float]
         root = maximum(splat(1.0) - offset * offset, zero)
         total += root * root
         weighted += where(less(zero, root), root * root * offset, zero)
-    return middle + reach * unit * add_lanes(weighted) / add_lanes(total), unit
+    pull, weight = add_lanes(weighted), add_lanes(total)
+    # Whole numbers can balance exactly. A rounding error must then not move the mean off their middle value.
+    return middle + reach * unit * pull / weight if abs(pull) > _BALANCED * weight else middle, unit
 
 
 @kernel

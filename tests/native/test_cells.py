@@ -260,3 +260,10 @@ def test_long_columns_are_sampled_as_r_samples_them_and_only_by_the_variant(pair
     for variant in None, "cellWise":
         first, second = (method(x, seed=seed, variant=variant).predicted for seed in (1, 2))
         assert np.array_equal(first, second, equal_nan=True) == (variant is None)
+
+
+@pytest.mark.parametrize("unit", [1, 3, 0.7, np.pi])
+def test_ddc_centres_a_balanced_column_exactly_on_its_middle_value(unit):
+    """A centre of 1e-17 would let the zeros into the ratios from which slopes start."""
+    balanced = unit * np.array([1, -1, 0, 0, 0, 3, 0, -6, -2, -1, -3, 1, 1, -1, 2])
+    assert native.ddc(np.column_stack([balanced, np.arange(15) % 7])).centres[0] == 0
