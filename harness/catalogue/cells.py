@@ -114,7 +114,9 @@ def _r_picks_among_tied_halves(evidence: Evidence) -> bool:
     analysed = x[np.isfinite(theirs["squared_distances"])][:, np.isfinite(theirs["location"])]
     if not (evidence.ours.answered and any(map(has_tied_halves, analysed.T))):
         return False
-    reruns = (checks.in_other_units(Evidence.ask_r, evidence, nudge) for nudge in NUDGES)
+    # Among a few whole numbers, factors near 1 can all round alike.
+    factors = (*NUDGES, 3, 5, 7, 9, 0.1, 0.3, 0.7, 0.9)
+    reruns = (checks.in_other_units(Evidence.ask_r, evidence, factor) for factor in factors)
     return any(again and gaps(again, theirs, _or_left_out(*moments()), x) for again in reruns)
 
 
@@ -201,8 +203,8 @@ _CELL_MCD = (
 _TIED_HALVES = KnownDifference(
     name="cellMCD's start depends on rounding where halves of a column are equally tight",
     description=(
-        "R picks among them by its rounding errors, and gives another fit when the unit changes in its tenth "
-        "digit. We average them. Nothing checks our fit in such a case."
+        "R picks among them by its rounding errors, and gives another fit when the unit changes. "
+        "We average them. Nothing checks our fit in such a case."
     ),
     applies=_r_picks_among_tied_halves,
     excuses=moved_by_data(_CELL_MCD),

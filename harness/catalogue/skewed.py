@@ -100,7 +100,8 @@ _ON_A_FENCE = KnownDifference(
 _EMPTY_BOX = replace(
     refusals.ZERO_SCALE,
     description="Where the quartiles are equal, R flags every other value. We refuse. Checked on R's own quartiles.",
-    confirm=lambda evidence: not evidence.theirs.answer["scale"].any(),
+    # Between two equal values, R's weighted quantiles can be a rounding error apart.
+    confirm=lambda e: bool((e.theirs.answer["scale"] <= 2 * np.spacing(abs(np.nanmedian(e.data.x)))).all()),
 )
 
 _DEFAULT_ADJUSTED = Port(native.adjusted_boxplot)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from harness.catalogue import all_pairs, bacon, inputs, mcd, msd, nnve, select_pairs, univariate
+from harness.catalogue import all_pairs, bacon, inputs, mcd, mrcd, msd, nnve, select_pairs, univariate
 from harness.catalogue.pair import Case, Evidence
 from harness.catalogue.rounding import gaps
 from harness.data import synthetic
@@ -63,6 +63,7 @@ KNOWN = [
 RARER = [
     ("mrcd/rrcov", "R's starts are arbitrary", (8, 167)),  # equal eigenvalues
     ("skewed-boxplot/univOutl", "boxB divides by a rounding error", (8, 8)),
+    ("skewed-boxplot/univOutl", "R goes on with a robust scale of zero", (12, 454)),  # R's is 6e-17
 ]
 R_FAILS = [
     ("msd/RMSD", Verdict.REFERENCE_FAILS, Case(synthetic.contaminated(60, 1), {"seed": 1})),
@@ -209,6 +210,19 @@ def test_a_failure_of_r_does_not_excuse_refusing_sound_data(pair):
     source = synthetic.contaminated(40, 2) if pair.takes_tables else variable(40)
     evidence = Evidence(source.load(None), {}, REFUSAL, R_ERROR)
     assert judge(pair, evidence).verdict is (Verdict.DIFFERS if pair in DEFINED else Verdict.UNCHECKED)
+
+
+@pytest.mark.parametrize(("columns", "verdict"), [(1, Verdict.BOTH_REFUSE), (2, Verdict.DIFFERS)])
+def test_where_r_runs_out_of_memory_a_refusal_needs_a_ground(columns, verdict):
+    data = synthetic.contaminated(40, columns).load(None)
+    evidence = Evidence(data, {}, REFUSAL, Outcome(status=Status.OUT_OF_MEMORY))
+    assert judge(mrcd.RRCOV, evidence).verdict is verdict
+
+
+def test_tied_halves_are_found_where_only_a_coarse_change_of_unit_moves_r(r):
+    found = judge(*evidence_of("cellmcd/cellWise", (12, 207), r))
+    assert found.verdict is Verdict.UNCHECKED
+    assert "halves of a column are equally tight" in found.explanation
 
 
 def test_a_tied_column_does_not_excuse_a_refusal_where_msd_has_an_answer(r):
