@@ -97,11 +97,17 @@ _ON_A_FENCE = KnownDifference(
     confirm=_flags_follow_from_fences,
 )
 
+
+def _r_has_equal_quartiles(evidence: Evidence) -> bool:
+    """Between two equal values, R's weighted quantiles can be a rounding error apart."""
+    theirs = evidence.theirs.answer
+    return bool((theirs["scale"] <= 2.0**-51 * np.abs(theirs.get("quartiles", 0.0)).max()).all())
+
+
 _EMPTY_BOX = replace(
     refusals.ZERO_SCALE,
     description="Where the quartiles are equal, R flags every other value. We refuse. Checked on R's own quartiles.",
-    # Between two equal values, R's weighted quantiles can be a rounding error apart.
-    confirm=lambda e: bool((e.theirs.answer["scale"] <= 2 * np.spacing(abs(np.nanmedian(e.data.x)))).all()),
+    confirm=_r_has_equal_quartiles,
 )
 
 _DEFAULT_ADJUSTED = Port(native.adjusted_boxplot)
