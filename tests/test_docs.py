@@ -19,6 +19,7 @@ from rbridge.locate import r_environment, r_home
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+REPORT_INDEX = ROOT / "reports" / "README.md"
 NEED_R = (
     "README.md",
     "recipes.md",
@@ -119,13 +120,18 @@ def anchors(page):
     ]
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md", REPORT_INDEX], ids=lambda page: page.name)
 def test_links_lead_to_files_and_headings(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
         assert target.exists()
         if anchor and target.suffix == ".md":
             assert anchor in anchors(target), path
+
+
+def test_the_index_lists_every_published_report():
+    listed = re.findall(r"\]\(([\w-]+)/report\.html\)", REPORT_INDEX.read_text())
+    assert sorted(listed) == sorted(page.parent.name for page in ROOT.glob("reports/*/report.html"))
 
 
 @pytest.mark.parametrize(
