@@ -55,16 +55,27 @@ def all_pairs(msd_source: Path | None = None) -> tuple[Pair, ...]:
 def select_pairs(
     names: Sequence[str], msd_source: Path | None = None, *, for_table: bool = False
 ) -> list[Pair]:
-    """The pairs named by method ("mcd") or in full ("mcd/rrcov"); all of them if none is named."""
+    """The pairs named by method ("mcd") or in full ("mcd/rrcov"); all of them if none is named.
+
+    On a table, a pair `by_request` runs only if it is named in full, or if its named method has no other.
+    """
     pairs = [pair for pair in all_pairs(msd_source) if pair.takes_tables or not for_table]
     wanted = {name.casefold() for name in names}
-    known = {label.casefold() for pair in pairs for label in (pair.name, pair.method)}
-    if unknown := sorted(wanted - known):
+    if unknown := unmet(names, pairs):
         choices = ", ".join(dict.fromkeys(label for pair in pairs for label in (pair.method, pair.name)))
         raise UsageError(f"No method {unknown[0]!r}{' for tables' * for_table}. Choose from: {choices}.")
+    usual = [pair for pair in pairs if not (for_table and pair.by_request)]
+    if not names:
+        return usual
+    without_usual = unmet(names, usual)
     return [
         pair
         for pair in pairs
-        if pair.name.casefold() in wanted
-        or ((not wanted or pair.method in wanted) and not (for_table and pair.by_request))
+        if pair.name.casefold() in wanted or pair.method in (wanted if pair in usual else without_usual)
     ]
+
+
+def unmet(names: Sequence[str], pairs: Sequence[Pair]) -> list[str]:
+    """The names that none of the pairs answers to. A run that passed over one would seem to have proved it."""
+    labels = {label.casefold() for pair in pairs for label in (pair.name, pair.method)}
+    return sorted({name.casefold() for name in names} - labels)

@@ -158,7 +158,7 @@ class Pair:
     takes_signs: bool = False
     takes_weights: bool = False
     takes_tables: bool = True  # whether it can run on a user's table
-    by_request: bool = False  # on a user's table, runs only when named in full
+    by_request: bool = False  # on a user's table, runs only when asked for; see `select_pairs`
     random_case: Callable[[Generator], Case] | None = None  # for `stress`
     timed: tuple[Timed, ...] = ()
     peers: tuple[Peer, ...] = ()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from harness._support.progress import progress
-from harness.catalogue import select_pairs
+from harness.catalogue import select_pairs, unmet
 from harness.catalogue.inputs import cases
 from harness.catalogue.pair import Case, Pair
 from harness.errors import UsageError
@@ -22,8 +22,6 @@ def run_suite(request: Request, methods: Sequence[str] = ()) -> Findings:
     comparisons: dict[str, list[CaseResult]] = {pair.name: [] for pair in pairs}
     timings: dict[str, list[Timing]] = {pair.name: [] for pair in pairs}
     steps = sum(len(pair.cases) + len(pair.timed) for pair in pairs)
-    if not steps:
-        raise UsageError("These pairs have nothing to time.", "For the original msd, give --msd-source.")
     with progress(steps) as shown:
         with request.references() as references:
             for pair in pairs:
@@ -63,7 +61,13 @@ def _pairs(request: Request, methods: Sequence[str]) -> list[Pair]:
         )
         for pair in pairs
     ]
-    return [pair for pair in pairs if pair.cases or pair.timed]
+    pairs = [pair for pair in pairs if pair.cases or pair.timed]
+    if idle := unmet(methods, pairs):
+        raise UsageError(
+            f"There is nothing to time for {', '.join(idle)}.",
+            "Leave it out of --method. For the original msd, give --msd-source.",
+        )
+    return pairs
 
 
 def _on_table(pair: Pair, request: Request) -> Pair:

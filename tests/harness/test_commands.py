@@ -115,3 +115,20 @@ def test_random_cases_are_counted(outlierbench, tmp_path, r):
     assert done.returncode == 0, done.stdout + done.stderr
     (counted,) = results(tmp_path / "o")["pairs"]
     assert sum(counted["verdicts"].values()) == 40
+
+
+def test_every_method_that_is_named_runs_on_a_table(outlierbench, table, tmp_path, r):
+    done = outlierbench("validate", table, "--weights", "w", "--method", "bacon,TRC,ogk", "--out", "o")
+    assert done.returncode == 0, done.stderr
+    ran = {case["pair"] for case in results(tmp_path / "o")["comparisons"]}
+    assert ran == {"bacon/modi", "trc/modi", "ogk/rrcov"}
+
+
+@pytest.mark.parametrize(
+    ("command", "idle", "message"),
+    [("bench", "msd/original", "nothing to time for"), ("stress", "boxcox", "no random cases for")],
+)
+def test_a_named_method_that_cannot_run_is_not_passed_over(outlierbench, command, idle, message):
+    done = outlierbench(command, "--method", f"bacon,{idle}")
+    assert done.returncode == 2
+    assert f"{message} {idle}." in done.stderr
