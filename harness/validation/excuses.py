@@ -20,15 +20,15 @@ def without_r_answer(pair: Pair, evidence: Evidence) -> Judgement:
         explained, failures = Verdict.BOTH_REFUSE, f"Python ({ours.status}): {ours.message} {failures}"
         if ours.error_type == TooMuchWorkError.__name__ and evidence.r_is_past_a_limit:
             return Judgement(Verdict.NOT_COMPARED, f"Too large for either side. {failures}")
-        if not (ours.status is theirs.status is Status.ERROR):
-            # R's crash or limit is no ground for refusing, so ours needs one of its own.
-            is_refusal = ours.status is Status.ERROR and not pair.own
-            if not (is_refusal and second_opinion(pair, evidence).support is Support.BORNE_OUT):
-                return Judgement(Verdict.DIFFERS, failures)
+        if ours.status is not Status.ERROR:
+            return Judgement(Verdict.DIFFERS, failures)
         if pair.own:
             # A user's port claims only to do what R does.
-            return Judgement(explained, failures)
+            return Judgement(explained if theirs.status is Status.ERROR else Verdict.DIFFERS, failures)
     opinion = second_opinion(pair, evidence)
+    # R's crash or limit is no ground for refusing, so ours needs one of its own.
+    if not ours.answered and theirs.status is not Status.ERROR and opinion.support is not Support.BORNE_OUT:
+        return Judgement(Verdict.DIFFERS, failures)
     return Judgement(_NOT_BORNE_OUT.get(opinion.support, explained), f"{opinion.text} {failures}")
 
 
