@@ -61,13 +61,13 @@ def select_pairs(
     """
     pairs = [pair for pair in all_pairs(msd_source) if pair.takes_tables or not for_table]
     wanted = {name.casefold() for name in names}
-    if unknown := unmet(names, pairs):
+    if unknown := _unmet(names, pairs):
         choices = ", ".join(dict.fromkeys(label for pair in pairs for label in (pair.method, pair.name)))
         raise UsageError(f"No method {unknown[0]!r}{' for tables' * for_table}. Choose from: {choices}.")
     usual = [pair for pair in pairs if not (for_table and pair.by_request)]
     if not names:
         return usual
-    without_usual = unmet(names, usual)
+    without_usual = _unmet(names, usual)
     return [
         pair
         for pair in pairs
@@ -75,7 +75,15 @@ def select_pairs(
     ]
 
 
-def unmet(names: Sequence[str], pairs: Sequence[Pair]) -> list[str]:
-    """The names that none of the pairs answers to. A run that passed over one would seem to have proved it."""
+def require_each(names: Sequence[str], pairs: Sequence[Pair], lack: str) -> None:
+    """Refuse a name that none of the pairs answers to. A run that passed over it would seem to have proved it."""
+    if idle := _unmet(names, pairs):
+        raise UsageError(
+            f"{lack} for {', '.join(idle)}.",
+            "Leave it out of --method. For the original msd, give --msd-source.",
+        )
+
+
+def _unmet(names: Sequence[str], pairs: Sequence[Pair]) -> list[str]:
     labels = {label.casefold() for pair in pairs for label in (pair.name, pair.method)}
     return sorted({name.casefold() for name in names} - labels)

@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from harness._support.audit import Audit, audit_trail
 from harness._support.progress import Progress, progress
-from harness.catalogue import select_pairs, unmet
+from harness.catalogue import require_each, select_pairs
 from harness.catalogue.pair import Case, Pair, Settings
 from harness.errors import ExitStatus, UsageError
 from harness.validation.references import References
@@ -89,11 +89,7 @@ class _Result(NamedTuple):
 def run_stress(request: StressRequest) -> StressResults:
     chosen = select_pairs(request.methods, request.msd_source)
     pairs = [pair for pair in chosen if pair.random_case and not pair.reference.absent]
-    if idle := unmet(request.methods, pairs):
-        raise UsageError(
-            f"There are no random cases for {', '.join(idle)}.",
-            "Leave it out of --method. For the original msd, give --msd-source.",
-        )
+    require_each(request.methods, pairs, "There are no random cases")
     workers = min(request.workers or _MOST_WORKERS, available_cores(), len(request.numbers))
     with ExitStack() as stack:
         sessions = [stack.enter_context(RSession(Limits(seconds=request.time_limit))) for _ in range(workers)]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from harness._support.progress import progress
-from harness.catalogue import select_pairs, unmet
+from harness.catalogue import require_each, select_pairs
 from harness.catalogue.inputs import cases
 from harness.catalogue.pair import Case, Pair
 from harness.errors import UsageError
@@ -62,11 +62,7 @@ def _pairs(request: Request, methods: Sequence[str]) -> list[Pair]:
         for pair in pairs
     ]
     pairs = [pair for pair in pairs if pair.cases or pair.timed]
-    if idle := unmet(methods, pairs):
-        raise UsageError(
-            f"There is nothing to time for {', '.join(idle)}.",
-            "Leave it out of --method. For the original msd, give --msd-source.",
-        )
+    require_each(methods, pairs, "There is nothing to time")
     return pairs
 
 
