@@ -59,7 +59,7 @@ reports/without-avx-512: LIMITS := NUMBA_CPU_NAME=x86-64-v3 NUMBA_CPU_FEATURES=+
 reports: $(REPORTS)
 
 $(REPORTS): reports/%: setup
-	$(LIMITS) $(BIN)/python -m harness.precompile
+	$(if $(LIMITS),$(LIMITS) $(BIN)/python -m harness.precompile)
 	$(LIMITS) $(BIN)/outlierbench $($*) --out $@; test $$? = $(STATUS)
 
 setup: .conda/.project .conda/.kernels
