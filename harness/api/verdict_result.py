@@ -46,9 +46,8 @@ class VerdictResult(ABC):
     ) -> Path:
         require_report_folder(folder, inputs)
         remove_failures(folder, inputs)
-        return write_report(kind, self.results, folder, {**with_lists(folder, failures), **(exports or {})})[
-            1
-        ]
+        beside = with_lists(folder, failures) | (exports or {})
+        return write_report(kind, self.results, folder, beside)[1]
 
     def _repr_html_(self) -> str:
         return f"<p><b>{self.verdict}</b></p><pre>{escape(repr(self))}</pre>"

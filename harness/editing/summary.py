@@ -123,7 +123,7 @@ def _matrices(survey: Survey, screenings: Sequence[Screening]) -> list[Matrix]:
         runs = own
     matrices = []
     for start in range(0, len(runs), 2):
-        pair = (runs[start], runs[(start + 1) % len(runs)])[: len(runs)]
+        pair = runs if len(runs) == 1 else [runs[start], runs[(start + 1) % len(runs)]]
         for raw in (True, False) if any(run.recipe.transform != "none" for run in pair) else (True,):
             triangles = [
                 grids.scatter_grids((survey.values if raw else run.transformed)[:, :PLOTTED_ITEMS], run)

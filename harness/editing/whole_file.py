@@ -121,10 +121,8 @@ class WholeFile:
                 spreads *= take_rows(variety, classes)
             departures /= spreads
             present = ~np.isnan(values)
-            is_far, items = (
-                (np.abs(departures) > LEAST_DEPARTURE) | (present & has_few),
-                present.sum(axis=1, dtype=np.int16),
-            )
+            is_far = (np.abs(departures) > LEAST_DEPARTURE) | (present & has_few)
+            items = present.sum(axis=1, dtype=np.int16)
             for place, cells in enumerate(found):
                 rows = np.flatnonzero(is_far[:, place])
                 figures = expected[:, place][rows], spreads[:, place][rows], departures[:, place][rows]

@@ -25,14 +25,8 @@ BATCH_UNIFORMS = 2**15
 BATCH_PROJECTIONS = 2**22
 PROJECTIONS_PER_THREAD = 2**18  # fewer do not repay waking a thread
 MOST_THREADS = 16  # each holds the projections on one basis
-_PILOTS = (
-    (3_000, 128),
-    (10_000, 256),
-    (25_000, 512),
-    (100_000, 1024),
-    (300_000, 2048),
-    (np.inf, 4096),
-)  # below so many rows
+# Below so many rows, the pilot has so many.
+_PILOTS = (3_000, 128), (10_000, 256), (25_000, 512), (100_000, 1024), (300_000, 2048), (np.inf, 4096)
 
 
 class CollapseError(Exception):

@@ -106,8 +106,8 @@ def median_and_mad(
         return np.nan, np.nan
     lower, upper = ranked(kept, count, rank - tally[INSIDE], centre, guess[2], guess[3], spare, other)
     upper = upper if pair else lower
-    if (tally[INSIDE] and (mesh[INNER] + shift) * ROUNDING > lower) or (upper + shift) * ROUNDING > mesh[
-        OUTER
-    ]:
+    if tally[INSIDE] and (mesh[INNER] + shift) * ROUNDING > lower:
+        return np.nan, np.nan
+    if (upper + shift) * ROUNDING > mesh[OUTER]:
         return np.nan, np.nan
     return centre, (lower + upper) / 2
