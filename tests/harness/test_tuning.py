@@ -80,3 +80,8 @@ def test_a_table_is_tuned_and_its_unused_rows_are_counted(outlierbench, audited,
 def test_bad_input_is_named(outlierbench, audited, arguments, cause):
     done = outlierbench("tune", *arguments.split())
     assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
+
+
+def test_a_detectors_errors_do_not_depend_on_the_others():
+    settings = [(Model(replicates=100), DETECTORS[name]) for name in ("grubbs", "tukey")]
+    assert tune_models(settings, [Goal()], 1)[1].errors == tune_models(settings[1:], [Goal()], 1)[0].errors

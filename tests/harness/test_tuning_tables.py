@@ -120,3 +120,9 @@ def test_every_planted_error_changes_one_value():
 def test_options_that_cannot_act_are_refused(tune, options, cause):
     with pytest.raises(UsageError, match=cause):
         tune(*options)
+
+
+def test_a_methods_result_does_not_depend_on_the_others(tune):
+    [alone] = tune("--truth", "bad", "--method", "bacon")["tunings"]
+    _, second = tune("--truth", "bad", "--method", "msd,bacon")["tunings"]
+    assert second == alone

@@ -15,10 +15,11 @@ from harness.studies.tuning.results import Model, Tuning
 
 def tune_models(settings: Sequence[tuple[Model, Detector]], goals: Sequence[Goal], seed: int) -> list[Tuning]:
     """Find the best threshold of each detector under its model, for each goal in turn."""
-    rng, tunings = np.random.default_rng(seed), []
+    tunings = []
     with progress(sum(model.replicates for model, _ in settings), even_steps=True) as shown:
         for model, detector in settings:
             scored, fitted = _score_model(model, detector, seed, shown)
+            rng = np.random.default_rng(seed)  # anew, or a detector's errors would depend on those before it
             tunings += [
                 Tuning(
                     **asdict(optimise(scored, goal, rng)),

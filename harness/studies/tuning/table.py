@@ -1,5 +1,6 @@
 """Tuning on a user's table, by its truth column or by errors planted in it."""
 
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 
@@ -53,7 +54,8 @@ def tune_table(table: Table, options: TuneOptions, goal: Goal, audit: SeededAudi
         for scorer in scorers:
             shown.working_on(scorer.title)
             scores, flags = map(np.array, zip(*map(scorer.score, surveys), strict=True))
-            tuning = _tuned(scorer.title, scorer.unit, scores, truths, flags, goal, rng)
+            # Each method draws from the same state, so its folds do not depend on the methods before it.
+            tuning = _tuned(scorer.title, scorer.unit, scores, truths, flags, goal, deepcopy(rng))
             level = _best_level(scorer, surveys, np.where(np.isnan(scores), np.nan, truths), goal)
             tunings.append(msgspec.structs.replace(tuning, columns=survey.names, at_level=level))
             shown.advance()
