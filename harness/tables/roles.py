@@ -37,6 +37,12 @@ def sampling_weights(table: Table, column: str) -> NDArray[np.float64]:
         found = "missing" if np.isnan(weights[row]) else f"{weights[row]:g}"
         remedy = "Every record needs a finite weight of zero or more."
         raise table.error(row, column, f"holds a weight that is {found}", remedy)
+    if not weights.any():
+        raise UsageError(
+            f"Column {column!r} gives every record the weight zero, so every total would be zero.",
+            "Name another column with --weights, or leave that option out.",
+            column=column,
+        )
     return weights
 
 

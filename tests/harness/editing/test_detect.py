@@ -300,3 +300,10 @@ def test_the_review_starts_with_the_largest_error_and_totals_give_the_flagged_sh
     assert result.summary.review.listed[0].label == "0011"
     share = frame.sales[result.table.outlier].sum() / frame.sales.sum()
     assert result.summary.totals[0].shares == [pytest.approx(share, abs=0.005)]
+
+
+@pytest.mark.parametrize("job", [harness.detect, harness.impute])
+def test_weights_that_are_all_zero_are_refused(job):
+    frame = pd.DataFrame(np.random.default_rng(0).lognormal(size=(50, 2)), columns=["a", "b"])
+    with pytest.raises(ValueError, match="'w' gives every record the weight zero"):
+        job(frame.assign(w=0), weights="w")
