@@ -12,6 +12,7 @@ from native.numerics.arrays import Booleans, Floats
 from native.numerics.labels import cell_error
 from native.numerics.sample import LARGEST_VALUE, as_floats
 from native.numerics.settings import require_between, require_whole
+from native.result import BriefRepr
 from native.rstream.deviates import chi_squares, normals
 from native.rstream.twister import DEFAULT_SEED, Stream, seeded_stream
 
@@ -22,7 +23,7 @@ _SCALE_REMEDY = "Give a matrix that could be a covariance matrix."
 
 
 @dataclass(frozen=True, eq=False)
-class Mixture:
+class Mixture(BriefRepr):
     x: Floats  # (n, p): the regular rows, then the outliers
     outliers: Booleans  # (n,)
 

@@ -103,3 +103,8 @@ def test_the_seed_fixes_the_draw():
 def test_bad_arguments_are_refused_by_name(call, words):
     with pytest.raises(native.InputError, match=words):
         call()
+
+
+def test_a_mixture_prints_briefly():
+    drawn = native.contaminated_mixture(100, 10, contamination=0.2)
+    assert repr(drawn) == "Mixture(x=<100 x 10 float64>, outliers=<20 of 100 true>)"
