@@ -250,14 +250,14 @@ AWKWARD = {
 @pytest.mark.parametrize("misled", [False, True])
 @pytest.mark.parametrize("canadian", [False, True])
 @pytest.mark.parametrize("kind", AWKWARD)
-def test_sifting_gives_the_bits_of_stored_projections(monkeypatch, kind, canadian, misled):
+def test_sifting_gives_the_bits_of_sorted_projections(monkeypatch, kind, canadian, misled):
     if misled:
         monkeypatch.setattr(pursuit, "_pilot_rows", lambda n: np.arange(128) % 3)
     for n, p in (700, 1), (1001, 3), (4096, 4), (900, 17):
         centred = AWKWARD[kind](np.random.default_rng(n).standard_t(3, size=(n, p))).T.copy()
         found = []
         for limit in 0, np.inf:
-            monkeypatch.setattr(pursuit, "MOST_STORED_ROWS", limit)
+            monkeypatch.setattr(pursuit, "MOST_SORTED_ROWS", limit)
             search = pursuit.Pursuit(centred, canadian=canadian)
             assert (search.order is None) == bool(limit)
             found.append(search.least_weights(seeded_stream(1), 20, search.p, None))

@@ -46,7 +46,7 @@ from native.methods.msd.sieve import (
 )
 from native.numerics.arrays import Booleans, Floats
 from native.numerics.network import RUN, project_and_sort, ranked_deviation, sorting_room
-from native.numerics.selection import FEW, median
+from native.numerics.selection import FEW
 
 PILOT_MARGIN = 1.25  # half the width of a first bracket, in roots of the pilot's rows: 2.5 standard errors
 _BLOCK_CELLS = 2048  # projections that stay in the nearest cache
@@ -60,26 +60,6 @@ def _penalty(projection: Lanes, centre: Lanes, inverse_bend: Lanes, canadian: bo
         excess = absolute(excess)
         return where(less(splat(2.0), excess), splat(np.inf), maximum(excess, splat(1.0)))
     return maximum(excess * excess, splat(1.0))
-
-
-@kernel
-def _fold(
-    projections: Floats,
-    size: int,
-    centre: Lanes,
-    inverse_bend: Lanes,
-    canadian: bool,
-    ends_basis: bool,
-    product: Floats,
-    worst: Floats,
-) -> None:
-    """Multiply one direction's penalties into `product`, which the last of a basis hands to `worst`."""
-    for at in range(0, size, LANES):
-        penalty = load(product, at) * _penalty(load(projections, at), centre, inverse_bend, canadian)
-        if ends_basis:
-            store(worst, at, maximum(penalty, load(worst, at)))
-            penalty = splat(1.0)
-        store(product, at, penalty)
 
 
 @kernel
@@ -120,44 +100,14 @@ def penalise_by_sorting(
             if at_most(mad, load_one(floors, j)):
                 return j
             inverse_bend = splat(1.0 / bend) / mad
-            _fold(projections, n * LANES, centre, inverse_bend, canadian, j == p - 1, product, lane_worst)
+            for at in range(0, n * LANES, LANES):
+                penalty = load(product, at) * _penalty(load(projections, at), centre, inverse_bend, canadian)
+                if j == p - 1:
+                    store(lane_worst, at, maximum(penalty, load(lane_worst, at)))
+                    penalty = splat(1.0)
+                store(product, at, penalty)
     for row in range(n):
         worst[row] = max(worst[row], -least(splat(0.0) - load(lane_worst, row * LANES)))
-    return -1
-
-
-@kernel
-def penalise_by_selection(
-    table: Floats,
-    p: int,
-    n: int,
-    matrices: Floats,
-    reach: int,
-    bend: float,
-    canadian: bool,
-    floors: Floats,
-    worst: Floats,
-    pilot: Floats,
-) -> int:
-    """For many rows: each lane holds a row, and a sorted pilot sample brackets the median and the MAD."""
-    stride, count = len(table) // p, len(matrices) // (p * p)
-    group, projections = aligned(p * p * LANES), aligned(p * stride).reshape(p, stride)
-    zero = int(np.int64(0))  # a literal would compile the callee a second time
-    spare, other = aligned(n + FEW), aligned(n + FEW)
-    brackets, product = np.empty((p, 4, LANES)), ones(stride)
-    for first in range(0, count, LANES):
-        fill_group(matrices, first, p, group)
-        orthonormalise(group, p, reach)
-        _fill_brackets(pilot, p, group, brackets.reshape(-1))
-        for lane in range(min(LANES, count - first)):
-            project(table, group[lane:], (zero, p), zero, stride, projections)
-            for j in range(p):
-                values, guess = projections[j], brackets[j, :, lane]
-                centre = median(values, n, np.nan, guess[0], guess[1], spare, other)
-                mad = median(values, n, centre, guess[2], guess[3], spare, other)
-                if mad <= floors[j]:
-                    return j
-                _fold(values, n, splat(centre), splat(1.0 / bend / mad), canadian, j == p - 1, product, worst)
     return -1
 
 
@@ -174,7 +124,7 @@ def penalise_by_sifting(
     worst: Floats,
     pilot: Floats,
 ) -> int:
-    """For more rows than the cache holds: see `sieve.py`. Only tiles with a remote row are projected again."""
+    """For many rows, one in each lane: see `sieve.py`. Only tiles with a remote row are projected again."""
     stride, count = len(table) // p, len(matrices) // (p * p)
     group, kept = aligned(p * p * LANES), aligned(p * (stride + LANES)).reshape(p, -1)
     spare, other = aligned(n + FEW), aligned(n + FEW)

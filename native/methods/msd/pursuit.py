@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from native.compiler.lanes import LANES, TILE, aligned
 from native.compiler.threads import map_blocks, thread_count
-from native.methods.msd.penalties import ones, penalise_by_selection, penalise_by_sifting, penalise_by_sorting
+from native.methods.msd.penalties import ones, penalise_by_sifting, penalise_by_sorting
 from native.numerics.arrays import Floats
 from native.numerics.mahalanobis import chi2_quantile, fill_distances, whiten
 from native.numerics.medians import MAD_FACTOR
@@ -18,8 +18,7 @@ from native.rstream.twister import Stream, uniforms
 type Progress = Callable[[int, int], object]
 
 SMALLEST_MAD = 1e-300  # its reciprocal is still finite
-MOST_SORTED_ROWS = 512  # selection is faster past this
-MOST_STORED_ROWS = 2_000  # for each column, or for five; sifting is faster past this
+MOST_SORTED_ROWS = 512  # sifting is faster past this
 # A batch of bases is small enough to stay in cache and to let Ctrl-C through.
 BATCH_UNIFORMS = 2**15
 BATCH_PROJECTIONS = 2**22
@@ -44,7 +43,7 @@ class Pursuit:
         self.canadian = canadian
         self.bend = MAD_FACTOR * (1.75 if canadian else chi2_quantile(0.95, p) ** 0.5)
         self.padded_rows = -(-n // TILE) * TILE
-        self.order = _by_remoteness(centred) if n > MOST_STORED_ROWS * max(p, 5) else None
+        self.order = _by_remoteness(centred) if n > MOST_SORTED_ROWS else None
         self.table = aligned(p * self.padded_rows)
         columns = self.table.reshape(p, -1)
         columns[:, :n] = centred if self.order is None else centred.take(self.order, axis=1)
@@ -104,23 +103,8 @@ class Pursuit:
         return weights
 
     def _penalise(self, matrices: Floats, reach: int, floors: Floats, worst: Floats) -> None:
-        job = (
-            self.table,
-            self.p,
-            self.n,
-            matrices,
-            reach,
-            self.bend,
-            self.canadian,
-            floors,
-            worst,
-        )
-        if self.pilot is None:
-            collapsed = penalise_by_sorting(*job)
-        elif self.order is None:
-            collapsed = penalise_by_selection(*job, self.pilot)
-        else:
-            collapsed = penalise_by_sifting(*job, self.pilot)
+        job = self.table, self.p, self.n, matrices, reach, self.bend, self.canadian, floors, worst
+        collapsed = penalise_by_sorting(*job) if self.pilot is None else penalise_by_sifting(*job, self.pilot)
         if collapsed >= 0:
             raise CollapseError(collapsed)
 

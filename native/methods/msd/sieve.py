@@ -1,4 +1,4 @@
-"""The median and the MAD of each direction of a basis, from one pass over a table too large for the cache.
+"""The median and the MAD of each direction of a basis, from one pass over a table of many rows.
 
 Storing the projections would cost more than computing them. So the pass keeps only those that a pilot sample
 expects to lie near the median or a MAD from it, and counts the others. Should the pilot prove wrong, the
