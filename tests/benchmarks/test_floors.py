@@ -66,7 +66,6 @@ def mcd_floor(x, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(search, "take_two_steps", count_candidates)
         patch.setattr(search, "concentrate", steps.concentrate.py_func)
-        patch.setattr(steps, "_concentrate_one", steps._concentrate_one.py_func)
         patch.setattr(steps, "list_nearest", count_step)
         native.mcd(x)
     rows, columns = lay_out(x[: 3 * TILE].T.copy(), np.zeros(p), np.ones(p))
@@ -81,7 +80,7 @@ def measure(columns, table, by_table, directly):
     for _ in range(round(by_table / len(distances))):
         terms._weigh_terms(table, batch.totals, distances)
     for _ in range(round(directly / n)):
-        nearest._fill_distances(columns, n, batch, n > 0, distances)
+        nearest._fill_distances(columns, batch.fits, batch.inverses, 0, batch.centred, distances)
     return distances
 
 

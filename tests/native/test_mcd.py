@@ -138,7 +138,7 @@ def test_ties_are_settled_as_by_the_plain_scans_of_find():
         keys, order, first, last = distances.copy(), np.arange(n), 0, n - 1
         while first < last:
             first, last = narrow.py_func(keys, order, first, last, h - 1, keys[h - 1])
-        settle_tie(distances, n, 1, 0, h)
+        settle_tie(distances, n, h)
         assert_array_equal(np.flatnonzero(distances == 0), np.sort(order[:h]))
 
 

@@ -21,28 +21,28 @@ from native.compiler.lanes import (
     maximum,
     minimum,
     splat,
-    square_root,
 )
 from native.numerics.arrays import Floats
 
 # Overflowed distances are capped, which keeps infinity free to mark padding.
 FARTHEST = 1e300
-_GUESSES = 20
+_GUESSES = 14
 
 
 @bare_kernel
 def find_limits(distances: Floats, n: int, h: int, pooled: bool) -> tuple[Lanes, Lanes]:
-    """A limit for each lane, and how many distances are at most that: h, or more if they tie at the limit.
+    """A limit for each lane, and how many distances are at most that.
 
-    Guesses by interpolation, which soon hits the gap after the h-th distance unless there is none.
+    Guesses by interpolation, which soon hits the gap after the h-th distance unless there is none. A count
+    other than h means that it gave up.
     """
     wanted, one = splat(h), splat(1.0)
     low, high, too_few, enough = splat(-np.inf), splat(FARTHEST), splat(0.0), splat(n)
     limit = _first_guess(distances, pooled)
     for attempt in range(_GUESSES):
         count = _count(distances, limit, pooled)
-        if not less(splat(0.0), absolute(count - wanted)):
-            return limit, count
+        if attempt == _GUESSES - 1 or not less(splat(0.0), absolute(count - wanted)):
+            break
         low, too_few = if_less(count, wanted, limit, low), if_less(count, wanted, count, too_few)
         high, enough = if_less(count, wanted, high, limit), if_less(count, wanted, enough, count)
         between = low + (high - low) * ((wanted - too_few + splat(0.5)) / (enough - too_few + one))
@@ -52,7 +52,7 @@ def find_limits(distances: Floats, n: int, h: int, pooled: bool) -> tuple[Lanes,
             beyond = beyond * (ratio * ratio)
         guess = if_less(high - low, splat(FARTHEST / 2), between, beyond)
         limit = if_less(splat(0.0), absolute(count - wanted), minimum(guess, splat(FARTHEST)), limit)
-    return _bisect(distances, wanted, if_less(wanted, enough, low, high), high, pooled)
+    return limit, count
 
 
 @inline_kernel
@@ -84,43 +84,3 @@ def _count(distances: Floats, limit: Lanes, pooled: bool) -> Lanes:
         count3 = if_less(limit, values3, count3 + one, count3)
     count = splat(len(distances) // LANES) - ((count0 + count1) + (count2 + count3))
     return splat(add_lanes(count)) if pooled else count
-
-
-@bare_kernel
-def _bisect(distances: Floats, wanted: Lanes, low: Lanes, high: Lanes, pooled: bool) -> tuple[Lanes, Lanes]:
-    """Find each lane's limit by bisection.
-
-    Both bounds move on to values that occur, so a tie ends the search too.
-    """
-    _, _, low = _tally(distances, low, pooled)
-    reached, high, _ = _tally(distances, high, pooled)
-    while less(low, high):
-        middle = if_less(splat(0.0), low, square_root(low) * square_root(high), (low + high) * splat(0.5))
-        middle = if_less(middle, low, low, if_less(middle, high, middle, low))
-        count, below, above = _tally(distances, if_less(low, high, middle, high), pooled)
-        low = if_less(count, wanted, above, if_less(wanted, count, low, below))
-        high = if_less(count, wanted, high, below)
-        reached = if_less(count, wanted, reached, count)
-    return high, reached
-
-
-@bare_kernel
-def _tally(distances: Floats, limit: Lanes, pooled: bool) -> tuple[Lanes, Lanes, Lanes]:
-    """How many values are at most `limit`, the largest of them, and the smallest of the others."""
-    count, below, above = splat(0.0), splat(-np.inf), splat(np.inf)
-    for at in range(0, len(distances), LANES):
-        values = load(distances, at)
-        count += if_less(limit, values, splat(0.0), splat(1.0))
-        inside, outside = (
-            if_less(limit, values, splat(-np.inf), values),
-            if_less(limit, values, values, splat(np.inf)),
-        )
-        below = if_less(below, inside, inside, below)
-        above = if_less(outside, above, outside, above)
-    if not pooled:
-        return count, below, above
-    total, largest, smallest = 0.0, -np.inf, np.inf
-    for place in range(LANES):
-        total += lane(count, place)
-        largest, smallest = max(largest, lane(below, place)), min(smallest, lane(above, place))
-    return splat(total), splat(largest), splat(smallest)

@@ -36,7 +36,7 @@ class Batch(NamedTuple):
 
     sums: Floats  # (width, width), the cross products of one subset
     totals: Floats  # (terms, LANES), the sums of the terms of eight subsets
-    centred: Floats  # (p, TILE), flat
+    centred: Floats  # (p, 2, LANES), flat
     fits: Floats  # (p + 1, p, LANES)
     inverses: Floats  # (p, p, LANES)
     pivots: Floats  # (p, LANES)
@@ -83,7 +83,7 @@ def new_batch(p: int) -> Batch:
     return Batch(
         aligned_zeros(width * width).reshape(width, width),
         aligned_zeros(term(p + 1, 0) * LANES).reshape(term(p + 1, 0), LANES),
-        aligned_zeros(p * TILE),
+        aligned_zeros(p * 2 * LANES),
         aligned_zeros((p + 1) * p * LANES).reshape(p + 1, p, LANES),
         aligned_zeros(p * p * LANES).reshape(p, p, LANES),
         aligned_zeros(p * LANES).reshape(p, LANES),

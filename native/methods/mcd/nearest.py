@@ -1,26 +1,20 @@
-"""The h rows nearest to a fit, with robustbase's rounding and its way of settling ties.
-
-The lanes hold either eight fits and one row, or (`one_fit`) one fit and eight rows.
-"""
+"""The h rows nearest to a fit, with robustbase's rounding and its way of settling ties."""
 
 import numpy as np
 
 from native.compiler.jit import bare_kernel, kernel
 from native.compiler.lanes import (
     LANES,
-    TILE,
-    Lanes,
     aligned,
     if_less,
     lane,
     load,
     load_one,
-    load_tile,
     splat,
     store,
 )
 from native.methods.mcd.limits import FARTHEST, find_limits
-from native.methods.mcd.moments import Batch, new_batch, spread_fit
+from native.methods.mcd.moments import any_lane, new_batch, spread_fit
 from native.methods.mcd.ties import settle_tie
 from native.numerics.arrays import Floats, Integers
 
@@ -30,60 +24,58 @@ def nearest_rows(columns: Floats, n: int, fit: Floats, h: int) -> Integers:
     """The h rows nearest to one regular fit, ascending."""
     batch, subset = new_batch(len(columns)), np.empty(h + 1, dtype=np.int64)
     spread_fit(fit, batch)
-    list_nearest(columns, n, batch, aligned(columns.shape[1]), subset)
+    distances = aligned(columns.shape[1])
+    list_nearest(columns, n, batch.fits, batch.inverses, any_lane(), batch.centred, distances, subset)
     return subset[:h]
 
 
 @bare_kernel
-def list_nearest(columns: Floats, n: int, batch: Batch, distances: Floats, subset: Integers) -> None:
-    """Fill `subset` with the rows nearest to the fit that is in every lane. Its last entry is scratch."""
-    one_fit = n > 0  # a literal would compile the callee a second time
-    limits, _ = measure_nearest(columns, n, len(subset) - 1, batch, one_fit, distances)
-    limit, count = lane(limits, 0), 0
+def list_nearest(
+    columns: Floats,
+    n: int,
+    fits: Floats,
+    inverses: Floats,
+    place: int,
+    centred: Floats,
+    distances: Floats,
+    subset: Integers,
+) -> bool:
+    """Fill `subset` with the rows nearest to the fit in one lane. Returns whether there may have been a tie.
+
+    Its last entry is scratch, as are `centred` and `distances`.
+    """
+    h, pooled = len(subset) - 1, n > 0  # a literal would compile the callee a second time
+    _fill_distances(columns, fits, inverses, place, centred, distances)
+    for i in range(n, len(distances)):
+        distances[i] = np.inf
+    limits, counts = find_limits(distances, n, h, pooled)
+    limit, is_tied, count = lane(limits, 0), bool(lane(counts, 0) != h), 0
+    if is_tied:
+        settle_tie(distances, n, h)
+        limit = 0.0
     for i in range(n):
         subset[np.uint64(count)] = i
         count += distances[i] <= limit
+    return is_tied
 
 
 @bare_kernel
-def measure_nearest(
-    columns: Floats, n: int, h: int, batch: Batch, one_fit: bool, distances: Floats
-) -> tuple[Lanes, bool]:
-    """Fill `distances`, so that each fit's nearest rows are those up to its limit.
-
-    Returns the limits, and whether there was a tie to settle.
-    """
-    stride, any_tie = 1 if one_fit else LANES, False
-    _fill_distances(columns, n, batch, one_fit, distances)
-    for at in range(n * stride, len(distances)):
-        distances[at] = np.inf
-    limits, counts = find_limits(distances, n, h, one_fit)
-    for place in range(stride):
-        if lane(counts, place) > h:
-            settle_tie(distances, n, stride, place, h)
-            any_tie = True
-    return if_less(splat(h), counts, splat(0.0), limits), any_tie
-
-
-@bare_kernel
-def _fill_distances(columns: Floats, n: int, batch: Batch, one_fit: bool, distances: Floats) -> None:
-    (p, length), fits, inverses, centred = columns.shape, batch.fits, batch.inverses, batch.centred
-    for block, row in enumerate(range(0, n, TILE if one_fit else 4)):
+def _fill_distances(
+    columns: Floats, fits: Floats, inverses: Floats, place: int, centred: Floats, distances: Floats
+) -> None:
+    """Measure two vectors of rows at a time. More would not fit the registers of AVX2."""
+    p, length = columns.shape
+    for row in range(0, length, 2 * LANES):
         for j in range(p):
-            mean, at = load(fits, (p * p + j) * LANES), j * length + row
-            for part in range(4):
-                values = load(columns, at + part * LANES) if one_fit else load_one(columns, at + part)
-                store(centred, j * TILE + part * LANES, values - mean)
-        sum0 = sum1 = sum2 = sum3 = splat(0.0)
+            mean, at = load_one(fits, (p * p + j) * LANES + place), j * length + row
+            store(centred, 2 * j * LANES, load(columns, at) - mean)
+            store(centred, (2 * j + 1) * LANES, load(columns, at + LANES) - mean)
+        first = second = splat(0.0)
         for j in range(p):
-            left0, left1, left2, left3 = load_tile(centred, j * TILE)
+            left, next_left = load(centred, 2 * j * LANES), load(centred, (2 * j + 1) * LANES)
             for k in range(p):
-                right0, right1, right2, right3 = load_tile(centred, k * TILE)
-                weight = load(inverses, (j * p + k) * LANES)
-                sum0 += left0 * right0 * weight
-                sum1 += left1 * right1 * weight
-                sum2 += left2 * right2 * weight
-                sum3 += left3 * right3 * weight
-        for part, total in enumerate((sum0, sum1, sum2, sum3)):
-            capped = if_less(total * total, splat(np.inf), total, splat(FARTHEST))
-            store(distances, block * TILE + part * LANES, capped)
+                weight = load_one(inverses, (j * p + k) * LANES + place)
+                first += left * load(centred, 2 * k * LANES) * weight
+                second += next_left * load(centred, (2 * k + 1) * LANES) * weight
+        store(distances, row, if_less(first * first, splat(np.inf), first, splat(FARTHEST)))
+        store(distances, row + LANES, if_less(second * second, splat(np.inf), second, splat(FARTHEST)))

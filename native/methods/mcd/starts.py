@@ -1,7 +1,5 @@
 """The starts of Fast-MCD: p + 1 rows drawn as R draws them, and more rows while these are singular."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from native.compiler.jit import bare_kernel, kernel
@@ -29,58 +27,28 @@ _SWAMPING_VARIANCE = 1e16
 _ROWS_TO_TRY = 32
 
 
-class _Scratch(NamedTuple):
-    batch: Batch
-    values: Floats  # (p + 1, width, LANES), flat: the rows of eight starts
-    saved: Stream
-    uniforms: Floats  # one for each row of eight starts
-    is_taken: Booleans  # (n,)
-
-
 @kernel
 def fit_starts(
     rows: Floats, columns: Floats, h: int, starts: Integers, draw: bool, stream: Stream
 ) -> Candidates:
-    """The fits of `starts` (count, p + 1). With `draw`, their rows are drawn here."""
-    count, size = starts.shape
-    candidates = new_candidates(count, size - 1)
-    scratch = _Scratch(
-        new_batch(size - 1),
-        aligned(size * rows.shape[1] * LANES),
-        np.empty_like(stream),
-        np.empty(size * LANES),
-        np.zeros(len(rows), dtype=np.bool_),
-    )
-    _fit_batches(rows, columns, h, starts, draw, stream, candidates, scratch)
-    return candidates
+    """The fits of `starts` (count, p + 1). With `draw`, their rows are drawn here.
 
-
-@bare_kernel
-def _fit_batches(
-    rows: Floats,
-    columns: Floats,
-    h: int,
-    starts: Integers,
-    draw: bool,
-    stream: Stream,
-    candidates: Candidates,
-    scratch: _Scratch,
-) -> None:
-    """Fit the starts, a batch at a time.
-
-    A singular start takes further rows from the stream, which shifts every later draw.
-
-    So a batch is drawn as if none were singular, and drawn again after the first one that is.
+    A singular start takes further rows from the stream, which shifts every later draw. So a batch is drawn as
+    if none were singular, and drawn again after the first one that is.
     """
+    count, size = starts.shape
+    candidates, work = new_candidates(count, size - 1), new_batch(size - 1)
+    values, uniforms = aligned(size * rows.shape[1] * LANES), np.empty(size * LANES)
+    saved, is_taken = np.empty(len(stream), dtype=np.uint32), np.zeros(len(rows), dtype=np.bool_)
     for number in range(len(candidates.states)):
-        states, batch = candidates.states[number], batch_of(candidates, number, scratch.batch)
+        states, batch = candidates.states[number], batch_of(candidates, number, work)
         some, place = starts[number * LANES : (number + 1) * LANES], any_lane()
         while place < len(some):
             settled = place
             if draw:
-                _copy_stream(stream, scratch.saved)
-                _draw_starts(stream, some[settled:], scratch.uniforms, scratch.is_taken)
-            _add_up_starts(rows, some, settled, scratch.values, batch.totals)
+                _copy_stream(stream, saved)
+                _draw_starts(stream, some[settled:], uniforms, is_taken)
+            _add_up_starts(rows, some, settled, values, batch.totals)
             finish_moments(batch.totals, batch.fits)
             invert(batch.fits, batch.inverses, batch.pivots)
             regular = regular_lanes(batch.pivots)
@@ -88,15 +56,19 @@ def _fit_batches(
                 place += 1
             if place < len(some):
                 if draw:
-                    _copy_stream(scratch.saved, stream)
-                    _draw_starts(stream, some[settled : place + 1], scratch.uniforms, scratch.is_taken)
+                    _copy_stream(saved, stream)
+                    _draw_starts(stream, some[settled : place + 1], uniforms, is_taken)
                 states[place] = _grow_start(rows, columns, h, some[place], stream, batch, place)
                 place += 1
+    return candidates
 
 
 @bare_kernel
 def _add_up_starts(rows: Floats, starts: Integers, settled: int, values: Floats, totals: Floats) -> None:
-    """The totals of each start, in the order drawn. The first `settled` lanes keep theirs."""
+    """The totals of each start, in the order drawn. The first `settled` lanes keep theirs.
+
+    `values` is scratch, for the rows of eight starts: (p + 1, width, LANES), flat.
+    """
     size, width, last = starts.shape[1], rows.shape[1], len(starts) - 1
     for member in range(size):
         for first in range(0, size, LANES):

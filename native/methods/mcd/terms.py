@@ -13,7 +13,6 @@ from native.compiler.lanes import (
     Lanes,
     absolute,
     aligned_zeros,
-    count_set,
     if_less,
     less,
     load,
@@ -62,12 +61,15 @@ def tabulate_terms(rows: Floats, p: int) -> Floats:
 @bare_kernel
 def mark_clearly_nearest(
     table: Floats, h: int, fits: Floats, inverses: Floats, weights: Floats, marks: Floats
-) -> bool:
-    """Mark each fit's h nearest rows with 1 and the others with 0. Returns False if rounding may decide.
+) -> int:
+    """Mark each fit's h nearest rows with 1 and the others with 0.
 
+    Returns one bit for each lane, set unless rounding may decide or the table is empty.
     `weights` (terms, LANES) is scratch, and `marks` has room for n rows of lanes in whole tiles.
     """
     n, width, p = len(table) - STRIP, table.shape[1], len(inverses)
+    if not len(table):
+        return 0
     largest, mean_size = _fill_weights(fits, inverses, weights), splat(0.0)
     for j in range(p):
         mean_size += absolute(load(fits, (p * p + j) * LANES))
@@ -86,7 +88,7 @@ def mark_clearly_nearest(
         error = multiply_add(per_size, load_one(table, i * width + width - 1), of_mean)
         is_clear &= less(error, absolute(distance - limit))
         store(marks, i * LANES, if_less(limit, distance, splat(0.0), splat(1.0)))
-    return bool(count_set(is_clear) == LANES)
+    return int(np.int64(is_clear))
 
 
 @bare_kernel

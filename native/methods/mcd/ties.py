@@ -10,12 +10,11 @@ _PLACES = np.arange(float(LANES))
 
 
 @kernel
-def settle_tie(distances: Floats, n: int, stride: int, place: int, h: int) -> None:
-    """Replace one fit's distances by 0 for the h rows that are taken, and by 1 elsewhere."""
+def settle_tie(distances: Floats, n: int, h: int) -> None:
+    """Replace the distances by 0 for the h rows that are taken, and by 1 elsewhere."""
     keys, order = np.empty(n + LANES), np.empty(n, dtype=np.int64)
     for i in range(n):
-        order[i] = i * stride + place
-        keys[i] = distances[np.uint64(i * stride + place)]
+        order[i], keys[i] = i, distances[i]
     _find(keys, order, h - 1, np.empty(n + 2 * LANES), np.empty(n + 2 * LANES))
     for i in range(n):
         distances[np.uint64(order[i])] = i >= h
