@@ -5,6 +5,7 @@ from collections.abc import Buffer, Iterable, Mapping
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -60,10 +61,8 @@ def file_parts(
         for name, own_name in own.items():
             columns[name] = for_format(like, own_name, columns[name], suffix)
     if suffix in _TYPED_WRITERS:
-        module, function = _TYPED_WRITERS[suffix]
-        writer = getattr(import_module(f"harness.tables.formats.{module}"), function)
         try:
-            content: bytes = writer(columns, like.stored if like else None)
+            content: bytes = _writer(suffix)(columns, like.stored if like else None)
         except OSError as error:
             cause = f"Cannot prepare the {suffix} file in the temporary folder: {error.strerror}."
             raise UsageError(cause, "Make room there, or write .csv.") from None
@@ -130,13 +129,18 @@ def _plain_numbers(cells: pd.Series, separator: str) -> pd.Series:
     return cells
 
 
+def _writer(suffix: str) -> Any:
+    module, function = _TYPED_WRITERS[suffix]
+    return getattr(import_module(f"harness.tables.formats.{module}"), function)
+
+
 def _known_suffix(suffix: str, target: str) -> str:
     suffix = suffix.lower()
     if suffix not in _SUFFIXES:
         raise UsageError(f"Cannot write a table{target}.", f"End the name in one of {', '.join(_SUFFIXES)}.")
-    if suffix in (".sav", ".dta"):
+    if suffix in _TYPED_WRITERS:
         try:
-            import_module("pyreadstat")
+            _writer(suffix)
         except ImportError as error:
             raise missing_package(error, suffix) from None
     return suffix

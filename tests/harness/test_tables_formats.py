@@ -16,7 +16,7 @@ from numpy.testing import assert_array_equal
 
 import harness
 from harness.errors import UsageError
-from harness.tables import EditedTable, ReadOptions, choose_measurements, read_table
+from harness.tables import EditedTable, ReadOptions, choose_measurements, read_table, require_table_suffix
 from harness.tables.formats import sheetxml
 
 needs_r = pytest.mark.skipif(not shutil.which("Rscript"), reason="the files are written by R")
@@ -68,6 +68,16 @@ def test_a_missing_library_names_the_extra(tmp_path, monkeypatch):
     (path := tmp_path / "survey.sav").touch()
     with pytest.raises(UsageError, match=r"pyreadstat.*outlierbench\[formats\]"):
         read_table(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "package", "module"), [("a.rds", "tzlocal", "rfiles"), ("a.sav", "pyreadstat", "statistical")]
+)
+def test_an_output_without_its_library_is_refused_before_the_work(monkeypatch, name, package, module):
+    monkeypatch.setitem(sys.modules, package, None)
+    monkeypatch.delitem(sys.modules, f"harness.tables.formats.{module}", raising=False)
+    with pytest.raises(UsageError, match=rf"{package}.*outlierbench\[formats\]"):
+        require_table_suffix(name)
 
 
 def test_sheets(tmp_path):
