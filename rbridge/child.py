@@ -1,5 +1,6 @@
 """The child's side of a `Worker`: answer requests until the parent goes."""
 
+import gc
 import os
 import pickle
 import sys
@@ -13,8 +14,11 @@ def serve(*modules: str) -> None:
     # The code that runs here must neither read the requests nor print into the replies.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    gc.disable()  # libraries make many lasting objects, which the collector would search again and again
     for module in modules:
         import_module(module)
+    gc.freeze()
+    gc.enable()
     while requests.peek(1):
         try:
             function, arguments = pickle.loads(pickle.load(requests))

@@ -1,5 +1,6 @@
 """Everything that touches rpy2. Runs in the child only."""
 
+import math
 import os
 import sys
 import time
@@ -8,7 +9,7 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from importlib import metadata
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,9 +22,9 @@ from rbridge.locate import R_SOURCES
 from rbridge.memory import PeakMemory
 from rbridge.missing import lacks_something
 from rbridge.observing import observe, throwaway
-from rbridge.outcome import CallFacts, Effects, Outcome, Statement, Status, from_answer
+from rbridge.outcome import CallFacts, Effects, Outcome, Statement, Statements, Status, from_answer
 from rbridge.r_watching import CALLBACKS, real_name
-from rbridge.values import List, Value
+from rbridge.values import List, Value, Vector
 
 type Input = NDArray[Any] | float | bool | str | tuple[str, ...]
 type Role = Literal["adapters", "script", "whole"]
@@ -39,22 +40,36 @@ _FILES = {
     "whole": (*_FOR_SCRIPTS, "whole/running", "whole/statements", "whole/steps", "whole/variables",
               "whole/columns", "whole/printing", "whole/counting"),
 }  # fmt: skip
+_USED = ("limit_memory", "collect_garbage", "prepare", "execute", "conclude", "set_up", "throwaway", "unload",
+         "program_for", "report_on_script")  # fmt: skip
 # A script's R reads these files itself, just as Rscript does.
 _WITHOUT_START_UP_FILES = ("--no-init-file", "--no-site-file", "--no-environ")
 _PIECE_BYTES = 2**16  # small enough to stay in the processor's cache
-_r: Any = None  # the R environment that holds those files' functions
+_r: dict[str, Any] = {}  # what Python uses of those files
 _lent: dict[str, Any] = {}  # Python's functions that R calls, which live only while they are held here
 
 
+class Request(NamedTuple):
+    """One call of a user's R, as `RSession.call` describes it. The bytes are encoded lists."""
+
+    subject: bytes
+    arguments: bytes
+    variables: bytes
+    seed: int | None
+    counts_branches: bool
+    repeats: int
+    measure_memory: bool
+
+
 def start(role: Role, gigabytes: float) -> Outcome:
-    global _r
     try:
-        _r = _start_r(role)
+        scope = _start_r(role)
     except ModuleNotFoundError:
         message = "rpy2 is not installed. Install it with: pip install 'outlierbench[r]'"
         return Outcome(status=Status.UNAVAILABLE, message=message)
     except Exception as error:  # rpy2 reports a mismatch with R through several unrelated classes
         return Outcome(status=Status.UNAVAILABLE, message=_mismatch_message(error))
+    _r.update({name: scope[name] for name in _USED if name in scope})
     _r["limit_memory"](gigabytes)
     if role != "adapters":
         _lend_callbacks()
@@ -68,18 +83,18 @@ def run(adapter: str, inputs: Mapping[str, Input], repeats: int, measure_memory:
     r_inputs = _to_r_list(inputs)
     conversion_seconds = time.perf_counter() - began
     job = _r["prepare"](str(R_SOURCES / "adapters" / f"{file}.R"), name, r_inputs)
-    outcome, report = _carry_out(job, repeats, measure_memory)
+    added_bytes = _execute(job, repeats, measure_memory)
+    report = _named(_r["conclude"](job))
+    outcome = _outcome(report, _named(report["versions"]), added_bytes)
     began = time.perf_counter()
     value = from_answer({key: _from_r(numbers) for key, numbers in _named(report["answer"]).items()})
     return replace(outcome, value=value, conversion_seconds=conversion_seconds + time.perf_counter() - began)
 
 
-def call(
-    code: RCode, started_in: Path, request: bytes, variables: bytes, repeats: int, measure_memory: bool
-) -> Outcome:
+def call(code: RCode, started_in: Path, request: Request) -> Outcome:
     """Run a user's R in the throwaway folder."""
     folder = started_in if code.file is None else code.file.parent
-    run = partial(_call, request, variables, folder, repeats, measure_memory)
+    run = partial(_call, request, folder)
     outcome = observe(run, [folder, started_in], code)
     assert outcome.effects and outcome.facts
     scripts = {code.file, *(Path(os.path.normpath(folder / name)) for name in outcome.facts.sources)}
@@ -89,18 +104,24 @@ def call(
     return replace(outcome, effects=replace(outcome.effects, read=read), facts=facts, warnings=warnings)
 
 
-def _call(request: bytes, variables: bytes, folder: Path, repeats: int, measure_memory: bool) -> Outcome:
-    job = _r["prepare"](_raw(request), _raw(variables))
-    outcome, report = _carry_out(job, repeats, measure_memory)
+def _call(request: Request, folder: Path) -> Outcome:
+    seed = math.nan if request.seed is None else float(request.seed)
+    values = map(_raw, (request.subject, request.arguments, request.variables))
+    job = _r["prepare"](*values, seed, request.counts_branches)
+    added_bytes = _execute(job, request.repeats, request.measure_memory)
+    concluded = _r["conclude"](job)
+    # rpy2 takes far longer over each part of a list than `decode` does.
+    report = _as_lists(decode(_view(concluded[0])))
+    outcome = _outcome(report, report["versions"], added_bytes)
     if outcome.status is Status.ERROR and lacks_something(outcome.message):
         outcome = replace(outcome, status=Status.UNCALLABLE)
     outcome = replace(outcome, facts=_facts(report, folder))
     if len(report["branches"]):
-        outcome = replace(outcome, branches=read_count(_plain(report["branches"]), folder, real_name))
+        outcome = replace(outcome, branches=read_count(report["branches"], folder, real_name))
     if not outcome.answered:
         return outcome
     began = time.perf_counter()
-    parts = decode(_view(report["encoded"]))
+    parts = decode(_view(concluded[1]))
     assert isinstance(parts, List)
     value, arguments, changed_globals = parts.items
     return replace(
@@ -139,27 +160,39 @@ def _plain(vector: Any) -> Any:
     return dict(zip(vector.names, items, strict=True)) if "names" in vector.list_attrs() else items
 
 
-def _carry_out(job: Any, repeats: int, measure_memory: bool) -> tuple[Outcome, dict[str, Any]]:
+def _as_lists(value: Value) -> Any:
+    """Give what `_plain` gives, for a value that has been decoded."""
+    if isinstance(value, Vector):
+        items = value.data.tobytes() if value.kind == "raw" else value.data.tolist()
+    else:
+        items = list(map(_as_lists, value.items)) if isinstance(value, List) else []
+    names = value.names if isinstance(value, Vector | List) else None
+    return items if names is None else dict(zip(names, items, strict=True))
+
+
+def _execute(job: Any, repeats: int, measure_memory: bool) -> int | None:
+    """Carry out a job, and give the memory that it added if that is asked for."""
     if measure_memory:
         _r["collect_garbage"]()
     memory = PeakMemory() if measure_memory else None
     _r["execute"](job, repeats)
-    added_bytes = memory.added_bytes() if memory else None
-    report = _named(_r["conclude"](job))
-    outcome = Outcome(
+    return memory.added_bytes() if memory else None
+
+
+def _outcome(report: Mapping[str, Any], versions: Mapping[str, str], added_bytes: int | None) -> Outcome:
+    return Outcome(
         status=Status(report["status"][0]),
         message=report["message"][0],
         call=report["call"][0],
         warnings=tuple(report["warnings"]),
-        versions=_named(report["versions"]),
+        versions=versions,
         seconds=tuple(report["seconds"]),
         added_bytes=added_bytes,
     )
-    return outcome, report
 
 
 def _facts(report: Mapping[str, Any], folder: Path) -> CallFacts:
-    ran, skipped = _statements(bytes(_view(report["statements"])), folder)
+    ran, skipped = _statements(report["statements"], folder)
     return CallFacts(
         formals=tuple(report["formals"]),
         delivered=tuple(report["delivered"]),
@@ -184,7 +217,7 @@ def _statements(encoded: bytes, folder: Path) -> tuple[tuple[Statement, ...], tu
     statements: dict[bool, list[Statement]] = {True: [], False: []}
     for file, line, text, ran in zip(files, *others, strict=True):
         statements[ran].append(Statement(names[file], line, text))
-    return tuple(statements[True]), tuple(statements[False])
+    return Statements(statements[True]), Statements(statements[False])
 
 
 def _start_r(role: Role) -> Any:

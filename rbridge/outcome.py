@@ -1,9 +1,10 @@
 """How a call in a child process ended."""
 
+import pickle
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,6 +55,22 @@ class Statement:
     file: str  # relative to the script's folder
     line: int
     text: str  # how it begins
+
+
+class Statements(tuple[Statement, ...]):
+    """One call after another has the same, so they are pickled once, and unpickled once."""
+
+    @cached_property
+    def _pickled(self) -> bytes:
+        return pickle.dumps(tuple(self))
+
+    def __reduce__(self) -> tuple[Callable[[bytes], object], tuple[bytes]]:
+        return _unpickled, (self._pickled,)
+
+
+@lru_cache(maxsize=2)
+def _unpickled(statements: bytes) -> object:
+    return pickle.loads(statements)
 
 
 @dataclass(frozen=True, kw_only=True)

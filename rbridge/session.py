@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -109,29 +110,19 @@ class RSession:
             return Outcome(status=Status.UNAVAILABLE, message=f"It was not run again, since {self.outside}.")
         if code.file is not None and not code.file.is_file():
             return Outcome(status=Status.UNCALLABLE, message=f"the file {code.file} does not exist")
-        self._make_room_for(code, whole_file)
+        located, started_in = replace(code, file=code.file and code.file.resolve()), Path.cwd()
+        self._make_room_for(located, whole_file, started_in)
         if failure := self._start_for_script():
             return failure
         needed = code.may_name if code.is_call else ("x", *offered).__contains__
-        request = {
-            "file": None if code.file is None else text(str(code.file.resolve())),
-            "text": text(code.text),
-            "is_call": vector("logical", code.is_call),
-            "whole_file": vector("logical", whole_file),
-            "counts_branches": vector("logical", counts_branches),
-            "started_in": text(str(Path.cwd())),
-            "seed": None if seed is None else vector("double", seed),
-            "arguments": named_list(arguments or {}),
-        }
         try:
             sent = encode(named_list({name: value for name, value in variables.items() if needed(name)}))
-            encoded = encode(named_list(request))
+            subject = _subject(located, whole_file, started_in)
+            added = encode(named_list(arguments) if arguments else None)
         except EncodingError as error:
             return Outcome(status=Status.UNCALLABLE, message=str(error))
-        located = replace(code, file=code.file and code.file.resolve())
-        outcome = self._for_script.call(
-            embedded.call, located, Path.cwd(), encoded, sent, repeats, measure_memory
-        )
+        request = embedded.Request(subject, added, sent, seed, counts_branches, repeats, measure_memory)
+        outcome = self._for_script.call(embedded.call, located, started_in, request)
         self._read = {
             file: stamp_of(file) for file in map(Path, outcome.effects.read if outcome.effects else ())
         }
@@ -160,9 +151,9 @@ class RSession:
         if self._for_script.running and not self._for_script.call(embedded.unload).answered:
             self._for_script.close()
 
-    def _make_room_for(self, code: RCode, whole_file: bool) -> None:
-        source = (code.file.resolve(), sources.digest(code.file)) if code.file else code.packages
-        script = (source, whole_file, Path.cwd())
+    def _make_room_for(self, code: RCode, whole_file: bool, started_in: Path) -> None:
+        source = (code.file, sources.digest(code.file)) if code.file else code.packages
+        script = (source, whole_file, started_in)
         has_old_copies = any(stamp_of(file) != stamp for file, stamp in self._read.items())
         if script != self._script or has_old_copies or sources.changed(code.file, self._sources):
             self._for_script.close()
@@ -202,3 +193,16 @@ class RSession:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+@lru_cache(maxsize=1)
+def _subject(code: RCode, whole_file: bool, started_in: Path) -> bytes:
+    """Encode what is to be called. One call after another has the same, which R too reads only once."""
+    fields = {
+        "file": None if code.file is None else text(str(code.file)),
+        "text": text(code.text),
+        "is_call": vector("logical", code.is_call),
+        "whole_file": vector("logical", whole_file),
+        "started_in": text(str(started_in)),
+    }
+    return encode(named_list(fields))

@@ -169,7 +169,9 @@ class Records(Sequence[Value]):
         return (self[place] for place in range(len(self)))
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Records | tuple) and tuple(self) == tuple(other)
+        if isinstance(other, Records):
+            return (self.names, self.fields) == (other.names, other.fields)
+        return isinstance(other, tuple) and tuple(self) == other
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -96,18 +97,20 @@ def read_sources(files: Iterable[Path]) -> list[str]:
     texts: dict[Path, str] = {}
     waiting = list(files)
     for file in waiting:
-        if file.resolve() in texts or not os.path.isfile(file):
+        if not os.path.isfile(file) or (real := file.resolve()) in texts:
             continue
-        text = texts[file.resolve()] = file.read_text(encoding="utf-8-sig", errors="replace")
-        if file.suffix == ".py":
-            lines = re.findall(r"(?m)\b(?:from|import) .*", text)
-            modules = [name.replace(".", "/") for line in lines for name in re.findall(r"\w[\w.]*", line)]
-            waiting += [
-                file.parent / f"{name}{ending}" for name in modules for ending in (".py", "/__init__.py")
-            ]
-        else:
-            waiting += [file.parent / name for name in re.findall(r"""["']([\w./ -]+\.[Rr])["']""", text)]
+        text = texts[real] = file.read_text(encoding="utf-8-sig", errors="replace")
+        waiting += [file.parent / name for name in _files_named_in(text, is_python=file.suffix == ".py")]
     return list(texts.values())
+
+
+@lru_cache(maxsize=32)
+def _files_named_in(text: str, *, is_python: bool) -> list[str]:
+    if not is_python:
+        return re.findall(r"""["']([\w./ -]+\.[Rr])["']""", text)
+    lines = re.findall(r"(?m)\b(?:from|import) .*", text)
+    modules = [name.replace(".", "/") for line in lines for name in re.findall(r"\w[\w.]*", line)]
+    return [f"{name}{ending}" for name in modules for ending in (".py", "/__init__.py")]
 
 
 def r_hazards(call: str, sources: Iterable[str] = (), given: Collection[str] = ()) -> list[Hazard]:

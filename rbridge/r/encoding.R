@@ -56,15 +56,19 @@ write_node <- function(value, output) {
 write_records <- function(items, output) {
   if (length(items) <= 1000 || typeof(first <- items[[1]]) != "list" || !identical(names(attributes(first)), "names")) return(FALSE)
   widths <- c(logical = 4, integer = 4, double = 8)[types <- vapply(first, typeof, "", USE.NAMES = FALSE)]
-  if (!length(widths) || anyNA(widths) || any(vapply(items, typeof, "") != "list")) return(FALSE)
-  if (length(unique(lapply(items, attributes))) > 1) return(FALSE)
+  if (!length(widths) || anyNA(widths)) return(FALSE)
   cells <- unlist(items, recursive = FALSE, use.names = FALSE)
-  if (any(vapply(cells, typeof, "") != types) || any(lengths(lapply(cells, attributes)) > 0) || any(lengths(cells) != 1)) return(FALSE)
+  if (typeof(cells) != "list" || length(cells) != length(items) * length(widths)) return(FALSE)
+  columns <- lapply(seq_along(widths), function(j) unlist(cells[seq(j, length(cells), length(widths))], FALSE, FALSE))
+  is_plain <- function(column, type) typeof(column) == type && length(column) == length(items) && is.null(attributes(column))
+  if (!all(mapply(is_plain, columns, types))) return(FALSE)
+  # To make the records again is quicker than to look at each of them.
+  if (!identical(items, .mapply(list, `names<-`(columns, names(first)), NULL))) return(FALSE)
   node <- encode(first)[-(1:8)]
   bytes <- matrix(node, length(node), length(items))
   ends <- 12 + cumsum(12 + widths)  # each node has a head of 12 bytes
   for (j in seq_along(widths)) {
-    bytes[ends[j] - widths[j] + seq_len(widths[j]), ] <- put(unlist(cells[seq(j, length(cells), length(widths))]), raw())
+    bytes[ends[j] - widths[j] + seq_len(widths[j]), ] <- put(columns[[j]], raw())
   }
   put(as.vector(bytes), output)
   TRUE

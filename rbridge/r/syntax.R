@@ -8,7 +8,7 @@ BY_REFERENCE <- "^(:=|let|set|set(attr|names|key|keyv|order|orderv|colorder|DT|D
 head_of <- function(expr) if (is.call(expr)) name_of(expr[[1]]) else ""
 
 name_of <- function(expr) {
-  if (head_of(expr) %in% c("::", ":::")) expr <- expr[[3]]
+  if (is.call(expr) && head_of(expr) %in% c("::", ":::")) expr <- expr[[3]]
   if (is.name(expr) || is.character(expr) && length(expr) == 1) as.character(expr) else ""
 }
 
@@ -17,13 +17,14 @@ heads_of <- function(calls) vapply(calls, head_of, "")
 # Every call in `expr`, itself first. The inside of a call to one of `closed` is left out.
 calls_in <- function(expr, closed = character()) {
   if (!is.call(expr) && !is.pairlist(expr)) return(list())
-  parts <- if (!head_of(expr) %in% closed) as.list(expr)
+  parts <- if (!length(closed) || !head_of(expr) %in% closed) as.vector(expr, "list")
   inner <- lapply(parts[vapply(parts, is.recursive, NA)], calls_in, closed)
   c(if (is.call(expr)) list(expr), unlist(inner, recursive = FALSE, use.names = FALSE))
 }
 
 strings_in <- function(calls) {
-  as.character(unlist(lapply(calls, function(call) Filter(is.character, as.list(call))), use.names = FALSE))
+  parts <- unlist(lapply(calls, as.vector, "list"), recursive = FALSE, use.names = FALSE)
+  as.character(unlist(parts[vapply(parts, is.character, NA)], use.names = FALSE))
 }
 
 is_definition <- function(expr) {

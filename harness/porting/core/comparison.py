@@ -1,5 +1,7 @@
 """One case of one pair, from its run to the result that reports are drawn from."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 from msgspec.structs import asdict, replace
 
@@ -17,6 +19,7 @@ from rbridge import Outcome
 
 LISTED_ROWS = 200
 PLOTTED_POINTS = 300
+_DIGESTS: WeakKeyDictionary[Dataset, str] = WeakKeyDictionary()
 
 
 def compare(pair: Pair, case: Case, references: References) -> CaseResult:
@@ -57,7 +60,7 @@ def judged(pair: Pair, case: Case, data: Dataset | None, judgement: Judgement, o
         data_kind=case.source.kind,
         data_description=case.source.description,
         shape=() if data is None else data.x.shape,
-        data_hash="" if data is None else data.digest(whole=True),
+        data_hash="" if data is None else _digest_of(data),
         origin=origin,
         verdict=judgement.verdict,
         explanation=judgement.explanation,
@@ -65,6 +68,13 @@ def judged(pair: Pair, case: Case, data: Dataset | None, judgement: Judgement, o
         known_difference=judgement.known_difference,
         is_open=_is_open(pair, case.source, judgement),
     )
+
+
+def _digest_of(data: Dataset) -> str:
+    """Hash a data set once, however many cases, timings and pairs use it."""
+    if data not in _DIGESTS:
+        _DIGESTS[data] = data.digest(whole=True)
+    return _DIGESTS[data]
 
 
 def _is_open(pair: Pair, source: DataSource, judgement: Judgement) -> bool:

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from harness.porting.core.user_table import UserTable
 
 WITHHELD = "(withheld; --show-values keeps it)"
+BETWEEN_SOURCES = "\n\f\n"  # in a `code_text`
 _WORD = re.compile(r"\w+")
 _PART = re.compile(r"\d+|[A-Z]?[^\W\d_A-Z]+|[A-Z]+(?![a-z])")  # of a name, such as meanValue or p.value
 _DIGITS_OF_A_CODE = 2  # as in size class 4 or division 47
@@ -200,7 +201,8 @@ class Privacy:
     @cached_property
     def _known_parts(self) -> set[str]:
         classes = dict.fromkeys(self.table.data.classes or ()) if self.table else ()
-        return _parts_of_code(self.code_text) | set(_parts(" ".join([*self._known_columns, *classes])))
+        in_code = map(_parts_of_code, self.code_text.split(BETWEEN_SOURCES))
+        return set(_parts(" ".join([*self._known_columns, *classes]))).union(*in_code)
 
     @cached_property
     def _known_columns(self) -> set[str]:
@@ -228,8 +230,9 @@ def _parts(text: str) -> list[str]:
     return [part.casefold() for part in _PART.findall(text)]
 
 
-@lru_cache(1)
+@lru_cache(32)
 def _parts_of_code(text: str) -> set[str]:
+    """The pairs of a project have the same files, beside calls of their own."""
     return set(_parts(text))
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from harness._support.wording import listed
 from harness.catalogue.data.dataset import Dataset
 from harness.catalogue.pair import Reference, Settings
-from harness.catalogue.port import Starter, once
+from harness.catalogue.port import Call, Starter, once
 from harness.errors import UsageError
 from harness.porting.core.recordings import SHIPPED, load_recording, recording_path, save_recording
 from harness.porting.core.results import Origin
@@ -26,6 +26,10 @@ class References:
     record_to: Path | None = None
     rerun_slow: bool = False
 
+    def call(self, reference: Reference, data: Dataset, settings: Settings) -> Call:
+        """Give the live call, whose outcome is neither read nor recorded."""
+        return partial(reference.call, self.session, data, _taken_by(reference, settings))
+
     def ask(
         self,
         reference: Reference,
@@ -35,12 +39,11 @@ class References:
         slow: bool = False,
         start: Starter = once,
     ) -> tuple[Outcome, Origin]:
-        if not reference.takes_seed:
-            settings = {name: value for name, value in settings.items() if name != "seed"}
+        settings = _taken_by(reference, settings)
         if slow and not self.rerun_slow:
             live = start(lambda *_: _TOO_SLOW)
         else:
-            live = start(partial(reference.call, self.session, data, settings))
+            live = start(self.call(reference, data, settings))
 
         def paths(folder: Path) -> list[Path]:
             keys = ({**settings, **identity} for identity in reference.identities(data))
@@ -76,3 +79,7 @@ class References:
             path = recording_path(self.record_to, reference.name, data, key)
             if recorded := load_recording(path):
                 save_recording(path, replace(recorded, branches=count))
+
+
+def _taken_by(reference: Reference, settings: Settings) -> Settings:
+    return {name: value for name, value in settings.items() if reference.takes_seed or name != "seed"}

@@ -5,11 +5,12 @@ from functools import partial
 
 from harness.catalogue.data.dataset import Dataset
 from harness.catalogue.pair import Evidence, Pair, Settings
+from harness.catalogue.policy import Claim
 from harness.catalogue.port import Call, Port, PortOutcome, Starter, once, run_port, run_port_in
 from harness.porting.core.declared import judge_case
 from harness.porting.core.references import References
 from harness.porting.core.results import Origin
-from harness.porting.verdicts import Judgement
+from harness.porting.verdicts import Judgement, Verdict
 from native.numerics.eigen import leading_signs
 from rbridge import Outcome, Worker
 
@@ -32,8 +33,12 @@ def run_case(
     worker: Worker | None = None,
     start_r: Starter = once,
     start_port: Starter = once,
+    last: Run | None = None,
 ) -> Run:
-    """The port runs in `worker`, or else in this process. The starters make each side's first call."""
+    """The port runs in `worker`, or else in this process. The starters make each side's first call.
+
+    `last` is a run of the same pair and data under another seed.
+    """
     r, origin = references.ask(pair.reference, data, settings, slow=slow, start=start_r)
     chosen = {**settings, **r_signs(pair, r)}
     port = port_call(pair.port_for(r), data, chosen, worker, references.session.limits.threads)
@@ -45,7 +50,19 @@ def run_case(
         rerun_r=lambda other, others: references.ask(pair.reference, other, others, slow=slow)[0],
     )
     given_signs = isinstance(evidence.python, PortOutcome) and "signs" in (evidence.python.delivered or ())
+    if last and _is_same_agreement(pair, last, evidence):
+        return Run(evidence, last.judgement, origin, given_signs)
     return Run(evidence, judge_case(pair, evidence), origin, given_signs)
+
+
+def _is_same_agreement(pair: Pair, last: Run, evidence: Evidence) -> bool:
+    """Whether each side has done just what it did in a run that agreed, which need not be judged again."""
+    if pair.policy.claim is not Claim.WHOLE_OUTCOME or last.judgement.verdict is not Verdict.IDENTICAL:
+        return False
+    sides = ((evidence.python, last.evidence.python), (evidence.r, last.evidence.r))
+    return all(
+        now.answered and now.value == before.value and now.effects == before.effects for now, before in sides
+    )
 
 
 def port_call(port: Port, data: Dataset, settings: Settings, worker: Worker | None, threads: int) -> Call:

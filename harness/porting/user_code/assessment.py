@@ -58,7 +58,7 @@ class Assessor:
         found: list[Assessment] = []
         for seed in self.seeds if self.user.pair.seeded else self.seeds[:1]:
             try:
-                run = self._run(data, seed)
+                run = self._run(data, seed, found[-1] if found else None)
             except NoRecordingError:
                 # Release 0.2.0 recorded no further seed once R had stopped, or had run under many.
                 is_old = found and found[-1].evidence.r.is_of_old_recording
@@ -113,8 +113,9 @@ class Assessor:
             if side.status is Status.UNREADABLE:
                 raise UsageError(f"The result of {name} cannot be compared: {side.message}")
 
-    def _run(self, data: Dataset, seed: int) -> Assessment:
-        run = run_case(self.user.pair, data, self._settings(seed), self.references, worker=self.worker)
+    def _run(self, data: Dataset, seed: int, last: Run | None) -> Assessment:
+        settings = self._settings(seed)
+        run = run_case(self.user.pair, data, settings, self.references, worker=self.worker, last=last)
         self._require_r(run.evidence.r, run.origin, seed)
         if run.evidence.python.status is Status.UNCALLABLE:
             raise UsageError(run.evidence.python.message)

@@ -14,6 +14,7 @@ from harness.catalogue.policy import Claim, Policy
 from harness.catalogue.quantities import Quantity
 from harness.errors import UsageError
 from harness.options.groups import Roles
+from harness.porting.core.privacy import BETWEEN_SOURCES
 from harness.porting.core.user_table import UserTable, user_table
 from harness.porting.hazards import read_sources
 from harness.porting.user_code.detector_fields import FIELDS, QUANTITIES
@@ -121,7 +122,9 @@ def declare(port: Any, against: str, conventions: Conventions, msd_source: Path 
         built_in,
         r_is_built_in,
         r_script=script,
-        code_text="\n".join([text, *_code_in(file), against, *_code_in(script), repr(conventions)]),
+        code_text=BETWEEN_SOURCES.join(
+            [text, *_code_in(file), against, *_code_in(script), repr(conventions)]
+        ),
         settings=settings,
         built_in_inputs=built_in_inputs,
     )

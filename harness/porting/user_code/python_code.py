@@ -11,13 +11,13 @@ import traceback
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from functools import cache, partial, reduce
+from functools import cache, lru_cache, partial, reduce
 from hashlib import sha256
 from importlib import metadata
 from importlib.machinery import ModuleSpec
 from importlib.util import module_from_spec
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any, Self
 
 from harness.errors import UsageError
@@ -35,6 +35,16 @@ _LIBRARIES = {"np": "numpy", "pd": "pandas"}  # that a call may use, whatever it
 
 class UncallableError(Exception):
     """The user's code cannot be found, imported or called as asked."""
+
+
+@dataclass(frozen=True)
+class _CompiledCall:
+    code: CodeType
+    text: str
+    functions: Mapping[str, Any]  # that it calls by their bare names
+
+
+_compiled_calls: dict[tuple[str, str], _CompiledCall] = {}  # the latest, which further seeds and repeats use
 
 
 @dataclass(frozen=True)
@@ -80,12 +90,7 @@ class PythonCode:
     @property
     def variables(self) -> frozenset[str]:
         """The names that a call reads, other than those of the functions that it calls."""
-        nodes = list(ast.walk(ast.parse(self.text, mode="eval")))
-        called = {id(node.func) for node in nodes if isinstance(node, ast.Call)}
-        names = [node for node in nodes if isinstance(node, ast.Name) and id(node) not in called]
-        bound = {node.id for node in names if isinstance(node.ctx, ast.Store)}
-        bound |= {node.arg for node in nodes if isinstance(node, ast.arg)}
-        return frozenset(node.id for node in names) - bound
+        return _variables_in(self.text)
 
     def target(self) -> Any:
         """What a bare name stands for."""
@@ -95,11 +100,25 @@ class PythonCode:
         self, given: Mapping[str, Any], arguments: Mapping[str, Any]
     ) -> tuple[Any, dict[str, Any], str]:
         """Compile the call with `arguments` added. Returns it, its scope for `eval`, and its text."""
-        tree = ast.parse(self.text, mode="eval")
         # A model formula is a text, and finds the libraries in this scope.
         scope = {
             name: self._find(name) for name in (self.variables | _LIBRARIES.keys()) - given.keys()
         } | dict(given)
+        key = (self.text, repr(arguments))
+        known = _compiled_calls.get(key)
+        if known and all(self._find(name) is function for name, function in known.functions.items()):
+            functions = {_callee(name): function for name, function in known.functions.items()}
+            return known.code, scope | functions, known.text
+        known_names = len(scope)
+        made = self._compile(arguments, scope)
+        if len(scope) == known_names + len(made.functions):  # no argument is converted
+            _compiled_calls.clear()
+            _compiled_calls[key] = made
+        return made.code, scope, made.text
+
+    def _compile(self, arguments: Mapping[str, Any], scope: dict[str, Any]) -> _CompiledCall:
+        """Compile the call, and add its functions and converted arguments to `scope`."""
+        tree, functions = ast.parse(self.text, mode="eval"), {}
         calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
         if calls:
             added = (ast.parse(f"f(**{dict(arguments)!r})", mode="eval").body,) if arguments else ()
@@ -109,13 +128,12 @@ class PythonCode:
         text = ast.unparse(tree)
         for call in calls:
             if isinstance(call.func, ast.Name):
-                function = self._find(call.func.id)
+                function = functions[call.func.id] = self._find(call.func.id)
                 _require_fitting(function, call)
                 _convert_arguments(function, call, scope)
-                # A column may have the name of the function that it is given to.
-                call.func.id = f"function {call.func.id}"
+                call.func.id = _callee(call.func.id)
                 scope[call.func.id] = function
-        return compiled(tree, "<call>"), scope, text
+        return _CompiledCall(compiled(tree, "<call>"), text, functions)
 
     def _find(self, dotted: str) -> Any:
         module, (first, *rest) = _load(self.source), dotted.split(".")
@@ -194,6 +212,7 @@ def source_name(source: str) -> str:
 def unload() -> Outcome:
     forget_modules()
     _load.cache_clear()
+    _compiled_calls.clear()
     return Outcome(status=Status.ANSWERED)
 
 
@@ -223,6 +242,21 @@ def describe_error(error: BaseException) -> str:
     ours = tuple(str(Path(__file__).parents[3] / package) for package in ("harness", "rbridge"))
     frames = [f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith((*ours, "<"))]
     return f"{text} ({Path(frames[0].filename).name}, line {frames[0].lineno})" if frames else text
+
+
+@lru_cache(maxsize=16)
+def _variables_in(call: str) -> frozenset[str]:
+    nodes = list(ast.walk(ast.parse(call, mode="eval")))
+    called = {id(node.func) for node in nodes if isinstance(node, ast.Call)}
+    names = [node for node in nodes if isinstance(node, ast.Name) and id(node) not in called]
+    bound = {node.id for node in names if isinstance(node.ctx, ast.Store)}
+    bound |= {node.arg for node in nodes if isinstance(node, ast.arg)}
+    return frozenset(node.id for node in names) - bound
+
+
+def _callee(name: str) -> str:
+    """Rename a function, since a column may have the name of the function that it is given to."""
+    return f"function {name}"
 
 
 def _require_fitting(function: Any, call: ast.Call) -> None:

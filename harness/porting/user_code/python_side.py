@@ -27,7 +27,6 @@ from harness.porting.user_code.python_code import (
 )
 from harness.porting.user_code.variables import WHOLE_TABLE, variables
 from harness.porting.values.renaming import field_names
-from native.numerics.mahalanobis import chi2_quantile
 from rbridge import Outcome, Status
 from rbridge.conversion import collected
 from rbridge.outcome import Effects, from_answer
@@ -190,6 +189,8 @@ def _fresh_estimator(target: Any, seed: int, arguments: Mapping[str, Any]) -> An
 
 
 def _fit_estimator(x: Any, estimator: Any) -> dict[str, Any]:
+    from native.numerics.mahalanobis import chi2_quantile  # which loads numba
+
     flags = estimator.fit_predict(x) == -1 if hasattr(estimator, "fit_predict") else None
     if flags is None:
         estimator.fit(x)

@@ -66,7 +66,8 @@ def run_pair(
         )
         with warm or pair_bench(user.pair, request) as bench:
             judgement = _judgement_when_timed(last.judgement, resampled=bool(request.sizes))
-            timings = [bench.time(case, judgement) for case in timed]
+            earlier = last.runs if shared and request.at_a_glance and not request.sizes else ()
+            timings = [bench.time(case, judgement, earlier) for case in timed]
     if first.evidence.r.is_of_old_recording and not user.r_is_built_in:
         notes.append(_OLD_RECORDING)
     about = describe_run(user, first.evidence, request.table, searched.not_tried)

@@ -1,7 +1,9 @@
 """What a user's code can be given, by name. Both sides get theirs from here."""
 
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -10,8 +12,10 @@ from harness.catalogue.data.dataset import Dataset
 from harness.catalogue.pair import Settings
 from harness.porting.user_code.mapping import Coding
 from rbridge.conversion import from_python, to_python
+from rbridge.values import Value
 
 WHOLE_TABLE = "data"
+_COLUMNS: WeakKeyDictionary[Dataset, dict[str, Callable[[], Value]]] = WeakKeyDictionary()
 
 
 def variables(
@@ -24,12 +28,25 @@ def variables(
         found["x"] = _measurements(data)
     if in_call:
         frame = _measurements(data) if data.frame is None else data.frame
-        for name, column in frame.items():
-            if wanted(str(name)):
-                found[str(name)] = to_python(from_python(column.array), scalars=False)
+        for name, column in _columns(data, frame).items():
+            if wanted(name):
+                found[name] = to_python(column(), scalars=False)
         if wanted(WHOLE_TABLE):
             found[WHOLE_TABLE] = frame.copy()
     return found
+
+
+def _columns(data: Dataset, frame: pd.DataFrame) -> dict[str, Callable[[], Value]]:
+    """Give each column as R's value, which is made once, when a call first names it."""
+    if data not in _COLUMNS:
+        _COLUMNS[data] = {
+            str(name): cache(partial(_column, frame, place)) for place, name in enumerate(frame.columns)
+        }
+    return _COLUMNS[data]
+
+
+def _column(frame: pd.DataFrame, place: int) -> Value:
+    return from_python(frame.iloc[:, place].array)
 
 
 def _measurements(data: Dataset) -> pd.DataFrame:

@@ -68,7 +68,7 @@ place_of_function <- function(definition, name, files) {
   words <- all.names(body(definition))
   written <- unlist(lapply(sources, `[[`, "functions"), recursive = FALSE)
   # Texts are no part of the match, since a path in the code may have been redirected.
-  alike <- Filter(function(found) identical(found$words, words), rev(written))
+  alike <- rev(written[vapply(lapply(written, `[[`, "words"), identical, NA, words)])
   fit <- vapply(alike, function(found) 2 * identical(found$expr[[3]], body(definition)) + (found$name == name), 0)
   if (length(alike)) return(alike[[which.max(fit)]])
   title <- if (isNamespace(scope)) paste0(getNamespaceName(scope), "::", name) else name

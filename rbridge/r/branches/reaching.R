@@ -40,12 +40,14 @@ probed_value <- function(value, name, plan, package = NULL, depth = 0) {
 # The names and texts in a function, apart from its own variables.
 free_names <- function(definition) {
   calls <- c(calls_in(body(definition)), calls_in(formals(definition)))
-  targets <- lapply(calls[heads_of(calls) %in% c("<-", "=", "for") & lengths(calls) > 2], `[[`, 2)
+  heads <- heads_of(calls)
+  targets <- lapply(calls[heads %in% c("<-", "=", "for") & lengths(calls) > 2], `[[`, 2)
   locals <- c(names(formals(definition)), vapply(Filter(is.name, targets), name_of, ""))
   replacers <- sprintf("%s<-", heads_of(unlist(lapply(targets, calls_in), recursive = FALSE)))
   texts <- strings_in(calls)
   names <- c(all.names(body(definition)), unlist(lapply(formals(definition), all.names)), texts[nchar(texts, "bytes") %in% 1:200])
-  setdiff(c(setdiff(names, locals), heads_of(calls), replacers), c("", NA, "..."))
+  free <- unique(c(names[!names %in% locals], heads, replacers))
+  free[!free %in% c("", NA, "...")]
 }
 
 reach_members <- function(scope, plan, depth) {
@@ -57,11 +59,11 @@ reach_names <- function(names, scope, plan, package = NULL) {
   while (!identical(scope, emptyenv()) && !identical(scope, baseenv())) {
     if (isNamespace(scope) && !identical(scope, package)) break
     held <- names(scope)
-    found <- intersect(names, held)
+    found <- unique(names[names %in% held])
     is_generic <- function(name) is.function(scope[[name]]) && "UseMethod" %in% all.names(body(scope[[name]]))
     generics <- if (isNamespace(scope)) Filter(is_generic, found) else names
     methods <- Filter(function(name) any(startsWith(name, sprintf("%s.", generics))), grep(".", held, fixed = TRUE, value = TRUE))
-    for (name in union(found, sort(methods))) reach_binding(name, scope, plan, package)
+    for (name in if (length(methods)) union(found, sort(methods)) else found) reach_binding(name, scope, plan, package)
     if (isNamespace(scope) || identical(scope, globalenv())) break
     names <- setdiff(names, found)
     scope <- parent.env(scope)

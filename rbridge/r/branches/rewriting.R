@@ -26,6 +26,11 @@ CONDITIONS <- c(
   "<", ">", "<=", ">=", "==", "!=", "&", "|", "!", "xor", "%in%", "%chin%", "%like%", "%between%", "between", "is.na", "is.nan",
   "is.finite", "is.infinite", "grepl", "startsWith", "endsWith", "nzchar", "duplicated", "complete.cases", "str_detect", "if_any", "if_all"
 )
+# All that probed() has a rule for.
+BRANCHING <- c(
+  "if", "switch", "for", "while", "function", "ifelse", "if_else", "fifelse", "case_when", "fcase", "pmin", "pmax", "[", "which",
+  "replace", "filter", "subset"
+)
 STOPPING <- c("stop", "abort", "cli_abort", ".Defunct")
 MAGRITTR_PIPES <- c("%>%", "%<>%", "%T>%", "%$%")
 
@@ -69,9 +74,11 @@ only_stops <- function(code) {
   only_stops(code[[length(code)]]) && !any(c("return", "next", "break", "<<-", "if") %in% unlist(lapply(leading, all.names)))
 }
 
+may_branch <- function(expr) any(all.names(expr) %in% BRANCHING)
+
 # Gives `expr` with its probes. A call that `is_piped` gets its first argument from magrittr.
 probed <- function(expr, twin, unit, is_piped = FALSE) {
-  if (!is.call(expr)) return(expr)
+  if (!is.call(expr) || !may_branch(expr)) return(expr)
   twin <- matching_twin(expr, twin)
   head <- head_of(expr)
   is_piped <- is_piped && !any(vapply(as.list(expr)[-1], identical, NA, quote(.)))
@@ -202,6 +209,8 @@ with_extremes <- function(expr, twin, unit, is_piped) {
 
 # Gives a probed copy of a function, and the numbers of its branches. To be called is a branch only of an inner function.
 probed_function <- function(definition, name, files) {
+  is_straight <- !may_branch(as.call(c(quote(list), formals(definition), list(body(definition)))))
+  if (is_straight && identical(environment(definition), globalenv())) return(list(copy = definition, numbers = integer()))
   place <- place_of_function(definition, name, files)
   scope <- topenv(environment(definition))
   owner <- if (isNamespace(scope)) paste0(getNamespaceName(scope), "::", name) else name

@@ -1,12 +1,17 @@
 # Calls a user's function. `RSession.call` makes the request, and says what its fields mean.
 
-prepare <- function(request, variables) {
+prepare <- function(subject, arguments, variables, seed, counts_branches) {
   job <- new_job()
   list2env(list(encoded = variables, formals = character(), drew_random = FALSE, next_uniform = double()), job)
   job$conversion_seconds <- 0
   attempt(job, "uncallable", {
-    job$request <- decode(request)
-    job$call <- parse_call(job$request)
+    if (!identical(subject, script$asked$subject)) {  # one call after another has the same
+      request <- decode(subject)
+      script$asked <- list(subject = subject, request = request, call = parse_call(request))
+    }
+    how <- list(arguments = decode(arguments), seed = if (!is.na(seed)) seed, counts_branches = counts_branches)
+    job$request <- c(script$asked$request, how)
+    job$call <- script$asked$call
     if (is.null(script$opening)) as_loading(script$opening <- open_script(job$request))
     restore(script$loaded)
     aim_at(job$call)
@@ -30,7 +35,7 @@ execute <- function(job, repeats) {
         throwaway$undo()
       }
       restore(script$loaded)
-      job$global_copies <- copy_of(changeable(script$loaded$globals))
+      job$global_copies <- copy_of(script$loaded$changeable)
       if (!is.null(job$request$seed)) set.seed(job$request$seed)
       job$stream <- random_state()
       job$generator <- RNGkind()
@@ -56,19 +61,39 @@ conclude <- function(job) {
     globals <- changed_globals(script$loaded$globals, job$global_copies)
     job$conversion_seconds <- job$conversion_seconds + seconds_of(encoded <- encode(list(by_fields(job$value), arguments, globals)))
   })
-  job$versions <- c(job$versions, loaded_versions())
-  field <- function(name, type) vapply(script$statements, `[[`, type, name)
-  c(report_of(job), list(
-    encoded = encoded, conversion_seconds = job$conversion_seconds, formals = job$formals,
-    delivered = as.character(intersect(names(job$variables), all.vars(job$call))), drew_random = job$drew_random,
+  packages <- loaded_packages()
+  job$versions <- c(job$versions, packages$versions)
+  report <- c(report_of(job), list(
+    conversion_seconds = job$conversion_seconds, formals = job$formals,
+    delivered = as.character(names(job$variables)[names(job$variables) %in% all.vars(job$call)]), drew_random = job$drew_random,
     next_uniform = job$next_uniform, generator = as.character(job$generator), sources = script$sources,
-    statements = encode(list(field("file", ""), field("line", 0L), readable(field("text", "")), script$ran)),
+    statements = encoded_statements(),
     branches = if (!is.null(job$branches)) count_report(job$branches) else list(),
-    met_accident = isTRUE(job$met_accident), profile = script$profile, libraries = setdiff(loaded_libraries(), script$libraries)
+    met_accident = isTRUE(job$met_accident), profile = script$profile, libraries = packages$libraries
   ))
+  list(encode(report), encoded)
 }
 
-loaded_libraries <- function() dirname(vapply(setdiff(loadedNamespaces(), "base"), getNamespaceInfo, "", "path"))
+# The statements, and which of them ran. One call after another has the same.
+encoded_statements <- function() {
+  now <- list(script$statements, script$ran)
+  if (!identical(now, script$listed)) {
+    field <- function(name, type) vapply(script$statements, `[[`, type, name)
+    script$listing <- encode(list(field("file", ""), field("line", 0L), readable(field("text", "")), script$ran))
+    script$listed <- now
+  }
+  script$listing
+}
+
+# The versions of the loaded packages, and their libraries besides those that R starts with.
+loaded_packages <- function() {
+  namespaces <- lapply(loadedNamespaces(), .getNamespace)
+  if (!identical(namespaces, script$packages$namespaces)) {
+    libraries <- dirname(vapply(setdiff(loadedNamespaces(), "base"), getNamespaceInfo, "", "path"))
+    script$packages <- list(namespaces = namespaces, versions = loaded_versions(), libraries = setdiff(libraries, script$libraries))
+  }
+  script$packages
+}
 
 parse_call <- function(request) {
   parsed <- tryCatch(parse(text = request$text, keep.source = FALSE), error = function(condition) {
@@ -79,8 +104,9 @@ parse_call <- function(request) {
 }
 
 deliver <- function(job) {
-  job$variables <- decode(job$encoded)
-  job$variable_copies <- if (has_foreign_code()) copy_of(job$variables)
+  may_change_in_place <- has_foreign_code()
+  if (is.null(job$variables) || may_change_in_place) job$variables <- decode(job$encoded)
+  job$variable_copies <- if (may_change_in_place) copy_of(job$variables)
   job$scope <- list2env(job$variables, new.env(parent = globalenv()))
 }
 
@@ -106,6 +132,7 @@ find_function <- function(call, scope) {
 formals_of <- function(target) as.character(if (is.function(target)) names(formals(args(target) %or% function() NULL)))
 
 with_arguments <- function(job) {
+  if (job$request$is_call && !length(job$request$arguments)) return(job$call)
   offered <- if (!job$request$is_call) intersect(setdiff(names(job$variables), "x"), job$formals)
   added <- c(sapply(setdiff(offered, names(job$request$arguments)), as.name, simplify = FALSE), job$request$arguments)
   if (!length(added)) return(job$call)

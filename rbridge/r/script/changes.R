@@ -38,10 +38,12 @@ changeable <- function(globals) {
 # The new values of the globals that differ from `before`. `copies` are those of the changeable ones.
 changed_globals <- function(before, copies) {
   now <- loaded_globals()
-  names <- union(names(now), names(before))
-  others <- setdiff(names, ".Random.seed")
-  is_same <- identical(now[others], before[others])  # as after most calls, and quick to tell for many functions
-  assigned <- if (is_same) character() else names[!vapply(names, function(name) identical(now[[name]], before[[name]]), NA)]
+  others <- names(now)[names(now) != ".Random.seed"]
+  # As after most calls, and quick to tell for many functions.
+  is_same <- length(others) == sum(names(before) != ".Random.seed") && identical(now[others], before[others])
+  if (is_same && !length(copies)) return(NULL)
+  names <- if (is_same) character() else union(names(now), names(before))
+  assigned <- names[!vapply(names, function(name) identical(now[[name]], before[[name]]), NA)]
   changed <- union(assigned, changed_since(copies, now))
   is_of_r <- changed == ".Random.seed" | startsWith(changed, ".__")  # the second are S4's classes and methods
   sapply(sort(changed[!is_of_r]), function(name) by_fields(now[[name]]), simplify = FALSE)

@@ -14,12 +14,13 @@ eval_counting <- function(job) {
 probed_call <- function(job, plan) {
   call <- job$call
   reach_names(free_names(as.function(list(call))), globalenv(), plan)
-  named <- Filter(function(part) head_of(part) %in% c("::", ":::"), calls_in(call))
+  calls <- calls_in(call)
+  named <- calls[heads_of(calls) %in% c("::", ":::")]
   for (callee in c(named, if (is.call(call) && is.name(call[[1]])) call[[1]])) {
     target <- tryCatch(find_function(as.call(list(callee)), job$scope), error = function(condition) NULL)
     if (typeof(target) == "closure") reach_in_package(name_of(callee), topenv(environment(target)), plan)
   }
-  if (!job$request$is_call) return(call)
+  if (!job$request$is_call || !may_branch(call)) return(call)
   source <- new_source("the call", strsplit(job$request$text, "\n")[[1]], is_file = FALSE)
   call <- probed_statement(call, source, 1)
   plan$numbers <- union(plan$numbers, source$unit$numbers)

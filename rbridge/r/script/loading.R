@@ -74,6 +74,11 @@ read_for_slicing <- function(file) {
   options(conflicts.policy = getOption("conflicts.policy", list(warn = FALSE)))
   script$ran <- logical(length(script$statements))
   script$own_functions <- gather(Filter(function(statement) is_definition(statement$expr), script$statements), "assigns")
+  script$harmless <- setdiff(c(HARMLESS, "setwd"), c(script$own_functions, "list.files", "dir"))  # to list a folder is to copy it
+  script$only_defines <- without_jit(vapply(script$statements, only_defines, NA))
+  # Plain definitions that follow each other are run at once, and every other statement alone.
+  follows_definition <- c(FALSE, script$only_defines)[seq_along(script$only_defines)]
+  script$stretches <- split(seq_along(script$statements), cumsum(!(script$only_defines & follows_definition)))
   script$is_sliced <- TRUE
 }
 
@@ -129,17 +134,16 @@ run_in_order <- function() {
   restore(script$opening)
   script$ran[] <- FALSE
   script$maker <- script$skipped_packages <- NULL
-  harmless <- setdiff(c(HARMLESS, "setwd"), c(script$own_functions, "list.files", "dir"))  # to list a folder is to copy it
-  for (number in seq_along(script$statements)) {
-    statement <- script$statements[[number]]
-    if (only_defines(statement) && all(statement$called %in% harmless)) {
-      eval(statement$expr, globalenv())
-      script$ran[number] <- TRUE
+  for (numbers in script$stretches) {
+    if (script$only_defines[numbers[1]]) {
+      eval(as.expression(lapply(script$statements[numbers], `[[`, "expr")), globalenv())
+      script$ran[numbers] <- TRUE
       next
     }
+    statement <- script$statements[[number <- numbers]]
     is_needed <- number %in% script$wanted || !is.null(statement$sourcing) ||
       statement$is_set_up && !identical(setdiff(statement$called, HARMLESS), "setwd")
-    is_harmless <- all(statement$called %in% harmless) && is.null(statement$is_residue)
+    is_harmless <- all(statement$called %in% script$harmless) && is.null(statement$is_residue)
     if (is_needed || is_harmless) {
       stream <- random_state()
       before <- names(globalenv())
@@ -166,7 +170,7 @@ run_in_order <- function() {
 # Whether a statement is just `name <- function`, which can neither fail nor read anything.
 only_defines <- function(statement) {
   is_plain <- identical(statement$called, c("<-", "function")) && is.null(statement$is_residue) && is.null(statement$sourcing)
-  is_plain && is.name(statement$expr[[2]]) && head_of(statement$expr[[3]]) == "function"
+  is_plain && all(statement$called %in% script$harmless) && is.name(statement$expr[[2]]) && head_of(statement$expr[[3]]) == "function"
 }
 
 # Returns the error, if there is one. Nothing is ever installed.

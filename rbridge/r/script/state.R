@@ -5,6 +5,7 @@
 
 traps <- new.env()  # a variable's name -> the number of the statement
 sprung <- new.env()  # the first trap that was read; kept here, as a script may catch the error
+latest <- new.env()  # the settings of the last snapshot
 
 set_trap <- function(name, number) {
   force(name)
@@ -25,9 +26,16 @@ ask_trap <- function(name, envir, mode, inherits) {
   if (is.character(name) && isTRUE(nzchar(name[1])) && !is.null(traps[[name[1]]])) get0(name[1], envir, mode, inherits)
 }
 
-trapped_names <- function() Filter(function(name) bindingIsActive(name, globalenv()), intersect(names(traps), names(globalenv())))
+trapped_names <- function() {
+  if (!length(traps)) return(character())
+  named <- names(traps)[names(traps) %in% names(globalenv())]
+  named[vapply(named, bindingIsActive, NA, globalenv())]
+}
 
-loaded_globals <- function() mget(setdiff(names(globalenv()), trapped_names()), envir = globalenv())
+loaded_globals <- function() {
+  names <- names(globalenv())
+  mget(names[!names %in% trapped_names()], envir = globalenv())
+}
 
 # The trap that was read since this was last asked, or NULL.
 take_sprung <- function() {
@@ -43,11 +51,20 @@ random_state <- function() {
 
 snapshot <- function() {
   random_state()  # it is a global, and holds the generator's kinds
-  list(
-    globals = loaded_globals(), traps = mget(trapped_names(), envir = traps), options = options(),
-    search = search(), namespaces = loadedNamespaces(), folder = getwd(), variables = unclass(Sys.getenv()),
-    locale = vapply(c("LC_COLLATE", "LC_CTYPE", "LC_TIME"), Sys.getlocale, ""), settings = settings_at_a_glance()
-  )
+  globals <- loaded_globals()
+  c(all_settings(), list(
+    globals = globals, changeable = changeable(globals), traps = mget(trapped_names(), envir = traps),
+    search = search(), namespaces = loadedNamespaces()
+  ))
+}
+
+all_settings <- function() {
+  settings <- settings_at_a_glance()
+  if (!identical(settings, latest$all$settings)) {
+    locale <- vapply(c("LC_COLLATE", "LC_CTYPE", "LC_TIME"), Sys.getlocale, "")
+    latest$all <- list(settings = settings, options = options(), folder = getwd(), variables = unclass(Sys.getenv()), locale = locale)
+  }
+  latest$all
 }
 
 # Few calls change any of these, and options() and Sys.getenv() take a millisecond to sort theirs.

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import batched
 from statistics import median
 
 from msgspec.structs import replace
@@ -26,9 +27,12 @@ class Effort:
     seconds: float  # a contestant that has used this much, and has its least rounds, sits out the rest
     most_repeats: int = 500  # in a round
     measures_memory: bool = True  # which collects all garbage first, and so takes longer than a short call
+    joins_rounds: bool = False  # those of a short call, since asking for each would take longer than it does
 
 
-GLANCE = Effort(rounds=3, least_rounds=1, seconds=0.3, most_repeats=5, measures_memory=False)
+GLANCE = Effort(
+    rounds=3, least_rounds=1, seconds=0.3, most_repeats=3, measures_memory=False, joins_rounds=True
+)
 QUICK = Effort(rounds=5, least_rounds=1, seconds=1.0)
 FULL = Effort(rounds=9, least_rounds=3, seconds=5.0)
 
@@ -56,18 +60,28 @@ class Contestant:
             self.rounds.append(self.first.seconds[0])
         elif self.failure is None:
             measured = self._attempt(1, self.measures_memory)
-            self._repeats = math.ceil(ROUND_SECONDS / max((*measured.seconds, 1e-4)))
+            self._repeats = _repeats_of(max(measured.seconds, default=0.0))
         self.added_bytes = measured.added_bytes
         return self.first
+
+    def resume(self, run: Call, earlier: Sequence[Outcome]) -> None:
+        """Take the `earlier` answers of the same call in place of warming up."""
+        self.run, self.first = run, earlier[0]
+        seconds = min(outcome.seconds[0] for outcome in earlier)
+        if seconds > self.long_call:
+            self.rounds.append(seconds)
+        self._repeats = _repeats_of(seconds)
 
     def take_turn(self, effort: Effort) -> None:
         done = len(self.rounds)
         tired = done >= effort.least_rounds and sum(self.rounds) >= effort.seconds
         if self.failure is None and done < effort.rounds and not tired:
+            is_short = self._repeats > effort.most_repeats
+            rounds = effort.rounds - done if effort.joins_rounds and is_short else 1
             self._repeats = min(self._repeats, effort.most_repeats)
-            outcome = self._attempt(self._repeats, False)
+            outcome = self._attempt(rounds * self._repeats, False)
             if outcome.answered:
-                self.rounds.append(median(outcome.seconds))
+                self.rounds += map(median, batched(outcome.seconds, self._repeats))
 
     def _attempt(self, repeats: int, measure_memory: bool) -> Outcome:
         outcome = self.run(repeats, measure_memory)
@@ -100,6 +114,10 @@ class Contestant:
             conversion_seconds=first.conversion_seconds,
             added_bytes=self.added_bytes,
         )
+
+
+def _repeats_of(seconds: float) -> int:
+    return math.ceil(ROUND_SECONDS / max(seconds, 1e-4))
 
 
 def _lead(port: Sequence[float], other: Sequence[float]) -> tuple[float, tuple[float, float]]:
