@@ -1,4 +1,4 @@
-"""Sorts a few hundred rows without a branch, eight columns or projections at once, one per lane."""
+"""Sorts a few hundred rows without a branch, eight projections at once, one per lane."""
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from native.compiler.lanes import (
     splat,
     store,
 )
-from native.compiler.passes import store_before
 from native.numerics.arrays import Floats
 
 type Run = tuple[Lanes, Lanes, Lanes, Lanes, Lanes, Lanes, Lanes, Lanes]
@@ -56,22 +55,6 @@ def project_and_sort(
         _store_run(projections, row * LANES, LANES, (a, b, c, d, e, f, g, h))
         _store_run(ordered, row * LANES, LANES, _sorted_run(a, b, c, d, e, f, g, h))
     _merge_runs(ordered, n * LANES)
-
-
-@kernel
-def fill_short_medians(columns: Floats, medians: Floats) -> None:
-    """The medians of `columns` (p, n), which hold no NaN."""
-    p, n = columns.shape
-    ordered, gap = sorting_room(n), int(np.int64(LANES))  # a literal would compile the callees a second time
-    for first in range(0, p, LANES):
-        for j in range(first, min(first + LANES, p)):
-            for row in range(n):
-                ordered[np.uint64(row * LANES + j - first)] = columns[np.uint64(j), row]
-        for at in range(0, n * LANES, RUN * LANES):
-            _store_run(ordered, at, gap, _sorted_run(*_load_run(ordered, at, gap)))
-        _merge_runs(ordered, n * LANES)
-        middle = load(ordered, (n - 1) // 2 * LANES) + load(ordered, n // 2 * LANES)
-        store_before(medians, first, p, middle * splat(0.5))
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Weighted medians, and the rows with the least distances, without sorting."""
+"""Weighted medians, without sorting."""
 
 import numpy as np
 
@@ -19,13 +19,9 @@ from native.compiler.lanes import (
     where,
 )
 from native.compiler.passes import load_before
-from native.numerics.arrays import Booleans, Floats
+from native.numerics.arrays import Floats
 from native.numerics.sums import add_accurately
 
-# From this many values on, a pilot sample brackets the quantile, so that one pass discards most of them.
-_PILOT_FROM = 4096
-_PILOT_SIZE = 512
-_PILOT_MARGIN = 0.06
 # Shares of weight this close to one half are recomputed with accurate sums.
 _NEAR_HALF = 1e-10
 # Whole weights up to this size sum exactly, in any order.
@@ -58,49 +54,12 @@ def fill_medians(columns: Floats, weights: Floats, midpoint: bool, slack: float,
 
 
 @kernel
-def mark_closest(distances: Floats, size: int, good: Booleans) -> None:
-    """Mark the `size` smallest distances, the earlier rows on ties."""
-    n = len(distances)
-    limit, share = _quantile(distances, np.ones(n), (size - 0.5) / n, np.empty((2, n + LANES)))
-    for i in range(n):
-        good[i] = distances[i] <= limit
-    surplus, row = round(share * n) - size, n - 1
-    while surplus > 0 and row >= 0:
-        if distances[row] == limit:
-            good[row] = False
-            surplus -= 1
-        row -= 1
-
-
-@kernel
 def _quantile(values: Floats, weights: Floats, share: float, room: Floats) -> tuple[float, float]:
     """The least value with more than `share` of the weight at or below it, and the share it has there."""
     kept, kept_weights = borrowed(room)[0], borrowed(room)[1]
-    low = high = np.nan
-    if len(values) >= _PILOT_FROM:
-        if share > _PILOT_MARGIN:
-            low = np.nextafter(_pilot_quantile(values, weights, share - _PILOT_MARGIN, room), -np.inf)
-        high = np.nextafter(_pilot_quantile(values, weights, share + _PILOT_MARGIN, room), np.inf)
-    while True:
-        count, below, within, total = _keep(values, weights, len(values), low, high, kept, kept_weights)
-        target = share * total - below
-        if np.isnan(high) or 0 <= target < within - _NEAR_HALF * total:
-            break
-        low = high = np.nan
-    value, reached = _select(kept, kept_weights, count, target)
-    return value, (below + reached) / total
-
-
-@kernel
-def _pilot_quantile(values: Floats, weights: Floats, share: float, room: Floats) -> float:
-    count, total = int(np.int64(0)), 0.0  # a literal would compile the callee a second time
-    for draw in range(_PILOT_SIZE):
-        row = draw * len(values) // _PILOT_SIZE
-        if not np.isnan(values[row]):
-            room[0, count], room[1, count] = values[row], weights[row]
-            total += weights[row]
-            count += 1
-    return _select(room[0], room[1], count, share * total)[0]
+    count, total = _keep(values, weights, len(values), np.nan, np.nan, kept, kept_weights)
+    value, reached = _select(kept, kept_weights, count, share * total)
+    return value, reached / total
 
 
 @kernel
@@ -143,12 +102,12 @@ def _weigh(values: Floats, weights: Floats, count: int, pivots: Lanes) -> Lanes:
 @inline_kernel
 def _keep(
     values: Floats, weights: Floats, count: int, low: float, high: float, kept: Floats, kept_weights: Floats
-) -> tuple[int, float, float, float]:
+) -> tuple[int, float]:
     """Copy the values strictly between `low` and `high`, with their weights. A bound of NaN holds back none.
 
-    Returns their number, the weight up to `low`, their own weight, and that of all observed values.
+    Returns their number and their weight.
     """
-    zero = below = within = total = splat(0.0)
+    zero = within = splat(0.0)
     place = 0
     for at in range(0, count, LANES):
         some, their_weights = load_before(values, at, count, np.nan), load_before(weights, at, count, np.nan)
@@ -157,10 +116,8 @@ def _keep(
         store_chosen(kept, place, some, chosen)
         store_chosen(kept_weights, place, their_weights, chosen)
         place += count_set(chosen)
-        below += where(under, their_weights, zero)
         within += where(chosen, their_weights, zero)
-        total += where(observed, their_weights, zero)
-    return place, add_lanes(below), add_lanes(within), add_lanes(total)
+    return place, add_lanes(within)
 
 
 @kernel

@@ -18,7 +18,7 @@ from native.numerics.labels import cell_error, column_name, row_name
 LARGEST_VALUE = 1e150
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # freezing it would add a thirtieth to a small fit
 class Sample:
     """The usable rows of a table."""
 

@@ -1,29 +1,33 @@
-"""The exact median of many values, by filtering them through ever narrower brackets."""
+"""The median and other order statistics, exactly, by filtering the values through ever narrower brackets."""
 
 import numpy as np
 
-from native.compiler.jit import kernel
+from native.compiler.jit import bare_kernel, kernel
 from native.compiler.lanes import (
     LANES,
     absolute,
     aligned,
     at_most,
     count_set,
+    if_less,
     least,
     less,
     load,
+    load_one,
     minimum,
     splat,
     store,
     store_chosen,
     where,
 )
-from native.numerics.arrays import Floats
+from native.compiler.passes import load_before
+from native.numerics.arrays import Booleans, Floats
 
 FEW = 4 * LANES  # candidates that are ranked directly
 MARGIN = 1.1  # half the width of a bracket, in roots of the number of candidates: 2.2 standard errors
-_PILOT_SIZE = 512
-_PILOT_REACH = 0.25  # in MADs of the pilot: 3 standard errors of its median, on normal data
+_CURVATURE = 0.06  # and at least this share of them, since their density is not even
+_PILOT_SIZE = 2 * LANES
+_PILOT_MARGIN = 3  # likewise, in ranks of the pilot sample
 
 
 @kernel
@@ -32,7 +36,6 @@ def plain_median(column: Floats) -> float:
     room = new_room(len(column))
     for i in range(len(column)):
         room[0, i] = column[i]
-    store(room, len(column), splat(np.nan))
     return median_of(room, len(column), np.nan)
 
 
@@ -40,12 +43,12 @@ def plain_median(column: Floats) -> float:
 def new_room(n: int) -> Floats:
     """Room for n values, at the front of row 0, and for the scratch work of their median. It can be reused."""
     width = (n + FEW + LANES) // LANES * LANES
-    return aligned(4 * width).reshape(4, width)
+    return aligned(3 * width).reshape(3, width)
 
 
 @kernel
 def gather(room: Floats, a: Floats, factor: float, b: Floats) -> int:
-    """Put the finite values of a + factor b in the room. Returns how many there are."""
+    """Put the finite values of a + factor b in the room, and a vector of NaN after them. Returns their number."""
     whole, count = len(a) // LANES * LANES, 0
     for at in range(0, whole, LANES):
         some = load(a, at) + splat(factor) * load(b, at)
@@ -59,23 +62,29 @@ def gather(room: Floats, a: Floats, factor: float, b: Floats) -> int:
     return count
 
 
-@kernel
+@bare_kernel
 def median_of(room: Floats, n: int, centre: float) -> float:
-    """The median of the values, or of their distances from `centre` unless that is NaN. A pilot brackets it."""
-    values, spare, other, pilot = room[0], room[1], room[2], room[3]
-    low, high = -np.inf, np.inf
-    if n > 8 * _PILOT_SIZE:
-        size = int(np.int64(_PILOT_SIZE))  # a literal would compile the callee a second time
-        for i in range(size):
-            value = values[np.uint64(i * n // _PILOT_SIZE)]
-            pilot[i] = value if np.isnan(centre) else abs(value - centre)
-        guess = median(pilot, size, np.nan, low, high, spare, other)
-        reach = _PILOT_REACH * median(pilot, size, guess, 0.0, high, spare, other)
-        low, high = guess - reach, guess + reach
-    return median(values, n, centre, low, high, spare, other)
+    """The median of the values in the room, or of their distances from `centre` unless that is NaN."""
+    return median(room[0], n, centre, -np.inf, np.inf, room[1], room[2])
 
 
 @kernel
+def mark_closest(distances: Floats, size: int, good: Booleans) -> None:
+    """Mark the `size` smallest distances, the earlier rows on ties."""
+    n, room = len(distances), new_room(len(distances))
+    limit = ranked(distances, n, size - 1, np.nan, -np.inf, np.inf, room[1], room[2])[0]
+    surplus, row = -size, n - 1
+    for i in range(n):
+        good[i] = distances[i] <= limit
+        surplus += good[i]
+    while surplus > 0:
+        if distances[row] == limit:
+            good[row] = False
+            surplus -= 1
+        row -= 1
+
+
+@bare_kernel
 def median(
     values: Floats, n: int, centre: float, low: float, high: float, spare: Floats, other: Floats
 ) -> float:
@@ -84,7 +93,7 @@ def median(
     return lower if n % 2 else (lower + upper) / 2
 
 
-@kernel
+@bare_kernel
 def ranked(
     values: Floats,
     count: int,
@@ -97,41 +106,54 @@ def ranked(
 ) -> tuple[float, float]:
     """The value of that rank, from 0, and the next; or their distances from `centre` unless that is NaN.
 
-    `values` is padded with NaN to whole vectors, and both scratch arrays hold `count` + FEW values.
-    The guess that the value lies from `low` to `high` affects only the speed.
+    Both scratch arrays hold `count` + FEW values. The guess that the value lies from `low` to `high` affects
+    only the speed, and may be infinite. NaN ranks last.
     """
     floor, ceiling, successor = -np.inf, np.inf, np.inf
-    source = values
+    source, stalled = values, False
     while True:
+        if count > FEW and (stalled or not high - low < np.inf):
+            # Ties or a long tail defeat interpolation; a bracket of one value always makes progress.
+            low, high = _bracket_by_pilot(source, count, rank, centre, 0 if stalled else _PILOT_MARGIN, spare)
         below, inside, above = _filter(source, count, centre, low, high, spare)
-        if rank < below:
-            low, high = floor, np.nextafter(low, -np.inf)
-            continue
-        if rank >= below + inside:
-            low, high = np.nextafter(high, np.inf), ceiling
-            continue
+        while not below <= rank < below + inside:
+            if rank < below:
+                low, high = floor, np.nextafter(low, -np.inf)
+            elif high < ceiling:
+                low, high = np.nextafter(high, np.inf), ceiling
+            else:
+                return np.nan, np.nan
+            below, inside, above = _filter(source, count, centre, low, high, spare)
         stalled = 4 * inside > 3 * count
         rank, count, floor, ceiling, successor = rank - below, inside, low, high, min(successor, above)
         if low == high:
             lower, upper = low, low
             break
         if count <= FEW:
-            lower, upper = _rank_few(spare, count, rank)
+            lower, upper = _rank_few(spare, count, rank, rank + 1)
             break
         source, spare, other, centre = spare, other, spare, np.nan
         step = (ceiling - floor) / count
-        if stalled or not step < np.inf:
-            # Ties or a long tail defeat interpolation; splitting at a value always makes progress.
-            a, b, c = source[count // 4], source[count // 2], source[3 * count // 4]
-            low = high = max(min(a, b), min(max(a, b), c))
-        else:
-            margin = MARGIN * np.sqrt(count)
+        if step < np.inf:
+            margin = max(MARGIN * np.sqrt(count), _CURVATURE * count)
             low = min(floor + step * max(rank - margin, 0.0), ceiling)
             high = min(floor + step * (rank + 1 + margin), ceiling)
     return lower, upper if rank + 1 < count else successor
 
 
-@kernel
+@bare_kernel
+def _bracket_by_pilot(
+    source: Floats, count: int, rank: int, centre: float, margin: int, pilot: Floats
+) -> tuple[float, float]:
+    """Two of a few evenly spaced values, `margin` ranks to either side of where the wanted one should lie."""
+    for i in range(_PILOT_SIZE):
+        value = source[np.uint64((2 * i + 1) * count) // np.uint64(2 * _PILOT_SIZE)]
+        pilot[i] = value if np.isnan(centre) else abs(value - centre)
+    place = int(_PILOT_SIZE * (rank + 0.5) / count)
+    return _rank_few(pilot, int(np.int64(_PILOT_SIZE)), place - margin, place + margin)
+
+
+@bare_kernel
 def _filter(
     source: Floats, count: int, centre: float, low: float, high: float, kept: Floats
 ) -> tuple[int, int, float]:
@@ -139,7 +161,7 @@ def _filter(
     below = inside = 0
     above = splat(np.inf)
     for at in range(0, count, LANES):
-        value = load(source, at)
+        value = load_before(source, at, count, np.nan)
         if not np.isnan(centre):
             value = absolute(value - splat(centre))
         under, not_over = less(value, splat(low)), at_most(value, splat(high))
@@ -153,14 +175,19 @@ def _filter(
     return below, inside, least(above)
 
 
-@kernel
-def _rank_few(values: Floats, count: int, rank: int) -> tuple[float, float]:
-    """The values of that rank and the next."""
-    lower = upper = -np.inf
-    for i in range(count):
-        value, smaller = values[i], 0
-        for at in range(0, FEW, LANES):
-            smaller += count_set(less(load(values, at), splat(value)))
-        lower = max(lower, value if smaller <= rank else -np.inf)
-        upper = max(upper, value if smaller <= rank + 1 else -np.inf)
-    return lower, upper
+@bare_kernel
+def _rank_few(values: Floats, count: int, first: int, second: int) -> tuple[float, float]:
+    """The values of two ranks, among FEW places of which those past `count` hold NaN."""
+    lower = upper = splat(np.inf)  # both negated, as there is only `least`
+    zero, one = splat(0.0), splat(1.0)
+    for at in range(0, count, 2 * LANES):
+        left, right = load(values, at), load(values, at + LANES)
+        left_ranks = right_ranks = zero
+        for i in range(count):
+            value = load_one(values, i)
+            left_ranks += if_less(value, left, one, zero)
+            right_ranks += if_less(value, right, one, zero)
+        for some, ranks in (left, left_ranks), (right, right_ranks):
+            lower = minimum(if_less(ranks, splat(first + 1), splat(-0.0) - some, lower), lower)
+            upper = minimum(if_less(ranks, splat(second + 1), splat(-0.0) - some, upper), upper)
+    return -least(lower), -least(upper)

@@ -7,8 +7,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from native import errors, rstream
 from native.methods.bacon import bacon, detector
-from native.numerics.network import fill_short_medians
-from native.numerics.quantiles import fill_medians, mark_closest
+from native.methods.bacon.start import _fill_plain_medians
+from native.numerics.quantiles import fill_medians
+from native.numerics.selection import mark_closest
 
 
 def synthetic(n=120, p=4, gaps=0.0):
@@ -275,11 +276,11 @@ def test_weighted_medians_match_a_stable_sort(n, seed):
 
 
 @pytest.mark.parametrize("p", [1, 8, 9, 20])
-def test_medians_by_sorting_match_numpy(p):
+def test_plain_medians_match_numpy(p):
     rng = np.random.default_rng(p)
     for n in *range(1, 70), 129, 255, 256:
         columns, medians = rng.normal(size=(p, n)).round(1), np.full(p + 1, -9.0)
-        fill_short_medians(columns, medians)
+        _fill_plain_medians(columns, medians)
         assert_array_equal(medians, [*np.median(columns, axis=1), -9.0])
 
 

@@ -83,12 +83,12 @@ def test_median_is_exact_whatever_the_guess(shape):
     generator = np.random.default_rng(0)
     for n in [*range(1, 150), 1000, 1001, 20_000]:
         values = SHAPES[shape](generator.normal(size=n))
-        padded, scratch = np.append(values, np.full(8, np.nan)), np.empty((2, n + FEW))
+        scratch = np.empty((2, n + FEW))
         centre = np.median(values)
         assert plain_median(values) == centre
         for guess in [(-0.2, 0.2), (-9.0, -8.0), (1e9, 1e9), np.sort(generator.choice(values, 2))]:
-            assert median(padded, n, np.nan, *guess, *scratch) == centre
-            assert median(padded, n, centre, *guess, *scratch) == np.median(np.abs(values - centre))
+            assert median(values, n, np.nan, *guess, *scratch) == centre
+            assert median(values, n, centre, *guess, *scratch) == np.median(np.abs(values - centre))
 
 
 @pytest.mark.parametrize(("n", "p"), [(100, 9), (5000, 5)])

@@ -19,7 +19,6 @@ from native.numerics.weights import checked_weights
 METHOD = "BACON"
 # Rescaling rounds the weights, which must not decide whether they split evenly at the median.
 _RESCALING_SLACK = 1e-15
-_MOST_SORTED_ROWS = 256
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -76,7 +75,7 @@ class Plan(NamedTuple):
     grows_start: bool
     carries_over: bool
     from_medians: bool  # version 2
-    sorts: bool  # whether the medians are plain, and of so few rows that sorting beats selection
+    plain_medians: bool  # whether there are neither weights nor gaps
     midpoint: bool  # with `slack`, see `fill_medians`
     slack: float
     skips_weightless: bool  # whether rows of no weight are kept out of the start
@@ -107,7 +106,7 @@ def make_plan(
         grows_start=rules.grows_start,
         carries_over=rules.carries_over,
         from_medians=version == 2,
-        sorts=not (weighted or has_gaps) and n <= _MOST_SORTED_ROWS,
+        plain_medians=not (weighted or has_gaps),
         midpoint=rules.billor or not weighted,
         slack=_RESCALING_SLACK if rules.rescales_weights else 0.0,
         skips_weightless=counted < n,

@@ -13,7 +13,7 @@ from native.methods.bacon.conventions import Plan, cutoff_at
 from native.methods.bacon.fits import FITTED, SINGULAR, Fit, Gaps, estimate, measure
 from native.methods.bacon.moments import mark_good, refit_complete
 from native.methods.bacon.start import measure_from_medians, put_weightless_last
-from native.numerics.quantiles import mark_closest
+from native.numerics.selection import mark_closest
 
 EM_STEPS_PER_ROUND = 5
 EM_STEPS_AT_ENDS = 10
@@ -21,7 +21,7 @@ MOST_ROUNDS = 1000
 # Besides the outcomes of `estimate`: all rows are singular together, a start that may not grow is, no end.
 SINGULAR_TABLE, SINGULAR_START, UNSETTLED = range(3, 6)
 # When at most this share of the rows change side, updating the sums beats forming them again.
-_FEW_ROWS = 0.04
+_FEW_ROWS = 0.1
 
 
 def run(arrays: tuple[Any, ...], gaps: Gaps | None, settings: tuple[Any, ...]) -> tuple[int, int, int, float]:

@@ -4,23 +4,20 @@ from functools import partial
 
 import numpy as np
 
-from native.compiler.fusion import fused_as
+from native.compiler.fusion import fusable, fused_as
 from native.compiler.jit import kernel
 from native.compiler.lanes import LANES, at_most, load_one, splat, where
 from native.compiler.passes import load_before, store_before
 from native.compiler.threads import map_columns, map_rows
 from native.methods.bacon.conventions import Plan
 from native.numerics.arrays import Floats
-from native.numerics.network import fill_short_medians
 from native.numerics.quantiles import fill_medians
+from native.numerics.selection import median, new_room
 from native.numerics.sums import add_accurately
 
 
 def _in_one_block(columns: Floats, weights: Floats, plan: Plan, medians: Floats, distances: Floats) -> bool:
-    if plan.sorts:
-        fill_short_medians(columns, medians)
-    else:
-        fill_medians(columns, weights, plan.midpoint, plan.slack, medians)
+    _fill_medians(columns, weights, plan, medians)
     first = int(np.int64(0))  # a literal 0 would compile the callee a second time
     _fill_euclidean(columns, medians, distances, first, len(distances))
     return _all_known(medians)
@@ -33,11 +30,27 @@ def measure_from_medians(
     """Fill the weighted medians and the distances from them. Returns whether every column has a median."""
 
     def of_column(j: int) -> None:
-        fill_medians(columns[j : j + 1], weights, plan.midpoint, plan.slack, medians[j:])
+        _fill_medians(columns[j : j + 1], weights, plan, medians[j:])
 
     map_columns(of_column, columns.shape)
     map_rows(partial(_fill_euclidean, columns, medians, distances), columns.shape)
     return _all_known(medians)
+
+
+@fusable
+def _fill_medians(columns: Floats, weights: Floats, plan: Plan, medians: Floats) -> None:
+    if plan.plain_medians:
+        _fill_plain_medians(columns, medians)
+    else:
+        fill_medians(columns, weights, plan.midpoint, plan.slack, medians)
+
+
+@kernel
+def _fill_plain_medians(columns: Floats, medians: Floats) -> None:
+    p, n = columns.shape
+    room = new_room(n)
+    for j in range(p):
+        medians[j] = median(columns[j], n, np.nan, -np.inf, np.inf, room[1], room[2])
 
 
 @kernel

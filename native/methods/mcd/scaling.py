@@ -73,5 +73,4 @@ def _extremes(values: Floats, n: int) -> tuple[float, float]:
 def _median_with_copies(room: Floats, n: int, copied: float, count: int, centre: float) -> float:
     for at in range(n, count, LANES):
         store(room, at, splat(copied))
-    store(room, count, splat(np.nan))
     return median_of(room, count, centre)

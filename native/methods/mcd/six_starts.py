@@ -16,9 +16,8 @@ from native.numerics.arrays import Booleans, Floats, Integers
 from native.numerics.mahalanobis import fill_some_distances, whiten
 from native.numerics.moments import fill_moments, kept_moments
 from native.numerics.projection import project
-from native.numerics.quantiles import mark_closest
 from native.numerics.ranks import fill_midranks
-from native.numerics.selection import gather, median_of, new_room
+from native.numerics.selection import gather, mark_closest, median_of, new_room
 from native.numerics.sums import add_accurately
 
 type Scales = Callable[[Floats], Floats]  # a robust scale for each row

@@ -18,7 +18,6 @@ from native.compiler.lanes import (
     load,
     maximum,
     splat,
-    store,
     store_chosen,
 )
 from native.compiler.passes import read_ahead
@@ -101,7 +100,6 @@ def median_and_mad(
     for dropped in tally[BELOW], tally[INSIDE]:
         if not dropped <= rank < dropped + count - pair:
             return np.nan, np.nan
-    store(kept, count, splat(np.nan))
     lower, upper = ranked(kept, count, rank - tally[BELOW], np.nan, guess[0], guess[1], spare, other)
     upper = upper if pair else lower
     centre, shift = (lower + upper) / 2, max(abs(lower - mesh[GUESS]), abs(upper - mesh[GUESS]))

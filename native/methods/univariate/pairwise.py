@@ -10,6 +10,7 @@ import numpy as np
 from native.compiler.jit import kernel
 from native.compiler.lanes import LANES, count_set, less, load, load_one, splat, store
 from native.numerics.arrays import Floats, Integers
+from native.numerics.selection import new_room, ranked
 
 _GOLDEN = 0.6180339887498949
 _SECANT_STEPS = 8
@@ -30,8 +31,7 @@ def kth_difference_from(
     """The same, from a guess `bound` and a rough second point of the secant. They affect only the speed."""
     n = len(ordered)
     room = max(n // 4, 96)
-    work = np.empty(n + room + 2 * LANES)
-    y, pool = work[: n + LANES], work[n + LANES :]
+    y = np.empty(n + LANES)
     for i in range(n):
         y[i] = ordered[i]
     store(y, n, splat(np.inf))
@@ -70,13 +70,13 @@ def kth_difference_from(
             return pivot
         up_to = count
 
-    filled = 0
+    pool, filled = new_room(room), 0
     for j in range(n):
         store(pool, filled, load_one(y, j) - load(y, first[j]))
         for i in range(first[j] + LANES, last[j], LANES):
             store(pool, filled + i - first[j], load_one(y, j) - load(y, i))
         filled += last[j] - first[j]
-    return _select(pool[:filled], k - below - 1)
+    return ranked(pool[0], filled, k - below - 1, np.nan, -np.inf, np.inf, pool[1], pool[2])[0]
 
 
 @kernel
@@ -109,31 +109,3 @@ def _candidate(y: Floats, first: Integers, last: Integers, place: int) -> float:
         place -= last[j] - first[j]
         j += 1
     return float(y[j] - y[first[j] + place])
-
-
-@kernel
-def _select(values: Floats, rank: int) -> float:
-    """The value of this rank, counted from 0. Reorders `values`."""
-    step = 0.0
-    while True:
-        step += _GOLDEN
-        pivot = values[int((step - int(step)) * len(values))]
-        smaller = _move_to_front(values, pivot)
-        if rank < smaller:
-            values = values[:smaller]
-            continue
-        passed = smaller + _move_to_front(values[smaller:], np.nextafter(pivot, np.inf))
-        if rank < passed or np.isnan(pivot):  # NaN would never move, and the search never end
-            return float(pivot)
-        values, rank = values[passed:], rank - passed
-
-
-@kernel
-def _move_to_front(values: Floats, bound: float) -> int:
-    moved = np.uint64(0)
-    for i in range(len(values)):
-        value = values[i]
-        values[i] = values[moved]
-        values[moved] = value
-        moved += np.uint64(value < bound)
-    return int(np.int64(moved))

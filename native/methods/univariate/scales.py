@@ -1,5 +1,6 @@
 """MAD, Qn and FQn. Each is consistent for the standard deviation of normal data."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from native.numerics.arrays import Floats
 from native.numerics.labels import cell_error, column_name
 from native.numerics.medians import MAD_FACTOR, median_deviation, sorted_median
 from native.numerics.sample import LARGEST_VALUE, as_floats, huge_value_error
+from native.numerics.selection import gather, median_of, new_room
 
 MAD, QN, FQN = range(3)
 _QN_FACTOR = 2.21914
@@ -54,7 +56,7 @@ def _along(x: ArrayLike, axis: int | None, omit_missing: bool, kind: int) -> Any
     given = values = as_floats(x)
     if axis is None or not values.ndim:
         values, axis = values.reshape(-1), 0
-    if not (isinstance(axis, int | np.integer) and -values.ndim <= axis < values.ndim):
+    if not (isinstance(axis, (int, np.integer)) and -values.ndim <= axis < values.ndim):
         raise SettingError(
             f"axis {axis!r} does not exist in data of shape {values.shape}.",
             "Use 0 for one scale per column.",
@@ -62,11 +64,18 @@ def _along(x: ArrayLike, axis: int | None, omit_missing: bool, kind: int) -> Any
     if not values.shape[axis]:
         raise TooFewRowsError("The sample is empty.", "A scale needs at least one value.")
     samples = (values if values.ndim == 1 else np.moveaxis(values, axis, -1)).copy()
-    samples.sort()
-    scales = np.empty(samples.shape[:-1])
-    if not _fill_scales(samples.reshape(-1, samples.shape[-1]), kind, bool(omit_missing), scales.reshape(-1)):
+    if kind != MAD:
+        samples.sort()
+    if samples.ndim == 1:
+        scales = _scale(samples, kind, bool(omit_missing))
+        failed = math.isnan(scales)
+    else:
+        rows = samples.reshape(-1, samples.shape[-1])
+        scales = _scales(rows, kind, bool(omit_missing)).reshape(samples.shape[:-1])
+        failed = np.isnan(scales).any()
+    if failed:
         raise _unusable(x, given, axis if given.ndim == values.ndim else None, omit_missing)
-    return scales if scales.ndim else float(scales)
+    return scales
 
 
 def _unusable(source: ArrayLike, values: Floats, axis: int | None, omit_missing: bool) -> InputError:
@@ -84,20 +93,27 @@ def _unusable(source: ArrayLike, values: Floats, axis: int | None, omit_missing:
 
 
 @kernel
-def _fill_scales(samples: Floats, kind: int, omit_missing: bool, scales: Floats) -> bool:
-    """Fill the scale of each sample.
-
-    Each row of `samples` is sorted, with NaN last. Returns whether all of them were usable.
-    """
+def _scales(samples: Floats, kind: int, omit_missing: bool) -> Floats:
+    scales = np.empty(len(samples))
     for row in range(len(samples)):
-        y = samples[row]
-        n = len(y)
-        while omit_missing and n and np.isnan(y[n - 1]):
-            n -= 1
-        if not (n and y[0] >= -LARGEST_VALUE and y[n - 1] <= LARGEST_VALUE):
-            return False
-        scales[row] = sorted_scale(y[:n], kind)
-    return True
+        scales[row] = _scale(samples[row], kind, omit_missing)
+    return scales
+
+
+@kernel
+def _scale(y: Floats, kind: int, omit_missing: bool) -> float:
+    """The scale of a sample, or NaN if it is unusable. Except for the MAD it must be sorted, with NaN last."""
+    n = huge = 0
+    for i in range(len(y)):
+        n += not np.isnan(y[i])
+        huge += abs(y[i]) > LARGEST_VALUE
+    if huge or not n or (n < len(y) and not omit_missing):
+        return np.nan
+    if kind != MAD:
+        return sorted_scale(y[:n], kind)
+    room = new_room(len(y))
+    gather(room, y, 0.0, y)
+    return MAD_FACTOR * median_of(room, n, median_of(room, n, np.nan))
 
 
 @kernel
