@@ -7,7 +7,7 @@ unexport R_HOME PYTHONHOME PYTHONPATH
 export PYTHONNOUSERSITE := 1
 BIN := "$(ENV)/bin"
 
-.PHONY: demo test test-bounds test-oldest lint benchmarks reports setup
+.PHONY: demo test test-bounds test-oldest lint benchmarks peers reports setup
 
 demo: .conda/.kernels
 	$(BIN)/outlierbench refs --install robustbase rrcov RMSD modi covRobust wbacon
@@ -43,6 +43,22 @@ lint: setup
 benchmarks: setup
 	$(BIN)/pytest tests/benchmarks --benchmark-only
 
+WITHOUT_AVX_512 := NUMBA_CPU_NAME=x86-64-v3 NUMBA_CPU_FEATURES=+avx2 OPENBLAS_CORETYPE=Haswell \
+	NPY_DISABLE_CPU_FEATURES=X86_V4,AVX512_ICL,AVX512_SPR MKL_ENABLE_INSTRUCTIONS=AVX2
+CHOOSE_CRAN := if ("@CRAN@" %in% getOption("repos")) chooseCRANmirror(ind = 1, local.only = TRUE)
+
+# The fastest compiled peers serve this benchmark alone, so they have a folder of their own.
+PEERS := $(ENV)/peers
+peers: .conda/peers/.installed
+	OUTLIERBENCH_PEERS="$(PEERS)" $(WITHOUT_AVX_512) $(BIN)/pytest tests/benchmarks/test_compiled_peers.py
+
+.conda/peers/.installed: | setup
+	rm -rf $(@D)
+	"$(CONDA)" create --yes --quiet --prefix "$(PEERS)" --override-channels --channel conda-forge mkl
+	mkdir $(@D)/R
+	R_LIBS="$(PEERS)/R" $(BIN)/Rscript -e '$(CHOOSE_CRAN)' -e 'options(warn = 2); install.packages(c("robscale", "mrfDepth"))'
+	touch $@
+
 # With MSD_SOURCE=path/to/msd.r the original msd runs live; otherwise on its recordings.
 MSD := $(if $(MSD_SOURCE),--msd-source $(MSD_SOURCE))
 FIRMS := examples/synthetic_firms.csv --id firm --by industry --weights weight
@@ -70,8 +86,7 @@ REPORTS := $(addprefix reports/,validation one-thread without-avx-512 stress str
 STATUS := 0
 # These show ports that differ from R.
 reports/everyday-pairs reports/min-cov-det: STATUS := 1
-reports/without-avx-512: LIMITS := NUMBA_CPU_NAME=x86-64-v3 NUMBA_CPU_FEATURES=+avx2 OPENBLAS_CORETYPE=Haswell \
-	NPY_DISABLE_CPU_FEATURES=X86_V4,AVX512_ICL,AVX512_SPR
+reports/without-avx-512: LIMITS := $(WITHOUT_AVX_512)
 
 .PHONY: $(REPORTS)
 .NOTPARALLEL:
@@ -86,7 +101,7 @@ $(REPORTS): reports/%: setup
 reports/editing-targets: $(SOURCES)
 $(SOURCES): | setup
 	mkdir -p $@.part
-	$(BIN)/Rscript -e 'if ("@CRAN@" %in% getOption("repos")) chooseCRANmirror(ind = 1, local.only = TRUE)' \
+	$(BIN)/Rscript -e '$(CHOOSE_CRAN)' \
 		-e 'stopifnot(nrow(download.packages(c("Ecdat", "ISLR", "sdcMicro", "survey", "wooldridge"), "$@.part", type = "source")) == 5)'
 	mv $@.part $@
 
