@@ -1,4 +1,10 @@
-"""Runs checks.py in a Windows Python under Wine. docs/install.md says how to ask for it."""
+"""Runs checks.py in a Windows Python under Wine. With `wine` installed, type:
+
+CONDA_OVERRIDE_WIN=10 micromamba create --yes --platform win-64 --prefix ~/windows -c conda-forge \\
+    python=3.13 numpy psutil click joblib filelock pytest
+rm ~/windows/DLLs/_wmi.pyd    # Wine 8 crashes in it, and Python does without
+WINDOWS_PYTHON=~/windows/python.exe pytest tests/windows
+"""
 
 import os
 import subprocess
@@ -16,7 +22,7 @@ MAKE_VENV = (
 @pytest.fixture(scope="module")
 def windows_python():
     if "WINDOWS_PYTHON" not in os.environ:
-        pytest.fail("Set WINDOWS_PYTHON to the python.exe of a Windows environment: see docs/install.md.")
+        pytest.fail("Set WINDOWS_PYTHON to the python.exe of a Windows environment: see the docstring.")
     return Path(os.environ["WINDOWS_PYTHON"]).absolute()
 
 
