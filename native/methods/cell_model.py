@@ -149,7 +149,8 @@ def _examine_plain_rows(
     """`_examine` for the many rows without a gap or a wild cell. Returns their distances, and NaN for the rest."""
     p, n = columns.shape
     row, _, taken, swept = new_work(precision)
-    start_row(np.zeros((p, 1)), 0, origins, precision, row, taken, swept)
+    only_row = int(np.int64(0))  # a literal would compile the callee a second time
+    start_row(np.zeros((p, 1)), only_row, origins, precision, row, taken, swept)
     distances = np.zeros(n)
     for first in range(0, n, BLOCK):
         rows, pulls = block_pulls(swept, columns, first, origins)

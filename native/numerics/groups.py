@@ -50,7 +50,7 @@ def _describe(values: Floats, bounds: Integers, *, deviations: bool) -> tuple[Fl
 def _fill(
     columns: Floats, bounds: Integers, deviations: bool, medians: Floats, spreads: Floats, counts: Integers
 ) -> None:
-    longest = 0
+    longest = int(np.int64(0))  # a literal would compile the callee a second time
     for group in range(len(bounds) - 1):
         longest = max(longest, bounds[group + 1] - bounds[group])
     room = new_room(longest)

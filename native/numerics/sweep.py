@@ -6,20 +6,20 @@ minus the covariance of M given O, and block (M, O) times the values of O is min
 
 import numpy as np
 
-from native.compiler.jit import inline_kernel, kernel
+from native.compiler.jit import bare_kernel, kernel
 from native.numerics.arrays import Booleans, Floats
 
 BLOCK = 256
 
 
-@inline_kernel
+@kernel
 def new_work(precision: Floats) -> tuple[Floats, Floats, Booleans, Floats]:
     """Room for a row, its pulls and the cells taken (p,), and for the swept matrix with a spare row (p + 1, p)."""
     p = len(precision)
     return np.empty(p), np.empty(p), np.ones(p, dtype=np.bool_), np.empty((p + 1, p))
 
 
-@inline_kernel
+@bare_kernel
 def start_row(
     columns: Floats, i: int, origins: Floats, precision: Floats, row: Floats, taken: Booleans, swept: Floats
 ) -> int:
@@ -38,7 +38,7 @@ def start_row(
     return gaps
 
 
-@inline_kernel
+@bare_kernel
 def take_away(cell: int, row: Floats, taken: Booleans, swept: Floats) -> None:
     """Sweep one more cell."""
     p = len(row)
@@ -55,7 +55,7 @@ def take_away(cell: int, row: Floats, taken: Booleans, swept: Floats) -> None:
     row[cell], taken[cell] = 0.0, True
 
 
-@inline_kernel
+@bare_kernel
 def fill_pulls(matrix: Floats, row: Floats, pulls: Floats) -> float:
     """Fill `pulls` with `matrix` times `row`. Returns the squared distance of the cells not taken."""
     p = len(row)
@@ -92,11 +92,14 @@ def block_pulls(matrix: Floats, columns: Floats, first: int, origins: Floats) ->
     return rows, pulls
 
 
-@inline_kernel
+@bare_kernel
 def strongest_cell(matrix: Floats, pulls: Floats, taken: Booleans) -> tuple[int, float]:
-    """The cell whose removal shortens the squared distance most, and by how much; or -1."""
+    """The cell whose removal shortens the squared distance most, and by how much; or -1.
+
+    Cells past the end of `taken` are left out.
+    """
     strongest, most = -1, -1.0
-    for j in range(len(pulls)):
+    for j in range(len(taken)):
         if not taken[j] and pulls[j] ** 2 > most * matrix[j, j]:
             strongest, most = j, pulls[j] ** 2 / matrix[j, j]
     return strongest, most

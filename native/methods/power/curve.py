@@ -100,7 +100,11 @@ def transform(curve: Curve, power: float, rectified: bool) -> None:
 @kernel
 def huber_estimates(curve: Curve) -> tuple[float, float]:
     """One-step location and scale of the transformed values, from their median and MAD."""
-    y = curve.transformed[curve.subsample] if len(curve.subsample) else curve.transformed
+    y = curve.transformed
+    if len(curve.subsample):
+        y = np.empty(len(curve.subsample))
+        for i in range(len(y)):  # indexing by an array is slow to compile
+            y[i] = curve.transformed[curve.subsample[i]]
     terms = curve.scratch[: len(y)]
     median = sorted_median(y)
     bend = _HUBER_BEND * _NORMAL_MAD * median_deviation(y, median)
@@ -119,7 +123,7 @@ def huber_estimates(curve: Curve) -> tuple[float, float]:
 @kernel
 def misfit(curve: Curve, power: float) -> float:
     """The mean bisquare loss between the rectified transform and normal quantiles."""
-    transform(curve, power, True)
+    transform(curve, power, np.bool_(True))  # a literal would compile the callee a second time
     location, scale = huber_estimates(curve)
     if not 0 < scale < np.inf:
         return np.inf

@@ -12,7 +12,7 @@ import numpy as np
 from native.compiler.jit import bare_kernel, inline_kernel
 from native.methods.cell_model import REACH
 from native.numerics.arrays import Booleans, Floats, Integers
-from native.numerics.sweep import fill_pulls, start_row, take_away
+from native.numerics.sweep import fill_pulls, start_row, strongest_cell, take_away
 
 FACTORS = (10.0, 0.1, 100.0, 0.01, 1000.0, 0.001, -1.0)  # by which a slip multiplies a value
 SWAP, UNNAMED = len(FACTORS), len(FACTORS) + 1  # the further kinds of error; a factor's kind is its position
@@ -127,9 +127,9 @@ def explain(model: Model, i: int, work: Work) -> int:
     fit = _Fit(i, distance, (_DEGREES + len(centre) - gaps) / 2, max(1, cells), broken)
 
     work.found[0], work.best[0] = 0, -np.inf
-    _begin(model, i, work, 0, 0)
+    _begin(model, i, work, UNNAMED, 0, 0)
     pull, stiffness = _along_size(model, work, -np.inf, np.inf)
-    _add(model, i, work, UNNAMED, _if_correct(model, fit, work, pull, stiffness))
+    _add(model, i, work, _if_correct(model, fit, work, pull, stiffness))
     for j in range(p):
         if not np.isnan(model.values[j, i]):
             _wrong_cell(model, fit, work, j)
@@ -185,8 +185,8 @@ def _wrong_cell(model: Model, fit: _Fit, work: Work, j: int) -> None:
         return
     if true * reported < 0:
         odds += math.log(_SIGN_TOO)
-    _begin(model, i, work, j, j + 1)[j] = true
-    _add(model, i, work, UNNAMED, odds)
+    _begin(model, i, work, UNNAMED, j, j + 1)[j] = true
+    _add(model, i, work, odds)
 
 
 @inline_kernel
@@ -200,8 +200,8 @@ def _slips_in_cell(model: Model, fit: _Fit, work: Work, j: int) -> None:
         if not work.taken[j]:
             odds += _shifted(fit, work.pulls[j], work.swept[j, j], _SHIFTS[kind])
         if (odds + math.log(odds_of_sign) if factor < 0 else odds) > work.best[0] + _NEGLIGIBLE:
-            _begin(model, i, work, j, j + 1)[j] = _undone(reported, factor)
-            _add(model, i, work, kind, odds)
+            _begin(model, i, work, kind, j, j + 1)[j] = _undone(reported, factor)
+            _add(model, i, work, odds)
 
 
 @bare_kernel
@@ -233,12 +233,12 @@ def _common_factor(model: Model, fit: _Fit, work: Work, low: float, high: float,
             factor = FACTORS[kind]
             odds = math.log(prior) + _shifted(fit, pull, stiffness, math.log(factor))
         if odds > work.best[0] + _NEGLIGIBLE:
-            truth = _begin(model, fit.record, work, 0, len(model.values))
+            truth = _begin(model, fit.record, work, kind, 0, len(model.values))
             for j in range(len(truth)):
                 # A total that has no part in the density follows the whole record only.
                 if model.scales[j] and (share == 1 or _is_between(model, work, j, low, high)):
                     truth[j] = _undone(truth[j], factor)
-            _add(model, fit.record, work, kind, odds)
+            _add(model, fit.record, work, odds)
 
 
 @bare_kernel
@@ -272,9 +272,9 @@ def _swaps(model: Model, fit: _Fit, work: Work) -> None:
             else:
                 continue
             if prior + odds > work.best[0] + _NEGLIGIBLE:
-                truth = _begin(model, i, work, k, j + 1)
+                truth = _begin(model, i, work, SWAP, k, j + 1)
                 truth[j], truth[k] = second, first
-                _add(model, i, work, SWAP, prior + odds)
+                _add(model, i, work, prior + odds)
 
 
 @bare_kernel
@@ -283,11 +283,8 @@ def _several_cells(model: Model, fit: _Fit, work: Work) -> None:
     i, p = fit.record, len(model.values)
     odds, wrong, rest = _log(model.priors.several / _FURTHER_CELL**2), 0, fit
     while True:
-        cell, most = -1, REACH**2
-        for j in range(p):
-            if not work.taken[j] and work.pulls[j] ** 2 > most * work.swept[j, j]:
-                cell, most = j, work.pulls[j] ** 2 / work.swept[j, j]
-        if cell < 0:
+        cell, gain = strongest_cell(work.swept, work.pulls, work.taken[:p])
+        if not gain > REACH**2:
             break
         wrong += 1
         odds += math.log(_FURTHER_CELL * wrong / (fit.cells - wrong + 1))
@@ -295,28 +292,28 @@ def _several_cells(model: Model, fit: _Fit, work: Work) -> None:
         take_away(cell, work.row, work.taken, work.swept)
         rest = _Fit(i, fill_pulls(work.swept, work.row, work.pulls), rest.power - 0.5, fit.cells, fit.broken)
     if wrong > 1:
-        truth = _begin(model, i, work, 0, p)
+        truth = _begin(model, i, work, UNNAMED, 0, p)
         for j in range(p):
             if work.taken[j] and not np.isnan(model.logs[j, i]):
                 truth[j] = math.copysign(
                     math.exp(model.centres[model.classes[i], j] - work.pulls[j]), truth[j]
                 )
-        _add(model, i, work, UNNAMED, odds)
+        _add(model, i, work, odds)
 
 
 @inline_kernel
-def _begin(model: Model, i: int, work: Work, first: int, end: int) -> Floats:
+def _begin(model: Model, i: int, work: Work, kind: int, first: int, end: int) -> Floats:
     """The true values of a new explanation, which may change the items from `first` up to `end`."""
     h = work.found[0]
-    work.spans[h, 0], work.spans[h, 1] = first, end
+    work.kinds[h], work.spans[h, 0], work.spans[h, 1] = kind, first, end
     truth: Floats = work.truths[h]
     for j in range(first, end):
         truth[j] = model.values[j, i]
     return truth
 
 
-@inline_kernel
-def _add(model: Model, i: int, work: Work, kind: int, odds: float) -> None:
+@bare_kernel
+def _add(model: Model, i: int, work: Work, odds: float) -> None:
     """Keeps the explanation that was begun, with what its signs and the rules add to its log odds."""
     h = work.found[0]
     first, end, truth = work.spans[h, 0], work.spans[h, 1], work.truths[h]
@@ -326,7 +323,7 @@ def _add(model: Model, i: int, work: Work, kind: int, odds: float) -> None:
             odds += math.log(_sign_chance(model, i, j, truth[j]) / _sign_chance(model, i, j, reported))
     if len(model.rules.factors):
         odds += _by_rules(model.rules, i, model.values[:, i], truth, first, end)
-    work.chances[h], work.kinds[h], work.found[0] = odds, kind, h + 1
+    work.chances[h], work.found[0] = odds, h + 1
     work.best[0] = max(work.best[0], odds)
 
 
@@ -352,7 +349,7 @@ def _by_rules(rules: Rules, i: int, reported: Floats, truth: Floats, first: int,
     return odds
 
 
-@inline_kernel
+@bare_kernel
 def _solved(model: Model, i: int, j: int) -> float:
     """The value of cell `j` that mends the first broken equation in which it stands, or NaN."""
     rules, value = model.rules, np.nan
@@ -362,7 +359,7 @@ def _solved(model: Model, i: int, j: int) -> float:
     return value
 
 
-@inline_kernel
+@bare_kernel
 def _sign_chance(model: Model, i: int, j: int, value: float) -> float:
     return float(model.signs[int(model.has_past[j, i]), j, 1 + int(value > 0) - int(value < 0)])
 
@@ -380,7 +377,7 @@ def _along_size(model: Model, work: Work, low: float, high: float) -> tuple[floa
     return (pull, stiffness) if amounts > 1 else (0.0, 0.0)
 
 
-@inline_kernel
+@bare_kernel
 def _is_between(model: Model, work: Work, j: int, low: float, high: float) -> bool:
     return bool(model.scales[j] & (not work.taken[j]) & (low < work.row[j]) & (work.row[j] < high))
 
