@@ -131,6 +131,13 @@ def test_tied_distances_still_give_the_h_nearest_rows():
         assert_array_equal(np.sort(distances[chosen]), np.sort(distances)[:h])
 
 
+def test_distances_that_defeat_interpolation_still_give_the_h_nearest_rows():
+    x = np.random.default_rng(0).permutation(np.geomspace(1e-70, 1e70, 200))[:, None] * [1, 0]
+    fit = np.vstack([np.eye(2), np.zeros(2)])
+    for h in range(1, 201):
+        assert_array_equal(nearest_rows(laid_out(x)[1], 200, fit, h), np.sort(np.argsort(x[:, 0])[:h]))
+
+
 def test_ties_are_settled_as_by_the_plain_scans_of_find():
     rng = np.random.default_rng(0)
     for n in rng.integers(2, 70, size=300):
