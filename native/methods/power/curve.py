@@ -123,7 +123,7 @@ def huber_estimates(curve: Curve) -> tuple[float, float]:
 @kernel
 def misfit(curve: Curve, power: float) -> float:
     """The mean bisquare loss between the rectified transform and normal quantiles."""
-    transform(curve, power, np.bool_(True))  # a literal would compile the callee a second time
+    transform(curve, power, bool(np.bool_(True)))  # a literal would compile the callee a second time
     location, scale = huber_estimates(curve)
     if not 0 < scale < np.inf:
         return np.inf
