@@ -1,14 +1,16 @@
 """Our functions beside the fastest compiled code that we know of, on one thread: `make peers`.
 
-Each side is called through its usual interface, in a loop over synthetic samples. Code with many branches is
-faster on one sample repeated, which the processor learns, so the short routines are timed both ways.
+Each side is called through its usual interface, in a loop over different synthetic samples. The short routines
+are also timed where the peer does best: as a bare kernel, on one sample whose branches the processor learns.
 """
 
 import ctypes
 import os
 import time
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -36,17 +38,17 @@ def loop_in_python(function, samples):
     return time.perf_counter() - start, answers
 
 
-def loop_in_r(r, call, samples):
-    """The seconds that R takes for `call` on each sample `s`, by its own clock, and the answers."""
+def loop_in_r(r, function, call, samples):
+    """The seconds that R takes for a `call` of the function `f` on each sample `s`, and the answers."""
     loop = RCode(
         f"""local({{
             .libPaths(c(.libPaths(), peers))
             rows <- split(seq_len(nrow(x)), rep(seq_len(count), each = nrow(x) / count))
             samples <- lapply(rows, function(i) x[i, ])
-            f <- {call[0]}
+            f <- {function}
             run <- compiler::cmpfun(function() {{
                 answers <- numeric(count)
-                for (i in seq_len(count)) {{ s <- samples[[i]]; answers[[i]] <- {call[1]} }}
+                for (i in seq_len(count)) {{ s <- samples[[i]]; answers[[i]] <- {call} }}
                 answers
             }})
             gc()
@@ -86,32 +88,55 @@ def one_thread_r():
         yield session
 
 
-# Ours; R's function and its call; and how far the answers may lie apart, relatively and absolutely.
-# robscale has finite-sample factors of its own for Qn, and mrfDepth does not average two middle scores.
+class Statistic(NamedTuple):
+    ours: Callable
+    function: tuple[str, str]  # R's function, and its call
+    kernel: tuple[str, str]  # the compiled routine within it, and its call
+    tolerance: dict[str, float]
+
+
 STATISTICS = {
-    "robscale's MAD": (native.mad, ("robscale::mad_scaled", "f(s, constant = 1.4826)"), 1e-14, 0),
-    "robscale's Qn": (native.qn, ("robscale::qn", "f(s)"), 0.01, 0),
-    "mrfDepth's medcouple": (native.medcouple, ("mrfDepth::medcouple", "f(s, FALSE)"), 0, 0.01),
+    "robscale's MAD": Statistic(
+        native.mad,
+        ("robscale::mad_scaled", "f(s, constant = 1.4826)"),
+        ("robscale:::`_robscale_mad_impl_auto`", ".Call(f, s, 1.4826)"),
+        {"rtol": 1e-14},
+    ),
+    "robscale's Qn": Statistic(
+        native.qn,
+        ("robscale::qn", "f(s)"),
+        ("robscale:::`_robscale_C_qn_fast`", ".Call(f, s)"),
+        {"rtol": 0.01},  # it has finite-sample factors of its own
+    ),
+    "mrfDepth's medcouple": Statistic(
+        native.medcouple,
+        ("mrfDepth::medcouple", "f(s, FALSE)"),
+        (
+            '{ loadNamespace("mrfDepth"); getNativeSymbolInfo("medcoupleC", "mrfDepth") }',
+            ".C(f, s, length(s), 0, 0L)[[3]]",
+        ),
+        {"atol": 0.01},  # it does not average two middle scores
+    ),
 }
 
 
-@pytest.mark.parametrize("kind", ["different", "repeated"])
+@pytest.mark.parametrize("interface", ["function", "kernel"])
 @pytest.mark.parametrize("n", ROWS)
 @pytest.mark.parametrize("peer", STATISTICS)
-def test_statistic(peer, n, kind, benchmark, capsys, one_thread_r):
-    function, call, relative, absolute = STATISTICS[peer]
+def test_statistic(peer, n, interface, benchmark, capsys, one_thread_r):
+    statistic = STATISTICS[peer]
     samples = [table[:, 0].copy() for table in samples_of(n, 1, CELLS_PER_ROUND // 5)]
-    if kind == "repeated":
+    if interface == "kernel":
         samples = samples[:1] * len(samples)
     ours, theirs = race(
         benchmark,
         capsys,
-        f"{peer}, {kind} samples of {n:,}",
-        lambda: loop_in_python(function, samples),
-        lambda: loop_in_r(one_thread_r, call, samples),
+        f"{peer} as a {interface}, {n:,} values",
+        lambda: loop_in_python(statistic.ours, samples),
+        lambda: loop_in_r(one_thread_r, *getattr(statistic, interface), samples),
         goal=2,
     )
-    np.testing.assert_allclose(ours, theirs, rtol=relative, atol=absolute)
+    np.testing.assert_allclose(ours, theirs, **statistic.tolerance)
 
 
 def test_cov_mcd(benchmark, capsys, one_thread_r):
@@ -121,7 +146,7 @@ def test_cov_mcd(benchmark, capsys, one_thread_r):
         capsys,
         "covMcd, 45,000 x 6",
         lambda: loop_in_python(lambda x: native.mcd(x, seed=1).location[0], samples),
-        lambda: loop_in_r(one_thread_r, ("robustbase::covMcd", "{ set.seed(1); f(s)$center[[1]] }"), samples),
+        lambda: loop_in_r(one_thread_r, "robustbase::covMcd", "{ set.seed(1); f(s)$center[[1]] }", samples),
         goal=15,
     )
     np.testing.assert_allclose(ours, theirs, rtol=1e-9)

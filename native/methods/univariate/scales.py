@@ -67,15 +67,13 @@ def _along(x: ArrayLike, axis: int | None, omit_missing: bool, kind: int) -> Any
     if kind != MAD:
         samples.sort()
     if samples.ndim == 1:
-        scales = _scale(samples, kind, bool(omit_missing))
-        failed = math.isnan(scales)
+        if not math.isnan(scale := _scale(samples, kind, bool(omit_missing))):
+            return scale
     else:
-        rows = samples.reshape(-1, samples.shape[-1])
-        scales = _scales(rows, kind, bool(omit_missing)).reshape(samples.shape[:-1])
-        failed = np.isnan(scales).any()
-    if failed:
-        raise _unusable(x, given, axis if given.ndim == values.ndim else None, omit_missing)
-    return scales
+        scales = _scales(samples.reshape(-1, samples.shape[-1]), kind, bool(omit_missing))
+        if not np.isnan(scales).any():
+            return scales.reshape(samples.shape[:-1])
+    raise _unusable(x, given, axis if given.ndim == values.ndim else None, omit_missing)
 
 
 def _unusable(source: ArrayLike, values: Floats, axis: int | None, omit_missing: bool) -> InputError:
