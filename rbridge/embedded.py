@@ -65,7 +65,7 @@ def start(role: Role, gigabytes: float) -> Outcome:
     try:
         scope = _start_r(role)
     except ModuleNotFoundError:
-        message = "rpy2 is not installed. Install it with: pip install 'outlierbench[r]'"
+        message = "rpy2 is not installed. Install it with: pip install rpy2"
         return Outcome(status=Status.UNAVAILABLE, message=message)
     except Exception as error:  # rpy2 reports a mismatch with R through several unrelated classes
         return Outcome(status=Status.UNAVAILABLE, message=_mismatch_message(error))

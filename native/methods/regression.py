@@ -144,7 +144,8 @@ class _Gaps:
         self.rows = np.flatnonzero(missing.any(axis=1))
         patterns = missing[self.rows] @ np.sqrt(np.pi + np.arange(len(gauge)))
         self.rows = self.rows[np.argsort(patterns, kind="stable")]
-        self._places, self._columns = np.nonzero(missing[self.rows])
+        # One layout, so that the kernel is compiled once.
+        self._places, self._columns = map(np.ascontiguousarray, np.nonzero(missing[self.rows]))
         self._starts = np.searchsorted(self._places, np.arange(len(self.rows) + 1))
         self._table, self._observed = table, ~missing[self.rows]
         self._without_losses = np.asarray(~(table < 0).any(axis=0))

@@ -108,7 +108,7 @@ def _keep(
     Returns their number and their weight.
     """
     zero = within = splat(0.0)
-    place = 0
+    place = int(np.int64(0))  # a literal would compile the callees a second time
     for at in range(0, count, LANES):
         some, their_weights = load_before(values, at, count, np.nan), load_before(weights, at, count, np.nan)
         observed, under = at_most(some, some), at_most(some, splat(low))

@@ -2,7 +2,9 @@ import sys
 
 import pytest
 
+import harness
 from harness import cli
+from harness.errors import UsageError
 from rbridge import locate
 
 
@@ -33,7 +35,7 @@ def test_a_wrong_r_home(pip_install, monkeypatch, capsys, tmp_path):
     ("failure", "advice"),
     [
         ("OSError(\"symbol 'R_getVar' not found\")", "cannot load R 4.4.3"),
-        ("ModuleNotFoundError(name='rpy2')", "outlierbench[r]"),
+        ("ModuleNotFoundError(name='rpy2')", "pip install rpy2"),
     ],
 )
 def test_an_rpy2_that_is_missing_or_does_not_match(monkeypatch, capsys, tmp_path, failure, advice):
@@ -43,3 +45,7 @@ def test_an_rpy2_that_is_missing_or_does_not_match(monkeypatch, capsys, tmp_path
     monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
     monkeypatch.setenv("OUTLIERBENCH_R_HOME", str(tmp_path))
     assert advice in diagnosis(capsys)
+    (tmp_path / "edit.R").write_text("x <- 1")
+    (tmp_path / "edit.py").write_text("x = 1")
+    with pytest.raises(UsageError, match=advice):
+        harness.compare(tmp_path / "edit.R", tmp_path / "edit.py")

@@ -77,7 +77,7 @@ def conclusion(results: ReplayResults) -> str:
 def _tally(results: ReplayResults) -> str:
     counting = [function for function in results.functions if not function.is_excused]
     agreeing = [function for function in counting if function.verdict in AGREEMENT]
-    verb = "agrees" if len(agreeing) == 1 else "agree"
+    verb = "agrees" if 1 in (len(agreeing), len(counting)) else "agree"
     text = f"{len(agreeing):,} of {counted(len(counting), 'function')} {verb} with R"
     if accepted := sum(function.verdict is Verdict.ACCEPTED for function in agreeing):
         text += f", {accepted:,} apart from an accepted difference"
