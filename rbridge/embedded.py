@@ -111,8 +111,8 @@ def _call(request: Request, folder: Path) -> Outcome:
     added_bytes = _execute(job, request.repeats, request.measure_memory)
     concluded = _r["conclude"](job)
     # rpy2 takes far longer over each part of a list than `decode` does.
-    report = _as_lists(decode(_view(concluded[0])))
-    outcome = _outcome(report, report["versions"], added_bytes)
+    report = {**_as_lists(decode(_view(concluded[0]))), **_context(bytes(_view(concluded[1])))}
+    outcome = _outcome(report, dict(report["versions"]), added_bytes)
     if outcome.status is Status.ERROR and lacks_something(outcome.message):
         outcome = replace(outcome, status=Status.UNCALLABLE)
     outcome = replace(outcome, facts=_facts(report, folder))
@@ -121,7 +121,7 @@ def _call(request: Request, folder: Path) -> Outcome:
     if not outcome.answered:
         return outcome
     began = time.perf_counter()
-    parts = decode(_view(concluded[1]))
+    parts = decode(_view(concluded[2]))
     assert isinstance(parts, List)
     value, arguments, changed_globals = parts.items
     return replace(
@@ -158,6 +158,12 @@ def _plain(vector: Any) -> Any:
 
     items = [_plain(item) if isinstance(vector, rinterface.ListSexpVector) else item for item in vector]
     return dict(zip(vector.names, items, strict=True)) if "names" in vector.list_attrs() else items
+
+
+@lru_cache(maxsize=1)
+def _context(encoded: bytes) -> Any:
+    """Read the part of a report that one call after another has the same."""
+    return _as_lists(decode(encoded))
 
 
 def _as_lists(value: Value) -> Any:
@@ -221,6 +227,10 @@ def _statements(encoded: bytes, folder: Path) -> tuple[tuple[Statement, ...], tu
 
 
 def _start_r(role: Role) -> Any:
+    import rpy2.situation
+
+    # As it loads, rpy2 would start a whole R to learn a path that it never uses.
+    vars(rpy2.situation)["r_ld_library_path_from_subprocess"] = lambda home: ""
     from rpy2 import rinterface
     from rpy2.rinterface_lib import callbacks, embedded
 

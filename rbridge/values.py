@@ -27,6 +27,7 @@ DTYPES: dict[Kind, np.dtype[Any]] = {
     "character": np.dtype(object),
     "raw": np.dtype(np.uint8),
 }
+_MANY_TEXTS = 1000
 # What `data` holds where an entry is NA.
 FILLERS: dict[Kind, Any] = {
     "logical": False,
@@ -95,6 +96,10 @@ class Vector(_Attributed):
             return self.origin
         if len(self.data) == 1 and not (self.attributes or self.missing[0]):
             return single, (self.kind, self.data.item())
+        if self.kind == "character" and len(self) > _MANY_TEXTS:  # which pickle would note one by one
+            joined = "\0".join(self.data.tolist())
+            if joined.count("\0") == len(self) - 1:
+                return _texts_of, (joined, self.missing, self.attributes)
         return _vector_of, (self.kind, self.data, self.missing, self.attributes)
 
     def has_bits_of(self, other: "Vector") -> bool:
@@ -209,6 +214,11 @@ def single(kind: Kind, entry: Any) -> Vector:
 
 def _vector_of(kind: Kind, data: NDArray[Any], missing: NDArray[np.bool_], attributes: Any) -> Vector:
     return Vector(kind, data, missing, attributes=attributes)
+
+
+def _texts_of(joined: str, missing: NDArray[np.bool_], attributes: Any) -> Vector:
+    texts = np.fromiter(joined.split("\0"), object, len(missing))
+    return Vector("character", texts, missing, attributes=attributes)
 
 
 def text(*texts: str) -> Vector:

@@ -52,11 +52,16 @@ class Worker:
         self._environment = dict(environment or {})
         self._child: _Child | None = None
         self._has_been_called = False
+        self._kept: object = None
         self.outside = ""  # what the code did that bars it from running again; see `Effects.outside`
 
     def start_early(self, module: str) -> None:
         """Have the child start and import `module` while the caller does something else."""
         self._child = self._child or _Child(self.limits, self._environment, module)
+
+    def keep(self, argument: object) -> None:
+        """Have the child keep this argument, which no call changes, until another is kept. So it is sent once."""
+        self._kept = argument
 
     def call(self, function: Callable[..., Outcome], *arguments: Any, grace: float = 0.0) -> Outcome:
         """Run an importable function in the child, allowing `grace` seconds beyond the limit."""
@@ -65,7 +70,8 @@ class Worker:
         child = self._child = self._child or _Child(self.limits, self._environment)
         self._has_been_called = True
         try:
-            outcome = child.ask((function, arguments), self.limits.seconds + grace, self.limits.gigabytes)
+            sent = [child.held(one) if one is self._kept and one is not None else one for one in arguments]
+            outcome = child.ask((function, sent), self.limits.seconds + grace, self.limits.gigabytes)
             outcome = replace(outcome, printed=child.new_output())
             if not outcome.answered:  # a full disk is no fault of the code
                 last_words = outcome.printed if outcome.status is Status.CRASHED else ""
@@ -97,12 +103,32 @@ class Worker:
         self.close()
 
 
+@dataclass(frozen=True)
+class _Held:
+    """Arrives in the child as the argument that it holds, which is sent along if it is `new`."""
+
+    new: tuple[object, ...]
+
+    def __reduce__(self) -> tuple[Callable[..., object], tuple[object, ...]]:
+        return _hold, self.new
+
+
+_held: list[object] = []  # in the child
+
+
+def _hold(*new: object) -> object:
+    if new:
+        _held[:] = new
+    return _held[0]
+
+
 class _Child:
     def __init__(self, limits: Limits, environment: Mapping[str, str], *modules: str) -> None:
         # A killed R leaves its temporary files behind, so they go where the parent can remove them.
         self.scratch = Scratch()
         printed = self.scratch.path / "output.txt"
         self._seen = 0
+        self._held: object = None
         with open(printed, "ab", opener=_open_transient) as log:
             self._log = open(printed, "rb", buffering=0, opener=_open_transient)  # noqa: SIM115 (see `end`)
             self._process = subprocess.Popen(
@@ -134,6 +160,10 @@ class _Child:
             while True:
                 self._replies.put(pickle.load(pipe))
         self._replies.put(None)
+
+    def held(self, argument: object) -> "_Held":
+        is_new, self._held = argument is not self._held, argument
+        return _Held((argument,) if is_new else ())
 
     def ask(self, request: object, seconds: float, gigabytes: float) -> Outcome:
         assert self._process.stdin is not None

@@ -10,6 +10,7 @@ import os
 import shutil
 from collections import deque
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 from typing import IO
@@ -41,7 +42,7 @@ class _Stored:
     items: tuple[Key, ...] = ()  # a large list, such as a frame, is stored without its items
 
 
-_long_vectors: WeakValueDictionary[tuple[Path, _Stored], Vector] = WeakValueDictionary()
+_long_vectors: WeakValueDictionary[tuple[str, _Stored], Vector] = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,10 @@ class Capture:
     def has_effects(self) -> bool:
         return self.format >= 2
 
+    @cached_property
+    def _file(self) -> str:
+        return str((self.folder / VALUES).absolute())
+
     def value(self, key: Key) -> Value:
         try:
             value = self._read(key)
@@ -81,17 +86,17 @@ class Capture:
         if not 0 <= key < len(self._values) or any(item >= key for item in self._values[key].items):
             raise EncodingError(f"{INDEX} names a value that it does not hold.")
         stored = self._values[key]
-        value = _read_stored((self.folder / VALUES).absolute(), stored)
+        value = _read_stored(self._file, stored)
         if isinstance(value, List) and stored.items:
             return replace(value, items=tuple(map(self._read, stored.items)))
         return value
 
 
-def _read_stored(path: Path, stored: _Stored) -> Value:
+def _read_stored(path: str, stored: _Stored) -> Value:
     """A long vector is read only if this process does not hold it, and is pickled as its place in the file."""
-    if (held := _long_vectors.get((path, stored))) is not None:
+    if stored.size >= _LONG_BYTES and (held := _long_vectors.get((path, stored))) is not None:
         return held
-    with path.open("rb") as file:
+    with open(path, "rb") as file:
         file.seek(stored.offset)
         encoded = file.read(min(stored.size, os.fstat(file.fileno()).st_size))
     if sha256(encoded).hexdigest() != stored.sha256:

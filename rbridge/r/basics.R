@@ -4,6 +4,11 @@ R_VERSION <- as.character(getRversion())
 
 `%or%` <- function(value, otherwise) if (is.null(value)) otherwise else value
 
+# R's own take ten times as long over short vectors, to allow for classes that our code never gives them.
+union <- function(x, y) unique.default(c(x, y))
+intersect <- function(x, y) unique.default(x[x %in% y])
+setdiff <- function(x, y) unique.default(x[!x %in% y])
+
 message_of <- function(condition) trimws(readable(paste(conditionMessage(condition), collapse = " ")))
 
 readable <- function(texts) iconv(enc2utf8(texts), "UTF-8", "UTF-8", sub = "byte")

@@ -16,7 +16,7 @@ from harness._support.results import load_results
 from harness.catalogue.data.dataset import Dataset, DataSource
 from harness.errors import ExitStatus, UsageError
 from harness.porting.core.results import Timing
-from harness.porting.core.timing.race import LONG_PORT_SECONDS, QUICK, Contestant
+from harness.porting.core.timing.race import GLANCE, LONG_PORT_SECONDS, QUICK, Contestant, race
 from harness.porting.core.timing.sizes import crossover_text, timed_cases
 from harness.porting.project.baseline import since
 from harness.porting.project.file import Project
@@ -363,3 +363,38 @@ def test_a_first_call_that_compiles_the_port_is_no_timing_round():
     port.warm_up(lambda repeats, _: Outcome(status=Status.ANSWERED, seconds=(next(seconds),)))
     port.take_turn(QUICK)
     assert port.rounds == [0.01]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "requests", "rounds"), [(0.001, [9], 3), (0.04, [2, 2, 2], 3), (0.4, [1], 1), (2.0, [], 1)]
+)
+def test_a_glance_takes_the_compared_runs_as_its_warm_up(seconds, requests, rounds):
+    def answer(repeats, each=seconds):
+        return Outcome(status=Status.ANSWERED, seconds=(each,) * repeats)
+
+    asked, side = [], Contestant("R", False, False)
+    side.resume(lambda repeats, _: asked.append(repeats) or answer(repeats), [answer(1, 9.0), answer(1)])
+    race([side], GLANCE)
+    assert (asked, side.rounds) == (requests, [seconds] * rounds)
+
+
+@pytest.mark.parametrize(
+    ("against", "port"),
+    [
+        ("f <- function(x, seed) 1", "def f(x, seed): return 1 + (seed == 2020)"),
+        ("f <- function(x, seed) 1 + (seed == 2020)", "def f(x, seed): return 1"),
+        (
+            "f <- function(x, seed) { writeLines(c('v', 1), 'v.csv'); 1 }",
+            "def f(x, seed):\n    open('v.csv', 'w').write(f'v\\n{1 + (seed == 2020)}\\n')\n    return 1",
+        ),
+    ],
+)
+def test_a_difference_under_the_last_seed_alone_is_found(against, port, tmp_path, bare_r):
+    (tmp_path / "f.R").write_text(against)
+    (tmp_path / "f.py").write_text(port)
+    (tmp_path / "firms.csv").write_text("sales\n1.5\n2.5\n4.5\n")
+    entry = pair("f", "f.R:f(sales, seed)", "f.py:f(sales, seed)")
+    (tmp_path / "ports.toml").write_text(f"data = 'firms.csv'\n{entry}")
+    assert [line.verdict for line in harness.validate(project=tmp_path / "ports.toml").results.lines] == [
+        "differs"
+    ]

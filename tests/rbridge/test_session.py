@@ -3,12 +3,13 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import psutil
 import pytest
 
-from rbridge import Limits, RSession, Status, Worker
+from rbridge import Limits, Outcome, RSession, Status, Worker
 
 
 @pytest.fixture
@@ -121,3 +122,23 @@ def test_memory_that_a_descendant_takes_counts_and_it_is_ended(tmp_path):
         outcome = worker.call(subprocess.call, [sys.executable, "-c", greedy, tmp_path / "id"])
     assert (outcome.status, outcome.message) == (Status.OUT_OF_MEMORY, "it needs more than 0.3 GB")
     assert_ends(int((tmp_path / "id").read_text()))
+
+
+def test_a_kept_argument_is_sent_once_to_each_child():
+    class Counted:
+        sent = 0
+
+        def __reduce__(self):
+            self.sent += 1
+            return dict, ({"status": Status.ANSWERED, "message": str(self.sent)},)
+
+    answer = partial(eval, "Outcome(status=status, message=message)")
+
+    def message(worker, argument):
+        return worker.call(answer, {"Outcome": Outcome}, argument).message
+
+    with Worker(Limits()) as worker:
+        worker.keep(kept := Counted())
+        assert [message(worker, kept) for _ in range(2)] == ["1", "1"]
+        worker.close()
+        assert message(worker, kept) == "2"

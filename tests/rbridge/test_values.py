@@ -2,6 +2,7 @@
 
 import dataclasses
 import datetime
+import pickle
 import struct
 from zoneinfo import ZoneInfo
 
@@ -258,3 +259,9 @@ def test_damaged_or_later_bytes_are_refused():
 
 def test_an_environment_that_is_the_result_gives_its_fields(bare_r, in_r):
     assert to_python(in_r("list2env(list(total = 2))")) == {"total": 2}
+
+
+@pytest.mark.parametrize("last", ["", "é", "a\0b"])
+def test_many_texts_reach_another_process_unchanged(last):
+    texts = vector("character", [*map(str, range(2000)), last], np.arange(2001) == 5, {"class": text("code")})
+    assert pickle.loads(pickle.dumps(texts)) == texts

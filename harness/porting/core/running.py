@@ -1,6 +1,6 @@
 """The one way to run a case: R, then the port, then the verdict."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from harness.catalogue.data.dataset import Dataset
@@ -51,7 +51,12 @@ def run_case(
     )
     given_signs = isinstance(evidence.python, PortOutcome) and "signs" in (evidence.python.delivered or ())
     if last and _is_same_agreement(pair, last, evidence):
-        return Run(evidence, last.judgement, origin, given_signs)
+        # The values may be large, so the two runs share them.
+        python, r = (
+            replace(evidence.python, value=last.evidence.python.value),
+            replace(r, value=last.evidence.r.value),
+        )
+        return Run(replace(evidence, python=python, r=r), last.judgement, origin, given_signs)
     return Run(evidence, judge_case(pair, evidence), origin, given_signs)
 
 
@@ -68,6 +73,8 @@ def _is_same_agreement(pair: Pair, last: Run, evidence: Evidence) -> bool:
 def port_call(port: Port, data: Dataset, settings: Settings, worker: Worker | None, threads: int) -> Call:
     if worker is None:
         return partial(run_port, port, data, settings, threads=threads)
+    if not port.is_ours:  # it is given copies
+        worker.keep(data)
     return partial(run_port_in, worker, port, data, settings)
 
 

@@ -173,6 +173,8 @@ def subject_of(
         if not case.r.answered:
             return Rerun(Judgement(Verdict.DIFFERS))
         settings = {**case.settings, **r_signs(pair, case.r)}
+        if given is data:
+            worker.keep(data)
         return rerun_changed(
             worker,
             _with_its_call(pair.port_for(case.r), evidence, change),

@@ -46,8 +46,7 @@ free_names <- function(definition) {
   replacers <- sprintf("%s<-", heads_of(unlist(lapply(targets, calls_in), recursive = FALSE)))
   texts <- strings_in(calls)
   names <- c(all.names(body(definition)), unlist(lapply(formals(definition), all.names)), texts[nchar(texts, "bytes") %in% 1:200])
-  free <- unique(c(names[!names %in% locals], heads, replacers))
-  free[!free %in% c("", NA, "...")]
+  setdiff(c(setdiff(names, locals), heads, replacers), c("", NA, "..."))
 }
 
 reach_members <- function(scope, plan, depth) {
@@ -59,7 +58,7 @@ reach_names <- function(names, scope, plan, package = NULL) {
   while (!identical(scope, emptyenv()) && !identical(scope, baseenv())) {
     if (isNamespace(scope) && !identical(scope, package)) break
     held <- names(scope)
-    found <- unique(names[names %in% held])
+    found <- intersect(names, held)
     is_generic <- function(name) is.function(scope[[name]]) && "UseMethod" %in% all.names(body(scope[[name]]))
     generics <- if (isNamespace(scope)) Filter(is_generic, found) else names
     methods <- Filter(function(name) any(startsWith(name, sprintf("%s.", generics))), grep(".", held, fixed = TRUE, value = TRUE))

@@ -61,17 +61,21 @@ conclude <- function(job) {
     globals <- changed_globals(script$loaded$globals, job$global_copies)
     job$conversion_seconds <- job$conversion_seconds + seconds_of(encoded <- encode(list(by_fields(job$value), arguments, globals)))
   })
+  report <- report_of(job)
   packages <- loaded_packages()
-  job$versions <- c(job$versions, packages$versions)
-  report <- c(report_of(job), list(
-    conversion_seconds = job$conversion_seconds, formals = job$formals,
-    delivered = as.character(names(job$variables)[names(job$variables) %in% all.vars(job$call)]), drew_random = job$drew_random,
-    next_uniform = job$next_uniform, generator = as.character(job$generator), sources = script$sources,
-    statements = encoded_statements(),
-    branches = if (!is.null(job$branches)) count_report(job$branches) else list(),
-    met_accident = isTRUE(job$met_accident), profile = script$profile, libraries = packages$libraries
+  context <- c(report[c("status", "message", "warnings")], list(
+    versions = c(job$versions, packages$versions), libraries = packages$libraries, formals = job$formals,
+    delivered = as.character(intersect(names(job$variables), all.vars(job$call))), drew_random = job$drew_random,
+    generator = as.character(job$generator), sources = script$sources, statements = encoded_statements(),
+    met_accident = isTRUE(job$met_accident), profile = script$profile
   ))
-  list(encode(report), encoded)
+  # One call after another has the same context, which is then encoded and read only once.
+  if (!identical(context, script$told$context)) script$told <- list(context = context, encoded = encode(context))
+  own <- c(report[c("call", "seconds")], list(
+    conversion_seconds = job$conversion_seconds, next_uniform = job$next_uniform,
+    branches = if (!is.null(job$branches)) count_report(job$branches) else list()
+  ))
+  list(encode(own), script$told$encoded, encoded)
 }
 
 # The statements, and which of them ran. One call after another has the same.

@@ -45,8 +45,7 @@ require_installed <- function(packages) {
 finish_files <- function() {
   if (.Device != "null device") grDevices::graphics.off()
   # An abandoned connection may be closed at any moment.
-  open <- getAllConnections()
-  for (number in open[open > 2]) try(flush(getConnection(number)), silent = TRUE)
+  for (number in setdiff(getAllConnections(), 0:2)) try(flush(getConnection(number)), silent = TRUE)
 }
 
 # Evaluates `expr`, which loads the script. It starts from the user's files, and what it writes is no output of a call.

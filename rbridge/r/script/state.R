@@ -28,7 +28,7 @@ ask_trap <- function(name, envir, mode, inherits) {
 
 trapped_names <- function() {
   if (!length(traps)) return(character())
-  named <- names(traps)[names(traps) %in% names(globalenv())]
+  named <- intersect(names(traps), names(globalenv()))
   named[vapply(named, bindingIsActive, NA, globalenv())]
 }
 
