@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -154,7 +154,7 @@ class VariedCall:
     ) -> tuple[Replayer, Call]:
         """Make the call that a capture would hold, had the script made it."""
         replayer, call, effects = self.saved.replayer, self.saved.call, r.effects or Effects()
-        capture = _Extended(**vars(replayer.capture))
+        capture = _Extended(**{part.name: getattr(replayer.capture, part.name) for part in fields(Capture)})
 
         def variables(values: Mapping[str, Value]) -> tuple[Variable, ...]:
             return tuple(Variable(name=name, key=capture.key_for(value)) for name, value in values.items())
