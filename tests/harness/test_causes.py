@@ -14,6 +14,7 @@ from harness.porting.core.user_table import user_table
 from harness.porting.diagnosis.edits.applying import Change
 from harness.porting.diagnosis.job import diagnose_values
 from harness.porting.diagnosis.results import EDIT, Line
+from harness.porting.locating import leads
 from harness.porting.user_code.assessment import Assessor
 from harness.porting.user_code.mapping import read_mapping
 from harness.porting.user_code.pairing import declare
@@ -436,6 +437,22 @@ def test_an_edit_that_mends_only_some_fields_is_in_doubt(examine_files):
 def test_where_no_edit_works_the_first_line_with_other_values_is_named(examine_files):
     (finding,) = examine_files(STAGES, STAGED.format("np.log(v / centre)", "score.sum()")).findings
     assert finding.cause == "likely line" and "at f.py, line 4, beside f.R, line 4." in finding.text
+
+
+def test_the_table_is_no_part_of_the_code_in_which_the_line_is_sought(examine_files, monkeypatch):
+    """Its every number would be compared with the port's words, which took minutes on a survey."""
+    codes = []
+
+    def locate(r, *others):
+        codes.extend(step.place.file.read_text() for step in r)
+        return leads.locate(r, *others)
+
+    monkeypatch.setattr("harness.porting.user_code.watched.locate", locate)
+    table = pd.DataFrame({"sales": np.random.default_rng(1).lognormal(7, 0.8, 500)})
+    (finding,) = examine_files(
+        STAGES, STAGED.format("np.log(v / centre)", "score.sum()"), table=table
+    ).findings
+    assert "at f.py, line 4" in finding.text and max(map(len, codes)) < 3000
 
 
 def test_code_that_names_another_program_is_edited_only_if_the_mapping_allows_it(examine_files):

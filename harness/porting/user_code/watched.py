@@ -54,10 +54,14 @@ class RCall:
         for number, file in enumerate(files):
             copy = r_text(f"{_COPY}{number}")
             lines += [f".keep_functions({r_text(file.as_posix())}, {copy})", f"source({copy})"]
-        lines += [f"`{name}` <- {r_literal(value)}" for name, value in self.variables.items()]
-        lines.append(re.sub(r"^(set\.seed\(\d+\)); |^", r"\1\n.result <- ", self.text, count=1))
         driver = scratch / "call" / "call.R"
         driver.parent.mkdir(exist_ok=True)
+        # The values stand apart, since every word of a statement is compared with the port's.
+        for number, (name, value) in enumerate(self.variables.items()):
+            literal = driver.with_name(f"value-{number}")
+            literal.write_text(r_literal(value), encoding="utf-8")
+            lines.append(f"`{name}` <- base::dget({r_text(literal.as_posix())})")
+        lines.append(re.sub(r"^(set\.seed\(\d+\)); |^", r"\1\n.result <- ", self.text, count=1))
         driver.write_text("\n".join(lines), encoding="utf-8")
         limits = replace(self.limits, folders=(*self.limits.folders, str(home)))
         run = run_r_script(driver, (), limits, watch=scratch)
