@@ -19,6 +19,7 @@ from harness.studies.survey import SyntheticSurvey
 
 TARGET = 12  # times the time and the memory
 CLASS_ROWS = 300
+POSITIONAL = "file", "other"
 
 FILES = {
     "edit.R": """
@@ -49,6 +50,22 @@ def flag(data):
     thirds = data.groupby("industry").sales.max() / 3.1
     return dict(outliers=(data.sales > 9e4).to_numpy(), thirds=thirds.to_dict())
 """,
+    "whole.R": """
+        firms <- read.csv("now.csv")
+        firms$margin <- 1 - firms$total_expenses / firms$sales
+        firms$large <- firms$sales > 9e4
+        write.csv(firms[c("id", "margin", "large")], "margins.csv", row.names = FALSE)
+    """,
+    **{
+        name: f"""
+import pandas as pd
+firms = pd.read_csv("now.csv")
+firms["margin"] = {one} - firms.total_expenses / firms.sales
+firms["large"] = firms.sales.astype("Float64") > 9e4
+firms[["id", "margin", "large"]].to_csv("margins.csv", index=False)
+"""
+        for name, one in {"whole.py": 1, "faulty.py": 2}.items()
+    },
     "keys.toml": 'keys = ["industry", "id"]',
     "ports.toml": """
         data = "now.csv"
@@ -72,6 +89,9 @@ FEATURES = {
     ),
     "a port that differs": (9_000, "validate", WRONG, 1),
     "the battery": (3_000, "validate", PAIR | {"battery": True}, 0),
+    "compare, two scripts": (15_000, "compare", {"file": "whole.R", "other": "whole.py"}, 0),
+    "compare, two scripts that differ": (15_000, "compare", {"file": "whole.R", "other": "faulty.py"}, 1),
+    "compare, two tables that differ": (15_000, "compare", {"file": "now.csv", "other": "before.csv"}, 1),
     "capture": (15_000, "capture", {"file": "edit.R"}, 0),
     "validate --calls": (15_000, "validate", {"calls": "calls", "port": "edit.py"}, 0),
     "validate --project": (9_000, "validate", {"project": "ports.toml"}, 0),
@@ -104,7 +124,7 @@ def capture(file):
 def as_function(command, options):
     """Warm. The memory is the peak of Python's, numpy's and numba's allocations, in a second call."""
     keywords = dict(options)
-    arguments = [keywords.pop("file")] if "file" in keywords else []
+    arguments = [keywords.pop(name) for name in POSITIONAL if name in keywords]
     call = partial(capture if command == "capture" else getattr(harness, command), *arguments, **keywords)
     began = time.perf_counter()
     result = call()
@@ -126,7 +146,7 @@ def as_command(command, options, status):
     """From a cold start. The memory is that of all its processes together."""
     words = [command, "--out", "calls" if command == "capture" else "report"]
     for name, value in options.items():
-        words += [f"--{name.replace('_', '-')}"] * (name != "file") + [value] * (value is not True)
+        words += [f"--{name.replace('_', '-')}"] * (name not in POSITIONAL) + [value] * (value is not True)
     peak, began = 0, time.perf_counter()
     with open("printed.txt", "w") as printed:
         process = psutil.Popen([sys.executable, "-m", "harness", *words], stdout=printed, stderr=printed)
