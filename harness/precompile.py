@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 import harness
+import native
 from harness.catalogue import all_pairs
 from harness.catalogue.data.accounts import ITEMS, accounts, with_nonresponse
 from harness.catalogue.port import run_port
@@ -29,6 +30,8 @@ def compile_kernels() -> None:
     cellwise_subsample(np.zeros(CELLWISE_SUBSAMPLE + 1), seeded_stream(1))
     common_power(accounts(100)).transform(accounts(100))
     robust_power(np.arange(30_000.0)[:, None], variant="cellWise")  # long enough for its subsample
+    native.mad(accounts(100))
+    native.mcd(np.arange(20.0)[:, None])  # one column, whose windows tie
     for replace in (False, True):
         RStream(1).sample(300, replace=replace, prob=RStream(1).sample(300))
 
