@@ -17,7 +17,7 @@ from harness.porting.diagnosis.edits.applying import UNCHANGED
 from harness.porting.diagnosis.factors import scale_factors
 from harness.porting.diagnosis.quantiles import METHODS, describe, quantiles
 from harness.porting.diagnosis.results import Finding
-from harness.porting.diagnosis.subject import Subject, agreeing, misfits, take_rows
+from harness.porting.diagnosis.subject import Subject, agreeing, misfits
 from harness.porting.values.entries import LARGEST_NOISE
 from harness.porting.values.tree import Array, Group, Node, as_array
 from native.numerics.arrays import Booleans, Floats
@@ -28,7 +28,6 @@ _LEAST_HALVES = 12  # so many would all fall on the even side by chance once in 
 _LEAST_BITS = 8.0  # of evidence: eight flags that fall into place, or two counts that were far apart
 _FEW_ROWS = 12  # so few stand in many a relation: with two, a wrong factor of a half is (n − 1) / n
 _SAMPLES = 4  # on one of which a relation must show again
-_SAMPLED_SHARE = 0.85  # of the rows: enough to keep the classes, and to change n and every figure
 _LEAST_KEPT_DIGITS = 2.5  # 0.25 is what many a number near it rounds to, and 3.17 is not
 _LEAST_LOST = 0.01  # of the last digit kept. Less is more likely an iteration's tolerance
 _FIVE_DIGITS = 1e-5
@@ -121,13 +120,7 @@ def _is_no_accident(relation: _Pattern, parted: Parted) -> bool:
             parted.name in agreeing(call(UNCHANGED)) for call in subject.other_calls[-_SAMPLES:]
         )
         return parted.is_telling and not is_contradicted
-    for seed in range(_SAMPLES):
-        rows = np.sort(
-            np.random.default_rng(seed).permutation(subject.rows)[: int(_SAMPLED_SHARE * subject.rows)]
-        )
-        sample = Subject(
-            subject.rerun_both(rows, UNCHANGED), take_rows(subject.arguments, rows, subject.rows)
-        )
+    for sample in map(subject.sample, range(_SAMPLES)):
         if (again := _parted(sample, parted.name)) and again.are_numbers and relation(again):
             return True
     return False

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Protocol
 
 import numpy as np
 
 from harness.catalogue.quantities import TOLERANCE
-from harness.porting.diagnosis.edits.applying import Change
+from harness.porting.diagnosis.edits.applying import UNCHANGED, Change
 from harness.porting.diagnosis.edits.source import Source
 from harness.porting.diagnosis.results import Finding, Line
 from harness.porting.values.entries import Allowance, entry_errors
@@ -20,6 +20,7 @@ from rbridge.whole.steps import Step
 
 type Arguments = Mapping[str, Value]
 
+_SAMPLED_SHARE = 0.85  # of the rows: enough to keep the classes, and to change n and every figure
 _MOST_COLUMNS = 50  # that are searched for a pattern
 _MOST_CLASSES = 10_000
 
@@ -97,6 +98,16 @@ class Subject:
 
         codes = (pd.factorize(c.values, use_na_sentinel=False)[0] for c in self._columns[:_MOST_COLUMNS])
         return [found for found in codes if 0 < found.max() < min(len(found) // 2, _MOST_CLASSES)]
+
+    @cached_property
+    def sample(self) -> Callable[[int], "Subject"]:
+        """Gives both sides' results on most of the rows, chosen by a seed. Each sample is run only once."""
+        return cache(self._sample)
+
+    def _sample(self, seed: int) -> "Subject":
+        assert self.rerun_both is not None
+        rows = np.sort(np.random.default_rng(seed).permutation(self.rows)[: int(_SAMPLED_SHARE * self.rows)])
+        return Subject(self.rerun_both(rows, UNCHANGED), take_rows(self.arguments, rows, self.rows))
 
     @cached_property
     def _arrays(self) -> list[Array]:
