@@ -67,7 +67,6 @@ FURTHER := ogk,trc,mrcd,ddc,cellmcd,medcouple,adjusted-boxplot,skewed-boxplot,ro
 # The command that makes each folder of reports/. `make reports/stress` makes that one alone.
 validation := validate --bench --full $(MSD)
 one-thread := bench --threads 1 --method msd,bacon,mcd,nnve
-without-avx-512 := bench --method msd,bacon,mcd,nnve
 stress := stress --method msd,bacon,mcd,nnve,detmcd,mad,qn,fqn,boxplot,grubbs --seed 5 --time-limit 60 $(MSD)
 stress-further-methods := stress --method $(FURTHER) --cases 500 --seed 13 --time-limit 60
 tuning := tune
@@ -81,12 +80,11 @@ editing-targets := targets --sources $(SOURCES)
 everyday-pairs := validate --project examples/everyday/ports.toml --threads 1 --redact
 min-cov-det := validate $(FIRMS) --port sklearn.covariance:MinCovDet --against mcd
 
-REPORTS := $(addprefix reports/,validation one-thread without-avx-512 stress stress-further-methods tuning simulation \
+REPORTS := $(addprefix reports/,validation one-thread stress stress-further-methods tuning simulation \
 	survey-390 survey-44537 survey-sepe editing-targets everyday-pairs min-cov-det)
 STATUS := 0
 # These show ports that differ from R.
 reports/everyday-pairs reports/min-cov-det: STATUS := 1
-reports/without-avx-512: LIMITS := $(WITHOUT_AVX_512)
 
 .PHONY: $(REPORTS)
 .NOTPARALLEL:
@@ -94,8 +92,7 @@ reports/without-avx-512: LIMITS := $(WITHOUT_AVX_512)
 reports: $(REPORTS)
 
 $(REPORTS): reports/%: setup
-	$(if $(LIMITS),$(LIMITS) $(BIN)/python -m harness.precompile)
-	$(LIMITS) $(BIN)/outlierbench $($*) --out $@; test $$? = $(STATUS)
+	$(BIN)/outlierbench $($*) --out $@; test $$? = $(STATUS)
 
 # These packages serve only for their tables, so they are not installed.
 reports/editing-targets: $(SOURCES)
