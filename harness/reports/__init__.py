@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping
 from importlib import import_module
 from pathlib import Path
 
+import msgspec
+
 from harness._support import wording
 from harness._support.files import Content, write_files
 from harness._support.results import (
@@ -79,6 +81,7 @@ def redraw(folder: Path) -> Path:
         raise
     except (
         jinja2.UndefinedError,
+        msgspec.ValidationError,
         ArithmeticError,
         AttributeError,
         LookupError,

@@ -131,6 +131,8 @@ def _digest(file: Path) -> str:
 
 def _of_earlier_release(folder: Path) -> Iterator[tuple[str, str]]:
     """Name the files that we wrote in a folder without a ledger, each with its digest."""
+    if not os.path.isdir(folder):  # `glob` would fail on an impossible name in Python 3.12
+        return
     for name, (witness, opening) in _EARLIER.items():
         with suppress(OSError), (folder / witness).open("rb") as file:
             if re.match(opening, file.read(10_000), re.DOTALL):

@@ -271,9 +271,19 @@ def _from_arrow(thing: Any) -> Any:
     """A table or a column of polars, pyarrow or any other library that offers the Arrow interface."""
     import pyarrow as pa
 
+    def with_signed_codes(column: Any) -> Any:
+        """The categories of polars have unsigned codes, which an older pyarrow cannot give to pandas."""
+        if not pa.types.is_dictionary(kind := column.type):
+            return column
+        return column.cast(pa.dictionary(pa.int32(), kind.value_type, kind.ordered))
+
     data = pa.chunked_array(thing if hasattr(thing, "__arrow_c_stream__") else [pa.array(thing)])
     if pa.types.is_struct(data.type):
-        data = pa.table(data.flatten(), names=[column.name for column in data.type])
+        data = pa.table(
+            [*map(with_signed_codes, data.flatten())], names=[column.name for column in data.type]
+        )
+    else:
+        data = with_signed_codes(data)
     return data.to_pandas(integer_object_nulls=True)
 
 
